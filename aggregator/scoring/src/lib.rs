@@ -1,0 +1,1 @@
+//! Parses match reports and scores them by rules.

@@ -1,0 +1,1 @@
+//! Applies batches once, scores matches and exports the results.

@@ -1,0 +1,3 @@
+//! The `matchspool` binary.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Telemetry for game servers that the game never waits for.

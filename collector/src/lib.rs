@@ -1,0 +1,1 @@
+//! Admits telemetry, stores it durably and forwards it.

@@ -1,0 +1,1 @@
+//! A durable log with named cursors on redb.
