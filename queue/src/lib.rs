@@ -1,1 +1,33 @@
-//! A durable log with named cursors on redb.
+//! Durable storage on redb: a [`Log`] of opaque entries with named cursors, and the [`Store`] that it lives in.
+//!
+//! A log works inside its caller's transaction, next to the caller's own [`Table`]s, so that an entry and whatever
+//! caused it commit together. These hold throughout:
+//!
+//! - When [`Store::write`] succeeds, the change is fsynced. When it fails, the change may or may not be there.
+//! - No error is final. The next call opens the file again.
+//! - Every row carries a checksum. A row that fails it reads as absent, and is moved to quarantine and counted.
+//! - Every table maps bytes to bytes, so backup and salvage need to know nothing about what is stored.
+
+mod disk;
+mod error;
+mod group_commit;
+mod key;
+mod log;
+mod memory_disk;
+mod salvage;
+mod store;
+mod table;
+mod transaction;
+
+pub use disk::{Disk, FileDisk};
+pub use error::{Error, Result};
+pub use group_commit::{Commit, GroupCommit};
+pub use key::{Key, KeyRange, KeyReader};
+pub use log::{Entries, Log};
+pub use memory_disk::{Fault, MemoryDisk};
+pub use store::{Format, Store};
+pub use table::Table;
+pub use transaction::{Read, ReadTxn, WriteTxn};
+
+/// The most to pack into one row. redb rounds a page up to a power of two, so just over 64 KiB would take twice that.
+pub const ROW_BYTES: usize = 65_000;

@@ -1,0 +1,77 @@
+//! Where a store's file lives.
+
+use std::{
+    fmt::Debug,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use redb::{Builder, Database};
+
+use crate::{Result, salvage};
+
+/// The home of one store: a [`FileDisk`] in production, a [`MemoryDisk`](crate::MemoryDisk) under test.
+pub trait Disk: Debug + Send + Sync + 'static {
+    /// Opens the database, creating it if need be.
+    fn open(&self, builder: &Builder) -> Result<Database>;
+
+    /// Puts whatever can be read of a damaged database in its place. Nothing has it open.
+    fn salvage(&self) -> Result<()>;
+
+    /// The size of the file, free pages included.
+    fn file_bytes(&self) -> u64;
+
+    /// The room left on the file system, if that can be known.
+    fn free_bytes(&self) -> Option<u64>;
+}
+
+/// A file in a folder.
+#[derive(Debug)]
+pub struct FileDisk {
+    path: PathBuf,
+}
+
+impl FileDisk {
+    /// A store at `path`, whose folder must exist.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    /// Makes the file's name as durable as its content.
+    fn sync_folder(&self) -> Result<()> {
+        if cfg!(unix) {
+            let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
+            fs::File::open(folder.unwrap_or(Path::new(".")))?.sync_all()?;
+        }
+        Ok(())
+    }
+}
+
+impl Disk for FileDisk {
+    fn open(&self, builder: &Builder) -> Result<Database> {
+        let database = builder.create(&self.path)?;
+        self.sync_folder()?;
+        Ok(database)
+    }
+
+    fn salvage(&self) -> Result<()> {
+        let fresh = self.path.with_extension("salvaging");
+        let rows = salvage::salvage(&self.path, &fresh)?;
+
+        // A link, not a rename, so that a crash never leaves the store's own name without a file.
+        let names = (1..u32::MAX).map(|number| self.path.with_extension(format!("damaged-{number}")));
+        let kept = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
+        fs::hard_link(&self.path, &kept).or_else(|_| fs::copy(&self.path, &kept).map(drop))?;
+        fs::rename(&fresh, &self.path)?;
+        tracing::error!(rows, kept = %kept.display(), "the store was damaged; carrying on with the rows that could be read");
+        self.sync_folder()
+    }
+
+    fn file_bytes(&self) -> u64 {
+        fs::metadata(&self.path).map_or(0, |metadata| metadata.len())
+    }
+
+    fn free_bytes(&self) -> Option<u64> {
+        fs4::available_space(&self.path).ok()
+    }
+}

@@ -1,0 +1,328 @@
+//! One redb file that survives errors: it is reopened after a failure, and salvaged after damage.
+
+use std::{
+    cell::RefCell,
+    ops::ControlFlow,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use redb::{Builder, CompactionMode, Database, ReadableDatabase, ReadableTable};
+
+use crate::{
+    Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, WriteTxn,
+    error::distrusting,
+    salvage,
+    transaction::{Suspects, Usage, definition},
+};
+
+pub(crate) const META: &str = "meta";
+pub(crate) const QUARANTINE: &str = "quarantine";
+const FORMAT: Table<StoredFormat> = Table::new(META);
+const USAGE: Table<StoredUsage> = Table::new(META);
+
+/// redb's default of 1 GiB is no faster for these access patterns.
+const CACHE_BYTES: usize = 16 << 20;
+
+/// Room to leave on the file system, since on a full one even a delete can fail.
+const RESERVE_BYTES: u64 = 64 << 20;
+
+/// A write that takes this long counts as a failure for the store's health.
+const STUCK_AFTER: Duration = Duration::from_secs(30);
+
+/// Compaction blocks the store, so it is kept for when there is little to move.
+const MAX_COMPACTED_BYTES: u64 = 32 << 20;
+
+/// What a file holds. A file of another kind, or of a later version, is refused.
+#[derive(Debug, Clone, Copy)]
+pub struct Format {
+    /// Such as `collector queue`.
+    pub name: &'static str,
+    /// The version that this release writes.
+    pub version: u32,
+}
+
+/// A durable set of tables.
+#[derive(Debug)]
+pub struct Store {
+    disk: Box<dyn Disk>,
+    format: Format,
+    state: Mutex<State>,
+    /// Held for a whole write, so that each starts from the usage that the last one left.
+    writing: Mutex<()>,
+    status: Mutex<Status>,
+    suspects: Suspects,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    database: Option<Arc<Database>>,
+    needs_salvage: bool,
+}
+
+#[derive(Debug, Default)]
+struct Status {
+    usage: Usage,
+    failure: Option<Error>,
+    writing_since: Option<Instant>,
+    low_on_disk: bool,
+    openings: u64,
+    /// The file's size after the last compaction, which another would not beat.
+    compacted_bytes: u64,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct StoredFormat {
+    #[prost(string, tag = "1")]
+    name: String,
+    #[prost(uint32, tag = "2")]
+    version: u32,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct StoredUsage {
+    #[prost(btree_map = "string, uint64", tag = "1")]
+    bytes: Usage,
+}
+
+impl Store {
+    /// Opens or creates the store on `disk`.
+    pub fn open(disk: impl Disk, format: Format) -> Result<Self> {
+        let store = Self {
+            disk: Box::new(disk),
+            format,
+            state: Mutex::default(),
+            writing: Mutex::default(),
+            status: Mutex::default(),
+            suspects: Mutex::default(),
+        };
+        let stamp = StoredFormat { name: format.name.into(), version: format.version };
+        let write_stamp = || store.write(|txn| FORMAT.put(txn, &Key::of("format"), &stamp));
+        match write_stamp() {
+            // The second attempt salvages first.
+            Err(Error::Damaged(_)) => write_stamp()?,
+            other => other?,
+        }
+        Ok(store)
+    }
+
+    /// Runs `look` on a snapshot.
+    pub fn read<T>(&self, look: impl FnOnce(&ReadTxn<'_>) -> Result<T>) -> Result<T> {
+        let result = self.database().and_then(|database| {
+            look(&ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects })
+        });
+        result.inspect_err(|error| self.fail(error))
+    }
+
+    /// Runs `change` in a transaction and fsyncs it. After an error the change may or may not be there.
+    pub fn write<T>(&self, change: impl FnOnce(&WriteTxn<'_>) -> Result<T>) -> Result<T> {
+        let _one_writer = self.writing.lock();
+        self.status.lock().writing_since = Some(Instant::now());
+        let result = self.database().and_then(|database| {
+            let mut usage = self.status.lock().usage.clone();
+            let txn = distrusting(|| Ok(database.begin_write()?))?;
+            let answer = transact(txn, &mut usage, &self.suspects, |txn| {
+                let answer = change(txn)?;
+                quarantine_suspects(txn)?;
+                Ok(answer)
+            })?;
+
+            let mut status = self.status.lock();
+            status.usage = usage;
+            if status.failure.take().is_some() {
+                tracing::info!(store = self.format.name, "storing again");
+            }
+            Ok(answer)
+        });
+        self.status.lock().writing_since = None;
+        self.measure_disk();
+        result.inspect_err(|error| self.fail(error))
+    }
+
+    /// Looks after the store between writes; call it about once a second. It finds out whether a failure has
+    /// passed, quarantines damaged rows, and gives a mostly empty file's room back to the file system.
+    pub fn tend(&self) -> Result<()> {
+        self.measure_disk();
+        let failed = self.status.lock().failure.is_some();
+        if failed || !self.suspects.lock().is_empty() {
+            self.write(|_| Ok(()))?;
+        }
+        let (used, file) = (self.used_bytes(), self.file_bytes());
+        let floor = self.status.lock().compacted_bytes.max(4 * used + (8 << 20));
+        if used <= MAX_COMPACTED_BYTES && file > floor {
+            self.compact().inspect_err(|error| self.fail(error))?;
+        }
+        Ok(())
+    }
+
+    /// Why the store should not be given more, if there is a reason.
+    pub fn trouble(&self) -> Option<String> {
+        let status = self.status.lock();
+        if let Some(failure) = &status.failure {
+            Some(format!("cannot store: {failure}"))
+        } else if status.low_on_disk {
+            Some(format!("the disk has less than {} MiB free", RESERVE_BYTES >> 20))
+        } else {
+            let stuck = status.writing_since.is_some_and(|since| since.elapsed() > STUCK_AFTER);
+            stuck.then(|| format!("a write has been running for over {} s", STUCK_AFTER.as_secs()))
+        }
+    }
+
+    /// Rises whenever the file is opened again. Offsets remembered from before may no longer hold.
+    pub fn openings(&self) -> u64 {
+        self.status.lock().openings
+    }
+
+    /// The bytes in all rows.
+    pub fn used_bytes(&self) -> u64 {
+        self.status.lock().usage.values().sum()
+    }
+
+    /// The bytes in one table's rows.
+    pub fn table_bytes(&self, table: &str) -> u64 {
+        self.status.lock().usage.get(table).copied().unwrap_or(0)
+    }
+
+    /// The names of the tables that have rows.
+    pub fn tables(&self) -> Vec<String> {
+        self.status.lock().usage.keys().cloned().collect()
+    }
+
+    /// The size of the file.
+    pub fn file_bytes(&self) -> u64 {
+        self.disk.file_bytes()
+    }
+
+    /// How many damaged rows have been set aside, plus how many times the whole file was salvaged.
+    pub fn quarantined(&self) -> Result<u64> {
+        let mut rows = 0;
+        self.read(|txn| {
+            txn.scan(QUARANTINE, &KeyRange::all(), &mut |_, _| {
+                rows += 1;
+                ControlFlow::Continue(())
+            })
+        })?;
+        Ok(rows)
+    }
+
+    /// Writes a snapshot to a new file at `path`, which can stand in for the store's own. Writes carry on meanwhile.
+    pub fn backup(&self, path: &Path) -> Result<()> {
+        let database = self.database()?;
+        distrusting(|| salvage::backup(&database.begin_read()?, path))
+    }
+
+    fn database(&self) -> Result<Arc<Database>> {
+        let mut state = self.state.lock();
+        if let Some(database) = &state.database {
+            return Ok(database.clone());
+        }
+        if state.needs_salvage {
+            self.disk.salvage()?;
+            state.needs_salvage = false;
+        }
+        let database = Arc::new(distrusting(|| self.disk.open(&builder()))?);
+        let txn = ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects };
+        self.check_format(FORMAT.get(&txn, &Key::of("format"))?)?;
+        let usage = USAGE.get(&txn, &Key::of("usage"))?.unwrap_or_default().bytes;
+        let mut status = self.status.lock();
+        (status.usage, status.openings) = (usage, status.openings + 1);
+        Ok(state.database.insert(database).clone())
+    }
+
+    fn check_format(&self, stored: Option<StoredFormat>) -> Result<()> {
+        let Format { name, version } = self.format;
+        match stored {
+            Some(stored) if stored.name != name => {
+                Err(Error::Format(format!("it holds the format \"{}\", not \"{name}\"", stored.name)))
+            }
+            Some(stored) if stored.version > version => Err(Error::Format(format!(
+                "it has {name} format {}, from a newer release; this release reads up to {version}",
+                stored.version
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// After an I/O error redb refuses everything, so the database is closed here and opened by the next call.
+    fn fail(&self, error: &Error) {
+        let mut state = self.state.lock();
+        state.needs_salvage |= matches!(error, Error::Damaged(_));
+        let database = state.database.take();
+        // Closing writes, and so can meet the same damage. There is nothing more to do about it.
+        let _ = distrusting(|| {
+            drop(database);
+            Ok(())
+        });
+        drop(state);
+
+        let mut status = self.status.lock();
+        // A store that never opened is reported by whoever tried to open it.
+        if status.failure.replace(error.clone()).is_none() && status.openings > 0 {
+            tracing::error!(store = self.format.name, %error, "the store failed; it will be reopened");
+        }
+    }
+
+    fn measure_disk(&self) {
+        let low = self.disk.free_bytes().is_some_and(|free| free < RESERVE_BYTES);
+        self.status.lock().low_on_disk = low;
+    }
+
+    fn compact(&self) -> Result<()> {
+        let _one_writer = self.writing.lock();
+        let mut state = self.state.lock();
+        // With a reader about, it waits for another time.
+        if let Some(database) = state.database.as_mut().and_then(Arc::get_mut) {
+            distrusting(|| Ok(database.compact(CompactionMode::Balanced)?))?;
+            self.status.lock().compacted_bytes = self.disk.file_bytes();
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+/// Runs `change` in `txn` and commits it together with the tables' new `usage`.
+pub(crate) fn transact<T>(
+    mut txn: redb::WriteTransaction,
+    usage: &mut Usage,
+    suspects: &Suspects,
+    change: impl FnOnce(&WriteTxn<'_>) -> Result<T>,
+) -> Result<T> {
+    // Reopening after a crash then takes milliseconds, however large the file.
+    txn.set_quick_repair(true);
+    let writing = WriteTxn { txn: &txn, suspects, usage: RefCell::new(std::mem::take(usage)) };
+    let answer = change(&writing).and_then(|answer| {
+        *usage = writing.usage.take();
+        usage.retain(|table, bytes| *bytes > 0 && table != META);
+        USAGE.put(&writing, &Key::of("usage"), &StoredUsage { bytes: usage.clone() })?;
+        Ok(answer)
+    });
+    // Rolling back, which dropping does, reads pages too.
+    distrusting(move || {
+        let answer = answer?;
+        txn.commit()?;
+        Ok(answer)
+    })
+}
+
+fn quarantine_suspects(txn: &WriteTxn<'_>) -> Result<()> {
+    let suspects = std::mem::take(&mut *txn.suspects.lock());
+    for ((table, key), row) in suspects {
+        let unchanged = distrusting(|| {
+            let rows = txn.txn.open_table(definition(&table))?;
+            Ok(rows.get(key.as_bytes())?.is_some_and(|stored| stored.value() == row))
+        })?;
+        if unchanged {
+            txn.remove(&table, &key)?;
+        }
+        tracing::error!(table, bytes = row.len(), "a row failed its checksum and was quarantined");
+        txn.put(QUARANTINE, &Key::of(&table).join(&key), &row)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,196 @@
+//! Transactions over checksummed rows.
+
+use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
+
+use parking_lot::Mutex;
+use redb::{ReadableTable, TableDefinition, TableError};
+
+use crate::{Key, KeyRange, Result, Table, error::distrusting};
+
+/// The bytes in each table, keys and checksums included.
+pub(crate) type Usage = BTreeMap<String, u64>;
+
+/// Rows that failed their checksum, by table and key, waiting for a write to move them to quarantine.
+pub(crate) type Suspects = Mutex<BTreeMap<(String, Key), Vec<u8>>>;
+
+/// Is handed a scan's rows, and says when it has had enough.
+pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Key, &[u8]) -> ControlFlow<()>;
+
+const CHECKSUM_BYTES: usize = 4;
+const MAX_SUSPECTS: usize = 1024;
+const COUNTERS: Table<u64> = Table::new("counters");
+
+/// What both kinds of transaction can do. Most callers go through a [`Table`] or a [`Log`](crate::Log).
+pub trait Read {
+    /// The value under `key`.
+    fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>>;
+
+    /// Visits the rows in `range` until `visit` breaks. `visit` must not use this table.
+    fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()>;
+}
+
+/// A snapshot. Keep it short: while it lives, no freed page is reused.
+pub struct ReadTxn<'a> {
+    pub(crate) txn: redb::ReadTransaction,
+    pub(crate) suspects: &'a Suspects,
+}
+
+/// Changes that commit together or not at all.
+pub struct WriteTxn<'a> {
+    pub(crate) txn: &'a redb::WriteTransaction,
+    pub(crate) suspects: &'a Suspects,
+    pub(crate) usage: RefCell<Usage>,
+}
+
+impl WriteTxn<'_> {
+    /// Stores `value` under `key`, in place of what was there.
+    pub fn put(&self, table: &str, key: &Key, value: &[u8]) -> Result<()> {
+        let key = key.as_bytes();
+        let row = [&checksum(key, value), value].concat();
+        let replaced = distrusting(|| {
+            let mut table = self.txn.open_table(definition(table))?;
+            Ok(table.insert(key, &*row)?.map_or(0, |old| key.len() + old.value().len()))
+        })?;
+        self.account(table, key.len() + row.len(), replaced);
+        Ok(())
+    }
+
+    /// Removes the row under `key`, if there is one.
+    pub fn remove(&self, table: &str, key: &Key) -> Result<()> {
+        let key = key.as_bytes();
+        let removed = distrusting(|| {
+            let mut table = self.txn.open_table(definition(table))?;
+            Ok(table.remove(key)?.map_or(0, |old| key.len() + old.value().len()))
+        })?;
+        self.account(table, 0, removed);
+        Ok(())
+    }
+
+    /// Removes every row in `range`.
+    pub fn remove_range(&self, table: &str, range: &KeyRange) -> Result<()> {
+        let Some(bounds) = range.bounds() else { return Ok(()) };
+        let mut removed = 0;
+        distrusting(|| {
+            let mut table = self.txn.open_table(definition(table))?;
+            Ok(table.retain_in(bounds, |key, value| {
+                removed += key.len() + value.len();
+                false
+            })?)
+        })?;
+        self.account(table, 0, removed);
+        Ok(())
+    }
+
+    /// The bytes in `table`, this transaction's changes included.
+    pub fn table_bytes(&self, table: &str) -> u64 {
+        self.usage.borrow().get(table).copied().unwrap_or(0)
+    }
+
+    /// The next of 1, 2, 3… under `name`.
+    pub fn next_number(&self, name: &str) -> Result<u64> {
+        COUNTERS.update(self, &Key::of(name), |number| {
+            *number += 1;
+            *number
+        })
+    }
+
+    fn account(&self, table: &str, added: usize, removed: usize) {
+        if added == removed {
+            return;
+        }
+        let bytes = (self.table_bytes(table) + added as u64).saturating_sub(removed as u64);
+        self.usage.borrow_mut().insert(table.to_owned(), bytes);
+    }
+}
+
+impl Read for WriteTxn<'_> {
+    fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>> {
+        distrusting(|| get(&self.txn.open_table(definition(table))?, table, key, self.suspects))
+    }
+
+    fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()> {
+        let rows = distrusting(|| Ok(self.txn.open_table(definition(table))?))?;
+        scan(&rows, table, range, self.suspects, visit)
+    }
+}
+
+impl ReadTxn<'_> {
+    /// A table that was never written reads as empty.
+    fn open(&self, table: &str) -> Result<Option<redb::ReadOnlyTable<Bytes, Bytes>>> {
+        distrusting(|| match self.txn.open_table(definition(table)) {
+            Err(TableError::TableDoesNotExist(_)) => Ok(None),
+            opened => Ok(Some(opened?)),
+        })
+    }
+}
+
+impl Read for ReadTxn<'_> {
+    fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.open(table)?.map_or(Ok(None), |rows| distrusting(|| get(&rows, table, key, self.suspects)))
+    }
+
+    fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()> {
+        self.open(table)?.map_or(Ok(()), |rows| scan(&rows, table, range, self.suspects, visit))
+    }
+}
+
+type Bytes = &'static [u8];
+
+pub(crate) fn definition(table: &str) -> TableDefinition<'_, Bytes, Bytes> {
+    TableDefinition::new(table)
+}
+
+/// The value in a stored row, if the row is what was written.
+pub(crate) fn verified<'a>(key: &[u8], row: &'a [u8]) -> Option<&'a [u8]> {
+    let (stored, value) = row.split_first_chunk()?;
+    (*stored == checksum(key, value)).then_some(value)
+}
+
+fn checksum(key: &[u8], value: &[u8]) -> [u8; CHECKSUM_BYTES] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(key);
+    crc.update(value);
+    crc.finalize().to_be_bytes()
+}
+
+fn checked<'a>(table: &str, key: &[u8], row: &'a [u8], suspects: &Suspects) -> Option<&'a [u8]> {
+    let value = verified(key, row);
+    if value.is_none() {
+        let mut suspects = suspects.lock();
+        if suspects.len() < MAX_SUSPECTS {
+            suspects.insert((table.to_owned(), key.into()), row.to_vec());
+        }
+    }
+    value
+}
+
+fn get(
+    rows: &impl ReadableTable<Bytes, Bytes>,
+    table: &str,
+    key: &Key,
+    suspects: &Suspects,
+) -> Result<Option<Vec<u8>>> {
+    let row = rows.get(key.as_bytes())?;
+    Ok(row.and_then(|row| checked(table, key.as_bytes(), row.value(), suspects).map(<[u8]>::to_vec)))
+}
+
+fn scan(
+    rows: &impl ReadableTable<Bytes, Bytes>,
+    table: &str,
+    range: &KeyRange,
+    suspects: &Suspects,
+    visit: Visitor<'_>,
+) -> Result<()> {
+    let Some(bounds) = range.bounds() else { return Ok(()) };
+    let mut rows = distrusting(|| Ok(rows.range(bounds)?))?;
+    // Only redb's part is distrusted: a panic in `visit` is a bug, and must not pass for damage.
+    while let Some((key, row)) =
+        distrusting(|| Ok(if range.reverse { rows.next_back() } else { rows.next() }.transpose()?))?
+    {
+        let (key, row) = distrusting(|| Ok((key.value(), row.value())))?;
+        if checked(table, key, row, suspects).is_some_and(|value| visit(key.into(), value).is_break()) {
+            break;
+        }
+    }
+    Ok(())
+}
