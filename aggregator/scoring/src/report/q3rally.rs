@@ -45,6 +45,7 @@ pub(super) fn translate(report: &mut Object, findings: &mut Findings) {
             teams.extend(translate_identity(player, index));
             translate_metrics(player, &mode);
         }
+        translate_rarely_filled(players, &mode);
     }
 
     translate_teams(report, &teams, &mode);
@@ -126,16 +127,35 @@ fn translate_metrics(player: &mut Object, mode: &str) {
     match mode {
         "GT_ELIMINATION" | "GT_LCS" => {
             copy(player, "survivalMs", "survivalTime");
-            copy(player, "eliminationRound", "elimOrder");
             if mode == "GT_ELIMINATION" {
                 copy(player, "lapCount", "lapsAtElim");
                 copy(player, "bestLapMs", "bestLap");
             }
         }
         "GT_DERBY" => copy(player, "survivalMs", "survivalTime"),
-        // Control is normalized as a share of the total, so milliseconds serve as ticks.
-        "GT_DOMINATION" => copy(player, "zoneHoldMs", "controlTicks"),
         _ => {}
+    }
+}
+
+/// Fields that the game leaves at zero for everyone even in some modes where they would have a meaning.
+fn translate_rarely_filled(players: &mut [Value], mode: &str) {
+    let field = players.iter().filter_map(|player| player["position"].as_f64()).fold(0.0, f64::max);
+    let anyone_has = |key: &str| players.iter().any(|player| player[key].as_f64().is_some_and(|value| value > 0.0));
+    let (has_rounds, has_zones) = (anyone_has("eliminationRound"), anyone_has("zoneHoldMs"));
+
+    for player in players.iter_mut().filter_map(Value::as_object_mut) {
+        match mode {
+            "GT_ELIMINATION" | "GT_LCS" if has_rounds => copy(player, "eliminationRound", "elimOrder"),
+            "GT_ELIMINATION" | "GT_LCS" => {
+                if let Some(position) = quantity(player, "position").filter(|&position| position >= 1.0) {
+                    let order = if position == 1.0 { 0.0 } else { (field + 1.0 - position).max(1.0) };
+                    player.entry("elimOrder").or_insert(number(order));
+                }
+            }
+            // Control is normalized as a share of the total, so milliseconds serve as ticks.
+            "GT_DOMINATION" if has_zones => copy(player, "zoneHoldMs", "controlTicks"),
+            _ => {}
+        }
     }
 }
 
