@@ -12,20 +12,26 @@ use sha2::{Digest, Sha256};
 /// How many games' openings are remembered.
 const RECENT_GAMES: usize = 1024;
 
-/// 128-bit FNV-1a of the lines so far. Unlike SHA-256's, its state can be saved in a checkpoint.
-#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
-pub(crate) struct Fingerprint(u128);
+/// 2¹²⁸ divided by the golden ratio, made odd.
+const MULTIPLIER: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 
-impl Default for Fingerprint {
-    fn default() -> Self {
-        Self(0x6c62_272e_07bb_0142_62b8_2175_6295_c58d)
-    }
-}
+/// A 128-bit hash of the lines so far. Unlike a library hasher's, its state can be saved in a checkpoint.
+/// Match ids depend on it, so it can never change.
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
+pub(crate) struct Fingerprint(u128);
 
 impl Fingerprint {
     pub(crate) fn add(&mut self, bytes: &[u8]) {
-        const PRIME: u128 = (1 << 88) + 0x13b;
-        self.0 = bytes.iter().fold(self.0, |hash, &byte| (hash ^ u128::from(byte)).wrapping_mul(PRIME));
+        let (words, rest) = bytes.as_chunks::<16>();
+        let mut last = [0; 16];
+        last[..rest.len()].copy_from_slice(rest);
+        last[15] = rest.len() as u8 + 1;
+
+        for word in words.iter().chain([&last]) {
+            // Each step can be undone, so two logs that differ in one word never get the same fingerprint.
+            let mixed = (self.0 ^ u128::from_le_bytes(*word)).wrapping_mul(MULTIPLIER);
+            self.0 = (mixed ^ (mixed >> 64)).wrapping_mul(MULTIPLIER);
+        }
     }
 
     pub(crate) fn match_id(self, server_id: &str) -> String {

@@ -89,12 +89,16 @@ impl<'a> Line<'a> {
 
     /// `None` if the line cannot be read: it has no keyword, or not the fields that its keyword needs.
     pub(crate) fn entry(&self) -> Option<Entry<'a>> {
-        let Some((keyword, rest)) = self.body.split_once(':') else {
+        // Four lines in five are pickups.
+        if self.body.starts_with("Item:") {
+            return Some(Entry::Item);
+        }
+
+        let Some((keyword, rest)) = self.body.split_once([':']) else {
             return self.body.bytes().all(|byte| byte == b'-').then_some(Entry::Other);
         };
 
         Some(match keyword {
-            "Item" => Entry::Item,
             "Kill" => {
                 let ([killer, victim, weapon], text) = numbers(rest)?;
                 let killer = if killer == i32::from(WORLD) { None } else { slot(killer) };
@@ -167,7 +171,7 @@ pub(crate) struct Info<'a>(&'a str);
 
 impl<'a> Info<'a> {
     pub(crate) fn get(self, wanted: &str) -> Option<&'a str> {
-        let mut parts = self.0.split('\\');
+        let mut parts = self.0.split(['\\']);
         while let (Some(key), Some(value)) = (parts.next(), parts.next()) {
             if key.eq_ignore_ascii_case(wanted) {
                 return Some(value);
@@ -227,7 +231,7 @@ fn ends_with_clock(text: &str) -> bool {
 
 /// Reads `1 2 3: text`.
 fn numbers<const N: usize>(rest: &str) -> Option<([i32; N], &str)> {
-    let (head, text) = rest.split_once(':')?;
+    let (head, text) = rest.split_once([':'])?;
     let mut words = head.split_ascii_whitespace();
 
     let mut numbers = [0; N];

@@ -62,7 +62,9 @@ impl Privacy {
         }
 
         let digest = Sha256::new().chain_update(&self.namespace).chain_update([0]).chain_update(id).finalize();
-        format!("{PREFIX}{}", hex::encode(digest))
+        let mut digits = [0; 64];
+        let _ = hex::encode_to_slice(digest, &mut digits);
+        [PREFIX, std::str::from_utf8(&digits).unwrap_or_default()].concat()
     }
 
     /// Hashes the ids and addresses in any JSON document, at any depth.
@@ -155,7 +157,7 @@ impl<'a> Scrubber<'a> {
                 let addresses = if is_version { Addresses::Keep } else { addresses };
                 self.reference(&field, text.trim()).or_else(|| self.text(text, addresses))
             }
-            Value::Number(number) => self.reference(&fold(key), &number.to_string()),
+            Value::Number(number) => self.reference(&fold(key), number),
             _ => None,
         };
 
@@ -165,22 +167,25 @@ impl<'a> Scrubber<'a> {
     }
 
     /// The stored id for a field that names a player.
-    fn reference(&self, field: &str, raw: &str) -> Option<String> {
+    fn reference(&self, field: &str, raw: impl ToString) -> Option<String> {
         if ID_FIELDS.contains(&field) || ID_SUFFIXES.iter().any(|suffix| field.ends_with(suffix)) {
-            return Some(self.ids.get(raw).cloned().unwrap_or_else(|| self.privacy.player_id(raw)));
+            let raw = raw.to_string();
+            return Some(self.ids.get(&raw).cloned().unwrap_or_else(|| self.privacy.player_id(&raw)));
         }
         if !ROLES.contains(&field.strip_suffix("id").unwrap_or(field)) {
             return None;
         }
 
-        let by_name = || self.names.get(raw).filter(|_| self.privacy.drop_display_names);
-        self.ids.get(raw).or_else(by_name).cloned()
+        let raw = raw.to_string();
+        let by_name = || self.names.get(&raw).filter(|_| self.privacy.drop_display_names);
+        self.ids.get(&raw).or_else(by_name).cloned()
     }
 
     /// Free text with each raw id and address replaced, or `None` if it has neither.
     fn text(&self, text: &str, addresses: Addresses) -> Option<String> {
-        if let Some(stored) = self.word(text, addresses) {
-            return Some(stored);
+        let whole = self.word(text, addresses);
+        if whole.is_some() || is_hashed(text) || text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return whole;
         }
 
         let is_separator = |c: char| !(c.is_ascii_alphanumeric() || "._:-[]".contains(c));

@@ -47,5 +47,9 @@ pub(crate) fn quote(text: &str) -> String {
 
 /// A field name without its case and separators, so that `player_id`, `PlayerID` and `playerId` compare equal.
 pub(crate) fn fold(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase()).collect()
+    let mut folded = name.to_ascii_lowercase();
+    if folded.bytes().any(|byte| matches!(byte, b'_' | b'-' | b' ')) {
+        folded.retain(|c| !matches!(c, '_' | '-' | ' '));
+    }
+    folded
 }
