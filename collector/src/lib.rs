@@ -1,1 +1,172 @@
-//! Admits telemetry, stores it durably and forwards it.
+//! The collector: admits signed batches, acks them once they are fsynced, and forwards them to an aggregator.
+//!
+//! It never opens a payload that came over gRPC. [`admit`] decides and [`Backlog`] stores, both without a socket or a
+//! clock; the rest of the crate is the shell around them.
+
+mod admission;
+mod backlog;
+mod config;
+mod forwarder;
+mod grpc;
+mod keyring;
+mod metrics;
+mod rate;
+mod uplink;
+
+use std::{
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
+
+pub use admission::{Admission, Admitted, Retry, admit};
+pub use backlog::{Backlog, FORMAT, Shipment};
+pub use config::{ApiKey, Config, HttpSignature, Project};
+pub use keyring::{Credential, Keyring, KeyringError};
+use matchspool_queue::{Commit, GroupCommit};
+use parking_lot::RwLock;
+use prometheus_client::registry::Registry;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+pub use uplink::{GrpcUplink, Uplink};
+
+use crate::metrics::Metrics;
+
+/// Commits start this far apart under load. It halves the CPU cost of many light streams.
+const COMMIT_SPACING: Duration = Duration::from_millis(10);
+
+/// How often an idle writer deletes what was forwarded and tends the store.
+const IDLE_TICK: Duration = Duration::from_millis(250);
+
+/// A collector. Serve its routes, and [`run`](Self::run) it. Clones are the same collector.
+#[derive(Clone)]
+pub struct Collector(Arc<Shared>);
+
+/// One of the collector's own tasks died, so the process should end.
+#[derive(Debug, thiserror::Error)]
+#[error("the collector's {0} died")]
+pub struct TaskDied(&'static str);
+
+struct Shared {
+    config: Config,
+    keyring: RwLock<Arc<Keyring>>,
+    backlog: Backlog,
+    commits: GroupCommit<Admitted>,
+    /// Wakes the forwarder.
+    stored: Notify,
+    /// Whether the last attempt to forward succeeded.
+    link_up: AtomicBool,
+    /// Once cancelled, nothing more is admitted and every stream is told to go away.
+    draining: CancellationToken,
+    metrics: Metrics,
+}
+
+impl Collector {
+    /// A collector over `backlog`, whose metrics are added to `registry`.
+    pub fn new(config: Config, keyring: Keyring, backlog: Backlog, registry: &mut Registry) -> Self {
+        Self(Arc::new(Shared {
+            config,
+            keyring: RwLock::new(Arc::new(keyring)),
+            backlog,
+            commits: GroupCommit::default(),
+            stored: Notify::new(),
+            link_up: AtomicBool::new(true),
+            draining: CancellationToken::new(),
+            metrics: Metrics::register(registry),
+        }))
+    }
+
+    /// The ingest service, for the gRPC listener.
+    pub fn grpc_routes(&self) -> tonic::service::Routes {
+        grpc::routes(self.0.clone())
+    }
+
+    /// The routes of the HTTP ingest listener.
+    pub fn http_routes(&self) -> axum::Router {
+        axum::Router::new()
+    }
+
+    /// Replaces the keys. An open stream whose key is gone ends at its next batch.
+    pub fn set_keyring(&self, keyring: Keyring) {
+        *self.0.keyring.write() = Arc::new(keyring);
+    }
+
+    /// The queue.
+    pub fn backlog(&self) -> &Backlog {
+        &self.0.backlog
+    }
+
+    /// Stops admitting for good, while forwarding goes on.
+    pub fn drain(&self) {
+        self.0.draining.cancel();
+    }
+
+    /// Why the collector should not be sent anything, if there is a reason.
+    pub fn trouble(&self) -> Option<String> {
+        self.0.draining.is_cancelled().then(|| "draining".into()).or_else(|| self.0.backlog.trouble())
+    }
+
+    /// Stores and forwards until `shutdown`. It then commits what it has taken, and goes on forwarding for as long
+    /// as that works, up to the configured drain time.
+    pub async fn run(self, uplink: impl Uplink, shutdown: CancellationToken) -> Result<(), TaskDied> {
+        let shared = self.0;
+        let mut writer = tokio::task::spawn_blocking({
+            let shared = shared.clone();
+            move || shared.write()
+        });
+        let written = CancellationToken::new();
+        let mut forwarder = tokio::spawn(forwarder::run(shared.clone(), uplink, written.clone()));
+
+        let died = tokio::select! {
+            () = shutdown.cancelled() => None,
+            _ = &mut writer => Some(TaskDied("writer")),
+            _ = &mut forwarder => Some(TaskDied("forwarder")),
+        };
+        shared.draining.cancel();
+        shared.commits.close();
+        died.map_or(Ok(()), Err)?;
+
+        writer.await.map_err(|_| TaskDied("writer"))?;
+        written.cancel();
+        if tokio::time::timeout(shared.config.drain_time, &mut forwarder).await.is_err() {
+            forwarder.abort();
+        }
+        // Failing to save the forwarder's progress only means that some batches are sent twice.
+        let _ = tokio::task::spawn_blocking(move || shared.backlog.commit(Vec::new())).await;
+        Ok(())
+    }
+}
+
+impl Shared {
+    fn keyring(&self) -> Arc<Keyring> {
+        self.keyring.read().clone()
+    }
+
+    /// The last step of admission, however a batch came: the key's rate, room on disk, and a place in a commit.
+    async fn enqueue(&self, credential: &Credential, admitted: Admitted, now_ms: i64) -> Result<Commit, Retry> {
+        let checked = if self.draining.is_cancelled() {
+            Err(Retry::Unavailable("the collector is draining".into()))
+        } else {
+            self.backlog.check_room(&admitted.project).and_then(|()| credential.take_rate(admitted.records, now_ms))
+        };
+        checked.inspect_err(|retry| self.metrics.retried(retry))?;
+        let bytes = admitted.entry.len();
+        Ok(self.commits.submit(admitted, bytes).await)
+    }
+
+    fn write(&self) {
+        self.commits.run(COMMIT_SPACING, IDLE_TICK, |batches| {
+            let observation = self.metrics.begin_commit(&batches);
+            let idle = batches.is_empty();
+            let result = self.backlog.commit(batches);
+            if !idle {
+                observation.finish(&result);
+                self.stored.notify_one();
+            }
+            result
+        });
+    }
+}
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

@@ -1,0 +1,82 @@
+//! The task that ships the backlog to the next hop.
+
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use matchspool_proto::v1::ForwardRequest;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Shared, Uplink, now_ms};
+
+/// Shipments that are not full start this far apart, since each costs the aggregator a commit.
+const SPACING: Duration = Duration::from_millis(40);
+
+/// With nothing to ship, the aggregator is still told this often how the collector is doing.
+const REPORT_INTERVAL: Duration = Duration::from_secs(2);
+
+const FIRST_RETRY: Duration = Duration::from_millis(100);
+const LAST_RETRY: Duration = Duration::from_secs(4);
+
+/// Forwards until `stop`, and after that until the backlog is empty or an attempt fails.
+pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: CancellationToken) {
+    let mut retry = FIRST_RETRY;
+    loop {
+        let (started, stopping) = (Instant::now(), stop.is_cancelled());
+        let outcome = ship(&shared, &mut uplink).await;
+        let was_up = shared.link_up.swap(outcome.is_ok(), Ordering::Relaxed);
+        shared.metrics.forwarded(outcome.is_ok());
+        match outcome {
+            Ok(more) => {
+                if !was_up {
+                    tracing::info!("forwarding again");
+                }
+                retry = FIRST_RETRY;
+                if more {
+                    continue;
+                }
+                if stopping {
+                    return;
+                }
+                let wait = async {
+                    let _ = timeout(REPORT_INTERVAL, shared.stored.notified()).await;
+                    sleep_until(started + SPACING).await;
+                };
+                stop.run_until_cancelled(wait).await;
+            }
+            Err(cause) => {
+                if was_up || stopping {
+                    tracing::warn!(cause, "cannot forward; batches stay in the queue");
+                }
+                if stopping {
+                    return;
+                }
+                stop.run_until_cancelled(sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0))).await;
+                retry = (retry * 2).min(LAST_RETRY);
+            }
+        }
+    }
+}
+
+/// Makes one attempt, and says whether more is waiting.
+async fn ship(shared: &Arc<Shared>, uplink: &mut impl Uplink) -> Result<bool, String> {
+    let reader = shared.clone();
+    let read = tokio::task::spawn_blocking(move || {
+        let shipment = reader.backlog.shipment()?;
+        reader.metrics.observe_backlog(&reader.backlog, shipment.as_ref(), now_ms());
+        matchspool_queue::Result::Ok(shipment)
+    });
+    let mut shipment = read.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
+
+    let batches = shipment.as_mut().map(|shipment| std::mem::take(&mut shipment.batches)).unwrap_or_default();
+    let collector = Some(shared.metrics.status(shared.backlog.id(), batches.len()));
+    uplink.forward(ForwardRequest { batches, collector, ..Default::default() }).await?;
+
+    let more = shipment.as_ref().is_some_and(|shipment| shipment.more);
+    if let Some(shipment) = shipment {
+        shared.backlog.delivered(shipment);
+    }
+    Ok(more)
+}

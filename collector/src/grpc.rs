@@ -1,0 +1,251 @@
+//! The ingest stream: batches in, acks out, in the same order.
+
+use std::{collections::VecDeque, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+
+use axum::extract::ConnectInfo;
+use matchspool_proto::{
+    KEY_ID_METADATA, SOURCE_BYTES,
+    limits::{MAX_BATCH_BYTES, MAX_UNCOMPRESSED_BYTES},
+    reason_name,
+    v1::{
+        Ack, Limits, StreamRequest, StreamResponse, Verdict,
+        ingest_service_server::{IngestService, IngestServiceServer},
+    },
+};
+use matchspool_queue::Commit;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+    time::{Instant, sleep_until},
+};
+use tokio_stream::wrappers::ReceiverStream;
+use tonic::{Code, Request, Response, Status, Streaming, service::Routes};
+
+use crate::{Admission, Credential, Retry, Shared, admit, now_ms};
+
+const MAX_IN_FLIGHT: usize = 1024;
+
+/// A batch between its own limit and this one is refused alone. Past this, the stream ends.
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
+/// A key's id is no secret, so a stream may hold a slot only this long before it shows a good signature.
+const UNPROVEN_IDLE_TIME: Duration = Duration::from_secs(30);
+
+/// How long a client may leave its acks unread.
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
+
+type Responses = mpsc::Sender<Result<StreamResponse, Status>>;
+
+pub(crate) fn routes(shared: Arc<Shared>) -> Routes {
+    let slots = Arc::new(Semaphore::new(shared.config.max_streams.min(Semaphore::MAX_PERMITS)));
+    Routes::new(IngestServiceServer::new(Ingest { shared, slots }).max_decoding_message_size(MAX_MESSAGE_BYTES))
+}
+
+struct Ingest {
+    shared: Arc<Shared>,
+    slots: Arc<Semaphore>,
+}
+
+/// One open stream.
+struct Session {
+    shared: Arc<Shared>,
+    key_id: String,
+    peer: Option<SocketAddr>,
+    responses: Responses,
+    /// Each ack goes out once its commit, if it has one, has ended.
+    pending: VecDeque<(Ack, Option<Commit>)>,
+    warned_of_namespace: bool,
+    _slot: OwnedSemaphorePermit,
+}
+
+#[tonic::async_trait]
+impl IngestService for Ingest {
+    type StreamStream = ReceiverStream<Result<StreamResponse, Status>>;
+
+    async fn stream(&self, request: Request<Streaming<StreamRequest>>) -> Result<Response<Self::StreamStream>, Status> {
+        let shared = self.shared.clone();
+        let key_id = request.metadata().get(KEY_ID_METADATA).and_then(|id| id.to_str().ok()).unwrap_or("").to_owned();
+        let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
+        identify(&shared, &key_id, peer)?;
+        if shared.draining.is_cancelled() {
+            return Err(Status::unavailable("the collector is draining"));
+        }
+        let slot = self.slots.clone().try_acquire_owned().map_err(|_| {
+            shared.metrics.refused("too_many_streams");
+            Status::resource_exhausted(format!(
+                "the collector is at its limit of {} streams",
+                shared.config.max_streams
+            ))
+        })?;
+
+        let (responses, receiver) = mpsc::channel(2);
+        let session = Session {
+            shared,
+            key_id,
+            peer,
+            responses,
+            pending: VecDeque::new(),
+            warned_of_namespace: false,
+            _slot: slot,
+        };
+        tokio::spawn(session.run(request.into_inner()));
+        Ok(Response::new(ReceiverStream::new(receiver)))
+    }
+}
+
+/// Runs for every batch too, so that revoking a key ends the streams that use it.
+fn identify(shared: &Shared, key_id: &str, peer: Option<SocketAddr>) -> Result<Arc<Credential>, Status> {
+    let Some(credential) = shared.keyring().by_id(key_id) else {
+        shared.metrics.refused("unknown_key");
+        return Err(Status::unauthenticated(match key_id {
+            "" => format!("unknown key: the stream has no {KEY_ID_METADATA}"),
+            _ => "unknown key: this collector has no key with that id".into(),
+        }));
+    };
+    if !credential.allows(peer.map(|peer| peer.ip())) {
+        shared.metrics.refused("address_not_allowed");
+        return Err(Status::permission_denied("this key may not be used from this address"));
+    }
+    Ok(credential)
+}
+
+impl Session {
+    async fn run(mut self, requests: Streaming<StreamRequest>) {
+        self.shared.metrics.streams.inc();
+        let ending = self.exchange(requests).await;
+        // Whatever ended the stream, the batches that it brought are owed their acks.
+        while !self.pending.is_empty() {
+            front_settled(&self.pending).await;
+            if self.send_acks().await.is_err() {
+                break;
+            }
+        }
+        if let Err(status) = ending {
+            tracing::debug!(peer = ?self.peer, cause = status.message(), "a stream ended");
+            let _ = self.responses.send_timeout(Err(status), SEND_TIMEOUT).await;
+        }
+        self.shared.metrics.streams.dec();
+    }
+
+    async fn exchange(&mut self, mut requests: Streaming<StreamRequest>) -> Result<(), Status> {
+        let limits = Limits {
+            max_batch_bytes: MAX_BATCH_BYTES as u32,
+            max_uncompressed_bytes: MAX_UNCOMPRESSED_BYTES as u32,
+            max_batches_in_flight: MAX_IN_FLIGHT as u32,
+        };
+        self.send(StreamResponse { limits: Some(limits), ..Default::default() }).await?;
+
+        let shared = self.shared.clone();
+        // The jitter keeps a fleet that connected together from reconnecting together.
+        let too_old = Instant::now() + shared.config.max_stream_age.mul_f64(0.9 + fastrand::f64() / 5.0);
+        let mut leave_at = too_old.min(Instant::now() + UNPROVEN_IDLE_TIME.min(shared.config.stream_idle_time));
+        let mut timer = pin!(sleep_until(leave_at));
+        let mut draining = pin!(shared.draining.cancelled());
+        loop {
+            tokio::select! {
+                biased;
+                () = front_settled(&self.pending) => self.send_acks().await?,
+                () = &mut draining => break,
+                () = &mut timer => {
+                    if leave_at <= Instant::now() {
+                        break;
+                    }
+                    timer.as_mut().reset(leave_at);
+                }
+                request = requests.message(), if self.pending.len() < MAX_IN_FLIGHT => {
+                    let Some(request) = request.inspect_err(|status| self.count_unreadable(status))? else {
+                        return Ok(());
+                    };
+                    self.receive(request).await?;
+                    leave_at = too_old.min(Instant::now() + shared.config.stream_idle_time);
+                }
+            }
+        }
+        self.send(StreamResponse { go_away: true, ..Default::default() }).await
+    }
+
+    async fn receive(&mut self, request: StreamRequest) -> Result<(), Status> {
+        let credential = identify(&self.shared, &self.key_id, self.peer)?;
+        let mut ack = Ack { verdict: Verdict::Stored.into(), ..Ack::default() };
+        if let Some(batch) = &request.batch {
+            // A copy, so that a waiting ack does not keep the whole request alive.
+            ack.source = batch.source.iter().take(SOURCE_BYTES).copied().collect();
+            ack.sequence = batch.sequence;
+        }
+
+        let now_ms = now_ms();
+        let to_store = match admit(&credential, request, now_ms) {
+            Admission::Accept(admitted) => Some(admitted),
+            Admission::Refuse(error, tombstone) => {
+                tracing::warn!(project = credential.project.name, peer = ?self.peer, %error, "refused a batch");
+                self.shared.metrics.refused(&reason_name(error.reason().into()));
+                ack.set_verdict(Verdict::Refused);
+                ack.set_reason(error.reason());
+                ack.detail = error.to_string();
+                tombstone
+            }
+            Admission::Retry(retry) => {
+                self.shared.metrics.retried(&retry);
+                ask_again(&mut ack, &retry);
+                None
+            }
+            Admission::BadSignature => {
+                self.shared.metrics.refused("bad_signature");
+                return Err(Status::unauthenticated(format!("bad signature on batch {}", ack.sequence)));
+            }
+        };
+
+        let mut commit = None;
+        if let Some(admitted) = to_store {
+            if admitted.namespace_mismatch && !std::mem::replace(&mut self.warned_of_namespace, true) {
+                let project = &credential.project.name;
+                tracing::warn!(project, peer = ?self.peer, "a server hashes player ids in another namespace than its project's");
+            }
+            match self.shared.enqueue(&credential, admitted, now_ms).await {
+                Ok(joined) => commit = Some(joined),
+                Err(retry) => ask_again(&mut ack, &retry),
+            }
+        }
+        self.pending.push_back((ack, commit));
+        Ok(())
+    }
+
+    /// Sends every ack at the front that no longer waits for anything.
+    async fn send_acks(&mut self) -> Result<(), Status> {
+        let mut acks = Vec::new();
+        while let Some((mut ack, commit)) =
+            self.pending.pop_front_if(|(_, commit)| commit.as_ref().is_none_or(|commit| commit.outcome().is_some()))
+        {
+            if let Some(Err(error)) = commit.as_ref().and_then(Commit::outcome) {
+                ask_again(&mut ack, &Retry::Unavailable(format!("cannot store: {error}")));
+            }
+            acks.push(ack);
+        }
+        self.send(StreamResponse { acks, ..Default::default() }).await
+    }
+
+    async fn send(&self, response: StreamResponse) -> Result<(), Status> {
+        let response = StreamResponse { server_unix_ms: now_ms(), ..response };
+        let sent = self.responses.send_timeout(Ok(response), SEND_TIMEOUT).await;
+        sent.map_err(|_| Status::deadline_exceeded("the client does not read its acks"))
+    }
+
+    fn count_unreadable(&self, status: &Status) {
+        if status.code() == Code::OutOfRange {
+            self.shared.metrics.refused("too_large");
+        }
+    }
+}
+
+/// Resolves once the oldest pending ack can go out, and never if there is none.
+async fn front_settled(pending: &VecDeque<(Ack, Option<Commit>)>) {
+    match pending.front() {
+        Some((_, Some(commit))) => drop(commit.wait().await),
+        Some((_, None)) => {}
+        None => std::future::pending().await,
+    }
+}
+
+fn ask_again(ack: &mut Ack, retry: &Retry) {
+    ack.set_verdict(Verdict::Retry);
+    (ack.reason, ack.detail, ack.retry_after_ms) = (0, retry.to_string(), retry.wait_ms());
+}
