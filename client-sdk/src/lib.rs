@@ -1,1 +1,72 @@
 //! Telemetry for game servers that the game never waits for.
+//!
+//! ```no_run
+//! use matchspool_sdk::{Config, Telemetry};
+//! # fn run_one_frame() -> Option<std::time::Duration> { None }
+//!
+//! let telemetry = Telemetry::start(Config::from_env()?.server_id("eu-1").build("1.4.0"))?;
+//! let shot = telemetry.event_type("shot", &["weapon", "damage"]);
+//! let mut recorder = telemetry.recorder();
+//!
+//! while let Some(frame_time) = run_one_frame() {
+//!     recorder.event(shot, &["railgun".into(), 100.into()]);
+//!     recorder.tick(frame_time);
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`Telemetry`] is the process's connection to the pipeline, and dropping it shuts down within two seconds. Each
+//! thread that records takes a [`Recorder`], whose calls take no lock, allocate nothing, make no system call and
+//! never panic. When its buffer is full it drops and counts.
+
+// The way of a record: `recorder` writes it to a `lane`, `assembly` turns lanes into protobuf records, and `delivery`
+// seals, spools and sends them. `background` has the two threads that run all this, and `ring` is the flight recorder.
+mod assembly;
+mod background;
+mod config;
+mod delivery;
+mod diagnostic;
+mod drops;
+mod encounters;
+mod error;
+mod lane;
+#[cfg(feature = "tracing-layer")]
+mod layer;
+mod os;
+mod recorder;
+mod registry;
+mod remains;
+mod replay;
+mod ring;
+mod shared;
+mod status;
+mod telemetry;
+mod value;
+
+pub use config::Config;
+pub use diagnostic::{Diagnostic, Severity};
+pub use encounters::{Body, EncounterSettings, EncounterTracker, Enemy, EnemyPhase, PlayerState};
+pub use error::{ConfigError, FlushError, SendError, StartError};
+#[cfg(feature = "tracing-layer")]
+pub use layer::DiagnosticsLayer;
+pub use recorder::{ArtifactEffect, Match, MatchSetup, Participant, Recorder, Run, RunSetup};
+pub use registry::{Counter, EventType, Gauge, Pass, Player};
+pub use remains::{Exit, WATCHER_VARIABLE, deliver_remains};
+pub use replay::PastEvent;
+pub use status::{Connection, Dropped, Status};
+pub use telemetry::Telemetry;
+pub use value::{Seconds, Value};
+
+/// The delivery core and the file parsers, for simulations and fuzzing. Any release may change them.
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub mod simulation {
+    pub use crate::{
+        delivery::{
+            Delivery, DeliverySettings, DiskReply, DiskRequest, Failure, NetworkAction, Origin, Spool, SpoolFile,
+            Storage, encode_spool_file, parse_spool_file,
+        },
+        error::FormatError,
+        ring::{Remains, parse_ring_file},
+    };
+}

@@ -1,0 +1,171 @@
+//! Gathers records into payloads of one priority class each.
+
+use std::collections::HashMap;
+
+use matchspool_proto::v1::{Column, EventBlock, MatchLog, MatchRecord, Priority, RecordKind, Records};
+use prost::Message;
+
+use crate::{Value, lane::Values, registry::Shape};
+
+/// A payload is closed before it would pass this, so only a single large record can come near the limit of a batch.
+const TARGET_BYTES: usize = 256 << 10;
+
+#[derive(Default)]
+pub(crate) struct Batcher {
+    /// Results, heartbeats and events, in that order.
+    open: [Payload; 3],
+    full: Vec<Records>,
+    /// Something should not wait for the timer.
+    urgent: bool,
+}
+
+/// One event on its way into a block.
+pub(super) struct Row<'a> {
+    pub(super) event_type: u32,
+    pub(super) shape: &'a Shape,
+    pub(super) run: u32,
+    pub(super) run_id: &'a str,
+    pub(super) player: u32,
+    pub(super) time_us: i64,
+    pub(super) values: Values<'a>,
+}
+
+#[derive(Default)]
+struct Payload {
+    records: Records,
+    /// No less than the encoded size.
+    bytes: usize,
+    references: HashMap<String, u32>,
+    player_references: HashMap<u32, u32>,
+    /// By event type, run and the types of the values: the block's position, and the time of its last event.
+    blocks: HashMap<(u32, u32, u128), (usize, i64)>,
+}
+
+impl Batcher {
+    pub(crate) fn add<M: Message>(&mut self, kind: RecordKind, record: M, list: fn(&mut Records) -> &mut Vec<M>) {
+        list(&mut self.room_for(kind, record.encoded_len() + 8).records).push(record);
+    }
+
+    pub(crate) fn hurry(&mut self) {
+        self.urgent = true;
+    }
+
+    /// The payloads that are full, and with `all` or after [`Self::hurry`] the others too, results first.
+    pub(crate) fn take(&mut self, all: bool) -> Vec<Records> {
+        let mut taken = std::mem::take(&mut self.full);
+        if std::mem::take(&mut self.urgent) || all {
+            let open = self.open.iter_mut().filter(|payload| payload.bytes > 0);
+            taken.extend(open.map(|payload| std::mem::take(payload).records));
+        }
+        taken
+    }
+
+    pub(super) fn match_record(&mut self, match_id: &str, record: MatchRecord) {
+        let logs =
+            &mut self.room_for(RecordKind::MatchRecord, record.encoded_len() + match_id.len() + 16).records.match_logs;
+        match logs.iter_mut().rfind(|log| log.match_id == match_id) {
+            Some(log) => log.records.push(record),
+            None => logs.push(MatchLog { match_id: match_id.to_owned(), records: vec![record] }),
+        }
+    }
+
+    /// Adds an event to its block, or returns false if it does not have one value for each key.
+    pub(super) fn event(&mut self, row: Row<'_>, player_id: impl FnOnce() -> String) -> bool {
+        let (count, types) = row.values.clone().fold((0, 0u128), |(count, types), value| {
+            let tag = match value {
+                Value::Int(_) => 0,
+                Value::Float(_) => 1,
+                Value::Bool(_) => 2,
+                Value::Text(_) => 3,
+            };
+            (count + 1, types << 2 | tag)
+        });
+        if count != row.shape.keys.len() {
+            return false;
+        }
+        self.room_for(RecordKind::Event, 10 * (count + 2)).event(row, types, player_id);
+        true
+    }
+
+    fn room_for(&mut self, kind: RecordKind, bytes: usize) -> &mut Payload {
+        let [results, heartbeats, events] = &mut self.open;
+        let payload = match kind.priority() {
+            Priority::Results => results,
+            Priority::Heartbeats => heartbeats,
+            _ => events,
+        };
+        if payload.bytes > 0 && payload.bytes + bytes > TARGET_BYTES {
+            self.full.push(std::mem::take(payload).records);
+        }
+        payload.bytes += bytes;
+        payload
+    }
+}
+
+impl Payload {
+    fn event(&mut self, row: Row<'_>, types: u128, player_id: impl FnOnce() -> String) {
+        let player = match self.player_references.get(&row.player) {
+            Some(&reference) => reference,
+            None => {
+                let reference = self.reference(&player_id());
+                *self.player_references.entry(row.player).or_insert(reference)
+            }
+        };
+
+        let key = (row.event_type, row.run, types);
+        let (position, previous_us) = match self.blocks.get_mut(&key) {
+            Some((position, last_us)) => (*position, std::mem::replace(last_us, row.time_us)),
+            None => {
+                self.blocks.insert(key, (self.records.event_blocks.len(), row.time_us));
+                (self.add_block(&row), 0)
+            }
+        };
+
+        // The block is taken out for a moment, so that the dictionary can grow beside it.
+        let Some(mut block) = self.records.event_blocks.get_mut(position).map(std::mem::take) else { return };
+        if player != 0 || !block.player_ids.is_empty() {
+            block.player_ids.resize(block.time_deltas_us.len(), 0);
+            block.player_ids.push(player);
+        }
+        block.time_deltas_us.push(row.time_us - previous_us);
+        for (column, value) in block.columns.iter_mut().zip(row.values) {
+            match value {
+                Value::Int(number) => column.ints.push(number),
+                Value::Float(number) => column.doubles.push(number),
+                Value::Bool(flag) => column.bools.push(flag),
+                Value::Text(text) => column.strings.push(self.reference(text)),
+            }
+        }
+        self.records.event_blocks[position] = block;
+    }
+
+    fn add_block(&mut self, row: &Row<'_>) -> usize {
+        let block = EventBlock {
+            name: self.reference(&row.shape.name),
+            run_id: self.reference(row.run_id),
+            columns: row
+                .shape
+                .keys
+                .iter()
+                .map(|key| Column { key: self.reference(key), ..Column::default() })
+                .collect(),
+            sample_rate: row.shape.sample_rate,
+            ..EventBlock::default()
+        };
+        self.bytes += 32 + 16 * block.columns.len();
+        self.records.event_blocks.push(block);
+        self.records.event_blocks.len() - 1
+    }
+
+    fn reference(&mut self, text: &str) -> u32 {
+        if text.is_empty() {
+            return 0;
+        }
+        if let Some(&reference) = self.references.get(text) {
+            return reference;
+        }
+        self.bytes += text.len() + 3;
+        self.records.dictionary.push(text.to_owned());
+        *self.references.entry(text.to_owned()).or_insert(self.records.dictionary.len() as u32)
+    }
+}

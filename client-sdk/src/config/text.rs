@@ -1,0 +1,106 @@
+//! Settings by name, as the environment and the C ABI give them.
+
+use std::{env, fs, time::Duration};
+
+use super::{Config, Secret, Tuning};
+use crate::ConfigError;
+
+/// The settings that are not in the [`Tuning`] table.
+const OTHER_NAMES: &[&str] = &["endpoint", "api_key", "api_key_file", "ca_file", "spool_dir", "ring_dir", "labels"];
+
+impl Config {
+    /// The defaults, overridden by `MATCHSPOOL_*` variables such as `MATCHSPOOL_ENDPOINT` and `MATCHSPOOL_API_KEY`.
+    pub fn from_env() -> Result<Self, ConfigError> {
+        Self::default().with_env()
+    }
+
+    /// These settings, overridden by `MATCHSPOOL_*` variables. An empty variable counts as unset.
+    pub fn with_env(mut self) -> Result<Self, ConfigError> {
+        let read = |variable: &str| env::var_os(variable).filter(|value| !value.is_empty());
+        let mut problems = Vec::new();
+        if read("MATCHSPOOL_API_KEY").is_some() && read("MATCHSPOOL_API_KEY_FILE").is_some() {
+            problems.push("MATCHSPOOL_API_KEY and MATCHSPOOL_API_KEY_FILE are both set; keep one".to_owned());
+        }
+
+        for name in OTHER_NAMES.iter().chain(Tuning::NAMES) {
+            let variable = format!("MATCHSPOOL_{}", name.to_ascii_uppercase());
+            let Some(value) = read(&variable) else { continue };
+            let outcome = value.to_str().ok_or("it is not UTF-8".to_owned()).and_then(|text| self.apply(name, text));
+            problems.extend(outcome.err().map(|problem| format!("{variable}: {problem}")));
+        }
+        ConfigError::unless_empty(problems).map(|()| self)
+    }
+
+    /// Changes one setting by its name, such as `heartbeat_interval_ms`.
+    ///
+    /// `api_key_file` reads the key from a file, `labels` takes `region=eu,fleet=blue`, and an empty `spool_dir`
+    /// means [memory only](Self::memory_only).
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), ConfigError> {
+        self.apply(name, value).map_err(|problem| ConfigError::one(format!("{}: {problem}", name.escape_debug())))
+    }
+
+    pub(super) fn apply(&mut self, name: &str, value: &str) -> Result<(), String> {
+        let path = || (!value.is_empty()).then(|| value.into());
+        match name {
+            "endpoint" => self.places.endpoints = list(value).map(str::to_owned).collect(),
+            "api_key" => self.key = Some(Secret(value.to_owned())),
+            "api_key_file" => {
+                let key = fs::read_to_string(value).map_err(|error| format!("cannot read {value}: {error}"))?;
+                self.key = Some(Secret(key.trim_start_matches('\u{feff}').trim().to_owned()));
+            }
+            "ca_file" => self.places.ca_file = path(),
+            "spool_dir" => self.places.spool_dir = path(),
+            "ring_dir" => self.places.ring_dir = path(),
+            "labels" => {
+                for label in list(value) {
+                    let (key, value) = label.split_once('=').ok_or(format!("{label:?} is not key=value"))?;
+                    self.labels.insert(key.trim().to_owned(), value.trim().to_owned());
+                }
+            }
+            _ => return self.tuning.set(name, value),
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
+    text.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+pub(super) trait FromText: Sized {
+    fn from_text(text: &str) -> Result<Self, String>;
+}
+
+impl FromText for bool {
+    fn from_text(text: &str) -> Result<Self, String> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "1" | "true" | "yes" | "on" => Ok(true),
+            "0" | "false" | "no" | "off" => Ok(false),
+            _ => Err(format!("{text:?} is neither 1 nor 0")),
+        }
+    }
+}
+
+impl FromText for u64 {
+    fn from_text(text: &str) -> Result<Self, String> {
+        text.trim().parse().map_err(|_| format!("{text:?} is not a whole number of 0 or more"))
+    }
+}
+
+impl FromText for usize {
+    fn from_text(text: &str) -> Result<Self, String> {
+        u64::from_text(text).map(|number| number.try_into().unwrap_or(usize::MAX))
+    }
+}
+
+impl FromText for f64 {
+    fn from_text(text: &str) -> Result<Self, String> {
+        text.trim().parse().map_err(|_| format!("{text:?} is not a number"))
+    }
+}
+
+impl FromText for Duration {
+    fn from_text(text: &str) -> Result<Self, String> {
+        u64::from_text(text).map(Duration::from_millis)
+    }
+}

@@ -1,0 +1,285 @@
+//! The stream to a collector: when to connect and to which, how much may be in flight, and what time it is there.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use matchspool_proto::v1::{Ack, Batch, Limits, StreamResponse, Verdict};
+
+use super::DeliverySettings;
+use crate::{
+    Connection, Status,
+    value::{cut, micros},
+};
+
+const FIRST_BACKOFF_US: i64 = 250_000;
+const MAX_BATCHES_IN_FLIGHT: usize = 64;
+const MAX_BYTES_IN_FLIGHT: usize = 4 << 20;
+const RESPONSES_KEPT: usize = 5;
+
+/// A stream that lasted this long was no failure, even if it carried nothing.
+const HEALTHY_AFTER_US: i64 = 30_000_000;
+
+/// A smaller difference between the clocks may be only the time that the answer took.
+const MIN_SKEW_MS: u64 = 2000;
+
+/// Why a stream could not be opened, or ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Failure {
+    /// The collector does not accept the key or its signatures.
+    KeyRefused(String),
+    /// Anything else.
+    Unavailable(String),
+}
+
+pub(super) enum LinkAction {
+    Connect(usize),
+    Disconnect,
+    MaySend(Limits),
+}
+
+pub(super) struct Link {
+    settings: DeliverySettings,
+    state: State,
+    endpoint: usize,
+    /// Failed streams since a batch was last stored, and likewise the pauses that a collector asked for.
+    failures: usize,
+    retries: usize,
+    random: fastrand::Rng,
+    clock_offset_ms: i64,
+    last_failure: Option<Failure>,
+    responses: VecDeque<String>,
+}
+
+enum State {
+    Waiting { until_us: i64 },
+    Connecting { since_us: i64 },
+    Open(Stream),
+}
+
+struct Stream {
+    opened_us: i64,
+    limits: Limits,
+    in_flight: VecDeque<InFlight>,
+    /// The latest ack, or the start of the wait for one.
+    progress_us: i64,
+    paused_until_us: i64,
+    going_away: bool,
+}
+
+struct InFlight {
+    segment: u64,
+    source: Bytes,
+    sequence: u64,
+    bytes: usize,
+}
+
+impl Link {
+    pub(super) fn new(settings: DeliverySettings, seed: u64) -> Self {
+        Self {
+            settings,
+            state: State::Waiting { until_us: i64::MIN },
+            endpoint: 0,
+            failures: 0,
+            retries: 0,
+            random: fastrand::Rng::with_seed(seed),
+            clock_offset_ms: 0,
+            last_failure: None,
+            responses: VecDeque::new(),
+        }
+    }
+
+    pub(super) fn next_action(&mut self, now_us: i64) -> Option<LinkAction> {
+        let is_late = |since_us: i64| now_us - since_us >= micros(self.settings.timeout);
+        let cause = match &self.state {
+            State::Waiting { until_us } if now_us >= *until_us => {
+                self.state = State::Connecting { since_us: now_us };
+                return Some(LinkAction::Connect(self.endpoint));
+            }
+            State::Connecting { since_us } if is_late(*since_us) => "no answer in time",
+            State::Open(stream) if !stream.in_flight.is_empty() && is_late(stream.progress_us) => "no ack in time",
+            State::Open(stream) if stream.going_away && stream.in_flight.is_empty() => "the collector is going away",
+            State::Open(stream) if stream.has_room(now_us) => return Some(LinkAction::MaySend(stream.limits)),
+            _ => return None,
+        };
+        self.on_failure(now_us, Failure::Unavailable(cause.to_owned()));
+        Some(LinkAction::Disconnect)
+    }
+
+    pub(super) fn sent(&mut self, now_us: i64, segment: u64, batch: &Batch) {
+        let State::Open(stream) = &mut self.state else { return };
+        if stream.in_flight.is_empty() {
+            stream.progress_us = now_us;
+        }
+        let (source, bytes) = (batch.source.clone(), batch.header.len() + batch.payload.len());
+        stream.in_flight.push_back(InFlight { segment, source, sequence: batch.sequence, bytes });
+    }
+
+    pub(super) fn on_response(&mut self, now_us: i64, own_unix_ms: i64, response: &StreamResponse) {
+        let is_first = matches!(self.state, State::Connecting { .. });
+        if is_first {
+            tracing::debug!(endpoint = self.endpoint_name(), "connected to the collector");
+            self.state = State::Open(Stream {
+                opened_us: now_us,
+                limits: response.limits.unwrap_or_default(),
+                in_flight: VecDeque::new(),
+                progress_us: now_us,
+                paused_until_us: i64::MIN,
+                going_away: false,
+            });
+        }
+        let State::Open(stream) = &mut self.state else { return };
+        stream.going_away |= response.go_away;
+
+        // A skew that has grown too large since the first answer shows as a retry.
+        let may_be_skewed = is_first || response.acks.iter().any(|ack| ack.verdict() == Verdict::Retry);
+        let offset_ms = response.server_unix_ms.saturating_sub(own_unix_ms);
+        if may_be_skewed && response.server_unix_ms > 0 && offset_ms.abs_diff(self.clock_offset_ms) >= MIN_SKEW_MS {
+            self.clock_offset_ms = if offset_ms.unsigned_abs() < MIN_SKEW_MS { 0 } else { offset_ms };
+        }
+    }
+
+    /// Returns the segment of the batch that `ack` is about, if that is in flight.
+    pub(super) fn on_ack(&mut self, now_us: i64, ack: &Ack) -> Option<u64> {
+        let State::Open(stream) = &mut self.state else { return None };
+        let is_it = |sent: &InFlight| sent.source == ack.source && sent.sequence == ack.sequence;
+        let sent = stream.in_flight.remove(stream.in_flight.iter().position(is_it)?)?;
+        stream.progress_us = now_us;
+
+        let (sequence, detail) = (ack.sequence, printable(&ack.detail));
+        match ack.verdict() {
+            Verdict::Stored => {
+                tracing::debug!(sequence, "the collector stored a batch");
+                (self.failures, self.retries, self.last_failure) = (0, 0, None);
+                self.remember(format!("batch {sequence} stored"));
+            }
+            Verdict::Refused => {
+                tracing::warn!(sequence, detail, "the collector refused a batch");
+                self.remember(format!("batch {sequence} refused: {detail}"));
+            }
+            Verdict::Retry | Verdict::Unspecified if now_us >= stream.paused_until_us => {
+                tracing::warn!(detail, "the collector asks for a pause");
+                self.retries += 1;
+                let asked_us = (i64::from(ack.retry_after_ms) * 1000).min(micros(self.settings.max_backoff));
+                stream.paused_until_us =
+                    now_us + backoff_us(self.retries, &self.settings, &mut self.random).max(asked_us);
+                // One that stays full is left for the next, if there is one.
+                stream.going_away |= self.retries >= 3 && self.settings.endpoints.len() > 1;
+                self.last_failure = Some(Failure::Unavailable(format!("{}: {detail}", self.endpoint_name())));
+                self.remember(format!("batch {sequence} to be retried: {detail}"));
+            }
+            Verdict::Retry | Verdict::Unspecified => {}
+        }
+        Some(sent.segment)
+    }
+
+    pub(super) fn on_failure(&mut self, now_us: i64, mut failure: Failure) {
+        match &self.state {
+            State::Waiting { .. } => return,
+            State::Open(stream) if now_us - stream.opened_us >= HEALTHY_AFTER_US && stream.in_flight.is_empty() => {
+                self.failures = 0;
+            }
+            _ => {}
+        }
+        let (Failure::KeyRefused(cause) | Failure::Unavailable(cause)) = &mut failure;
+        *cause = format!("{}: {}", self.endpoint_name(), printable(cause));
+        let cause = cause.clone();
+        if self.last_failure.as_ref() != Some(&failure) {
+            tracing::warn!(cause, "cannot send telemetry");
+        }
+        self.remember(cause);
+        self.last_failure = Some(failure);
+
+        // Each endpoint gets an attempt without delay, and so does a single one that has just been lost.
+        let endpoints = self.settings.endpoints.len().max(1);
+        self.failures += 1;
+        self.endpoint = (self.endpoint + 1) % endpoints;
+        let pause_us = match (self.failures % endpoints, self.failures / endpoints) {
+            (0, rounds) if self.failures > 1 => backoff_us(rounds, &self.settings, &mut self.random),
+            _ => 0,
+        };
+        self.state = State::Waiting { until_us: now_us + pause_us };
+    }
+
+    pub(super) fn retry_now(&mut self) {
+        if let State::Waiting { until_us } = &mut self.state {
+            *until_us = i64::MIN;
+        }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        matches!(self.state, State::Open(_))
+    }
+
+    /// Whether every endpoint has failed, beyond the loss of one stream that may come straight back.
+    pub(super) fn is_down(&self) -> bool {
+        match &self.state {
+            State::Open(stream) => self.retries > 0 && stream.in_flight.is_empty(),
+            _ => self.failures >= self.settings.endpoints.len().max(2),
+        }
+    }
+
+    pub(super) fn key_refusal(&self) -> Option<&str> {
+        match (&self.last_failure, &self.state) {
+            (Some(Failure::KeyRefused(cause)), State::Waiting { .. }) if self.is_down() => Some(cause),
+            _ => None,
+        }
+    }
+
+    pub(super) fn clock_offset_ms(&self) -> i64 {
+        self.clock_offset_ms
+    }
+
+    pub(super) fn status(&self) -> Status {
+        Status {
+            connection: match self.state {
+                State::Waiting { .. } => Connection::Waiting,
+                State::Connecting { .. } => Connection::Connecting,
+                State::Open(_) => Connection::Connected,
+            },
+            endpoint: self.endpoint_name().to_owned(),
+            clock_offset_ms: self.clock_offset_ms,
+            last_error: self
+                .last_failure
+                .clone()
+                .map(|(Failure::KeyRefused(cause) | Failure::Unavailable(cause))| cause),
+            last_responses: self.responses.iter().cloned().collect(),
+            ..Status::default()
+        }
+    }
+
+    fn endpoint_name(&self) -> &str {
+        self.settings.endpoints.get(self.endpoint).map_or("", |name| name)
+    }
+
+    fn remember(&mut self, response: String) {
+        if self.responses.len() == RESPONSES_KEPT {
+            self.responses.pop_front();
+        }
+        self.responses.push_back(response);
+    }
+}
+
+impl Stream {
+    fn has_room(&self, now_us: i64) -> bool {
+        let window = match self.limits.max_batches_in_flight as usize {
+            0 => MAX_BATCHES_IN_FLIGHT,
+            theirs => theirs.min(MAX_BATCHES_IN_FLIGHT),
+        };
+        let bytes: usize = self.in_flight.iter().map(|sent| sent.bytes).sum();
+        !self.going_away
+            && now_us >= self.paused_until_us
+            && self.in_flight.len() < window
+            && bytes < MAX_BYTES_IN_FLIGHT
+    }
+}
+
+/// Doubles with each attempt, and is cut by up to half at random so that a fleet does not come back all at once.
+fn backoff_us(attempt: usize, settings: &DeliverySettings, random: &mut fastrand::Rng) -> i64 {
+    let full = (FIRST_BACKOFF_US << attempt.saturating_sub(1).min(24)).min(micros(settings.max_backoff));
+    random.i64(full / 2..=full)
+}
+
+/// A collector's words end up in logs and on a game's console.
+fn printable(text: &str) -> String {
+    cut(text, 512).replace(char::is_control, " ")
+}

@@ -1,0 +1,53 @@
+//! Everything that differs between operating systems.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(not(unix))]
+mod portable;
+#[cfg(unix)]
+mod unix;
+
+use std::{
+    path::PathBuf,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+#[cfg(target_os = "linux")]
+pub(crate) use linux::resident_bytes;
+use matchspool_proto::v1::Host;
+#[cfg(not(unix))]
+pub(crate) use portable::*;
+#[cfg(unix)]
+pub(crate) use unix::*;
+
+static FORKS: AtomicU64 = AtomicU64::new(0);
+
+/// The number of forks between this process and the one that first started the SDK.
+#[inline]
+pub(crate) fn forks() -> u64 {
+    FORKS.load(Relaxed)
+}
+
+/// A folder in memory if there is one.
+pub(crate) fn default_ring_dir() -> PathBuf {
+    Some(PathBuf::from("/dev/shm")).filter(|shared| shared.is_dir()).unwrap_or_else(std::env::temp_dir)
+}
+
+/// What can be found out about this machine.
+pub(crate) fn host() -> Host {
+    let host = Host {
+        os: std::env::consts::OS.to_owned(),
+        arch: std::env::consts::ARCH.to_owned(),
+        cores: std::thread::available_parallelism().map_or(0, |cores| cores.get() as u32),
+        ..Host::default()
+    };
+    #[cfg(target_os = "linux")]
+    let host = linux::describe(host);
+    host
+}
+
+/// The process's resident memory, which is unknown here.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn resident_bytes() -> u64 {
+    0
+}

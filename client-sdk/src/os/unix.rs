@@ -1,0 +1,114 @@
+//! Clocks, signals, forks and file modes on Unix.
+#![allow(unsafe_code)]
+
+use std::{
+    ffi::CStr,
+    fs::{Metadata, OpenOptions},
+    mem::MaybeUninit,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    ptr,
+    sync::{Once, atomic::Ordering::Relaxed},
+};
+
+/// Linux answers this one from memory, whatever its clock source, at the price of steps of 1 to 4 ms.
+#[cfg(target_os = "linux")]
+const CHEAP_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC_COARSE;
+#[cfg(not(target_os = "linux"))]
+const CHEAP_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+
+/// Monotonic microseconds, cheap enough for the game thread. Never ahead of [`monotonic_us`].
+#[inline]
+pub(crate) fn stamp_us() -> i64 {
+    read_clock(CHEAP_CLOCK)
+}
+
+pub(crate) fn monotonic_us() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+/// The CPU time that the whole process has used.
+pub(crate) fn cpu_us() -> i64 {
+    read_clock(libc::CLOCK_PROCESS_CPUTIME_ID)
+}
+
+pub(crate) fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: the call writes at most the length given, which leaves the last byte 0.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    CStr::from_bytes_until_nul(&name).unwrap_or_default().to_str().unwrap_or("localhost").to_owned()
+}
+
+/// Makes [`super::forks`] count.
+pub(crate) fn count_forks() {
+    extern "C" fn in_child() {
+        super::FORKS.fetch_add(1, Relaxed);
+    }
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the handler only touches an atomic, and the C library forgets it if this module is unloaded.
+    REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+}
+
+/// Runs `spawn` with signals blocked, so that the threads it starts never take one that was meant for the game.
+pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {
+    let (mut blocked, mut before) = (MaybeUninit::zeroed(), MaybeUninit::zeroed());
+    // SAFETY: both sets are valid to write, and `blocked` is filled before it is read.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        // A fault belongs to the thread that caused it, and blocking it would only bypass the game's crash handler.
+        for fault in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE] {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+    }
+    let spawned = spawn();
+    // SAFETY: the call above filled `before`.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut()) };
+    spawned
+}
+
+/// Keeps this code mapped even if the game unloads its module, for the sake of a thread that is stuck in the kernel.
+pub(crate) fn pin_module() {
+    let mut info = MaybeUninit::<libc::Dl_info>::zeroed();
+    // SAFETY: `info` is valid to write and valid as zeros. Its file name lives as long as this module, and with
+    // NOLOAD the second call only takes one more reference to it.
+    unsafe {
+        if libc::dladdr(pin_module as *const libc::c_void, info.as_mut_ptr()) != 0 {
+            libc::dlopen(info.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        }
+    }
+}
+
+/// Options for a file that only its owner may read, reached without following a link.
+pub(crate) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    options
+}
+
+/// Whether this user made the file. Anyone can put one in `/dev/shm`.
+pub(crate) fn is_own(file: &Metadata) -> bool {
+    // SAFETY: the call takes nothing and cannot fail.
+    file.uid() == unsafe { libc::geteuid() }
+}
+
+/// Such as `SIGSEGV`, for the signals that end a process.
+pub(crate) fn signal_name(signal: i32) -> Option<&'static str> {
+    macro_rules! names {
+        ($($name:ident)*) => { [$((libc::$name, stringify!($name))),*] };
+    }
+    let names = names!(SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2
+        SIGPIPE SIGALRM SIGTERM SIGXCPU SIGXFSZ SIGSYS);
+    names.into_iter().find(|&(number, _)| number == signal).map(|(_, name)| name)
+}
+
+#[inline]
+#[allow(clippy::unnecessary_cast, reason = "the fields are narrower on 32-bit systems")]
+fn read_clock(clock: libc::clockid_t) -> i64 {
+    let mut time = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: `time` is valid to write, and valid as zeros should the call fail.
+    let time = unsafe {
+        libc::clock_gettime(clock, time.as_mut_ptr());
+        time.assume_init()
+    };
+    time.tv_sec as i64 * 1_000_000 + i64::from(time.tv_nsec as u32 / 1000)
+}

@@ -1,0 +1,117 @@
+//! Frames, passes, gauges and counters.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use matchspool_proto::v1::{DropReason, RecordKind};
+
+use super::{Live, Recorder};
+use crate::{
+    Counter, Gauge, Pass, Player, Seconds,
+    lane::{FRAME_WORDS, Op, Room, header, raise},
+};
+
+impl Recorder {
+    /// Ends a frame. `interval` is the time since the frame before, as a `Duration` or in seconds.
+    ///
+    /// It reads no clock. An interval that is NaN, negative or over an hour is only counted as invalid.
+    #[inline]
+    pub fn tick(&mut self, interval: impl Into<Seconds>) {
+        if let Some(live) = self.live() {
+            live.tick(interval.into(), f64::NAN);
+        }
+    }
+
+    /// Like [`tick`](Self::tick), with the part of the frame that was spent working rather than sleeping.
+    #[inline]
+    pub fn tick_busy(&mut self, interval: impl Into<Seconds>, busy: impl Into<Seconds>) {
+        if let Some(live) = self.live() {
+            let busy = busy.into();
+            live.tick(interval.into(), if busy.is_plausible() { busy.0 } else { f64::NAN });
+        }
+    }
+
+    /// Adds to the time spent in `pass` during the frame that the next tick ends.
+    #[inline]
+    pub fn pass(&mut self, pass: Pass, time: impl Into<Seconds>) {
+        let time = time.into();
+        if let Some(live) = self.live()
+            && let Some(total) = live.pass_seconds.get_mut(pass.0 as usize)
+            && time.is_plausible()
+        {
+            let bit = 1 << pass.0;
+            *total = if live.pass_mask & bit == 0 { time.0 } else { *total + time.0 };
+            live.pass_mask |= bit;
+        }
+    }
+
+    /// Sets a gauge. Heartbeats, snapshots and the flight recorder carry its latest value.
+    #[inline]
+    pub fn set_gauge(&mut self, gauge: Gauge, value: f64) {
+        if let Some(cell) = self.live().and_then(|live| live.lane.gauges.get(gauge.0 as usize)) {
+            cell.store(value.to_bits(), Relaxed);
+        }
+    }
+
+    /// Raises a counter. Each heartbeat carries how much it rose.
+    #[inline]
+    pub fn count(&mut self, counter: Counter, amount: u64) {
+        if let Some(cell) = self.live().and_then(|live| live.lane.counters.get(counter.0 as usize)) {
+            raise(cell, amount);
+        }
+    }
+
+    /// Sets the number of players that heartbeats report.
+    pub fn set_player_count(&mut self, players: u32) {
+        if let Some(live) = self.live() {
+            live.lane.player_count.store(players.into(), Relaxed);
+        }
+    }
+
+    /// Reports blocking work that has just ended, such as loading a map.
+    pub fn long_task(&mut self, name: &str, time: impl Into<Seconds>) {
+        let (Some(live), time) = (self.live(), time.into()) else { return };
+        if !time.is_plausible() {
+            return live.reject(RecordKind::FrameDetail, DropReason::Invalid);
+        }
+        let head = live.head(Op::LongTask, 0, Player::default());
+        live.write(RecordKind::FrameDetail, Room::Events, head, [name.into(), time.0.into()]);
+    }
+}
+
+impl Live {
+    #[inline]
+    fn tick(&mut self, interval: Seconds, busy: f64) {
+        let mask = std::mem::take(&mut self.pass_mask);
+        if !interval.is_plausible() {
+            return raise(&self.lane.invalid_frames, 1);
+        }
+        self.frames += 1;
+        let (number, passes) = (self.frames, &self.pass_seconds);
+
+        // Everything after the frame's number, which the flight recorder has to write last.
+        let fill = |words: &[AtomicU64]| {
+            let [interval_word, busy_word, mask_word, pass_words @ ..] = words else { return };
+            interval_word.store(interval.0.to_bits(), Relaxed);
+            busy_word.store(busy.to_bits(), Relaxed);
+            mask_word.store(mask, Relaxed);
+            let mut left = mask;
+            for word in pass_words {
+                let Some(seconds) = passes.get(left.trailing_zeros() as usize) else { break };
+                word.store(seconds.to_bits(), Relaxed);
+                left &= left - 1;
+            }
+        };
+        self.ring.frame(number, fill);
+
+        let length = 1 + FRAME_WORDS + if mask == 0 { 0 } else { mask.count_ones() as usize };
+        let written = self.producer.write(Room::Frames, length, |words| {
+            let [header_word, number_word, rest @ ..] = words else { return };
+            header_word.store(header(Op::Frame, length, self.shared.epoch.load(Relaxed)), Relaxed);
+            number_word.store(number, Relaxed);
+            fill(rest);
+        });
+        if !written {
+            self.lane.overflow.add(interval.0);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Words that are mapped from a file where possible, so that they outlive the process.
+#![allow(unsafe_code)]
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    ops::{Deref, Range},
+    sync::atomic::{
+        AtomicU64,
+        Ordering::{Acquire, Relaxed, Release},
+        fence,
+    },
+};
+
+use memmap2::{MmapOptions, MmapRaw};
+
+use crate::lane::pack;
+
+pub(super) enum Words {
+    Mapped(MmapRaw),
+    Heap(Box<[AtomicU64]>),
+}
+
+impl Words {
+    /// Adds `count` zeros to the end of `file`, whose length is a multiple of 8, and maps them.
+    pub(super) fn append_to(mut file: &File, count: usize) -> io::Result<Self> {
+        let start = file.seek(SeekFrom::End(0))?;
+        // Really writing them claims the space now. A sparse file on a full tmpfs would end in SIGBUS.
+        let mapped = io::copy(&mut io::repeat(0).take(count as u64 * 8), &mut file)
+            .and_then(|_| MmapOptions::new().offset(start).len(count * 8).map_raw(file));
+        match mapped {
+            Ok(map) if map.as_ptr().cast::<AtomicU64>().is_aligned() => Ok(Self::Mapped(map).zeroed()),
+            Ok(_) => Err(io::Error::other("the file's length has changed")),
+            Err(error) => file.set_len(start).and(Err(error)),
+        }
+    }
+
+    pub(super) fn on_heap(count: usize) -> Self {
+        Self::Heap((0..count).map(|_| AtomicU64::new(0)).collect()).zeroed()
+    }
+
+    /// Writing every page takes the page faults now, rather than in a tick.
+    fn zeroed(self) -> Self {
+        self.clear();
+        self
+    }
+
+    pub(super) fn clear(&self) {
+        self.iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    pub(super) fn get_word(&self, index: usize) -> u64 {
+        self.get(index).map_or(0, |word| word.load(Acquire))
+    }
+
+    pub(super) fn set_word(&self, index: usize, value: u64) {
+        if let Some(word) = self.get(index) {
+            word.store(value, Release);
+        }
+    }
+
+    /// Writes a text if it fits, and returns the words that it took.
+    pub(super) fn set_text(&self, place: Range<usize>, bytes: &[u8]) -> Option<usize> {
+        let (length, rest) = self.get(place)?.split_first()?;
+        let words = rest.get(..bytes.len().div_ceil(8))?;
+        length.store(0, Relaxed);
+        fence(Release);
+        let mut slots = words.iter();
+        pack(bytes, |word| slots.next().into_iter().for_each(|slot| slot.store(word, Relaxed)));
+        length.store(bytes.len() as u64, Release);
+        Some(1 + words.len())
+    }
+
+    pub(super) fn to_bytes(&self) -> Vec<[u8; 8]> {
+        self.iter().map(|word| word.load(Acquire).to_le_bytes()).collect()
+    }
+}
+
+impl Deref for Words {
+    type Target = [AtomicU64];
+
+    #[inline]
+    fn deref(&self) -> &[AtomicU64] {
+        match self {
+            // SAFETY: the map is writable, was checked to be aligned, lives as long as `self`, and is only ever
+            // reached through atomics, for which any bits are valid.
+            Self::Mapped(map) => unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) },
+            Self::Heap(words) => words,
+        }
+    }
+}

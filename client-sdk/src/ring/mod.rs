@@ -1,0 +1,170 @@
+//! The flight recorder: the latest frames, states and events, in a shared memory map that outlives the process.
+//!
+//! It needs no signal handler. Its owner holds a lock on the file, so a ring that can be locked is a dead process's.
+
+mod files;
+mod layout;
+mod memory;
+mod reader;
+mod writer;
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+};
+
+pub(crate) use files::{Claim, RingFolder};
+pub(crate) use layout::{Geometry, Identity};
+use layout::{MAGIC, Name, VERSION, head};
+use matchspool_proto::v1::Crash;
+use memory::Words;
+use prost::Message;
+pub(crate) use reader::UNCLEAN_EXIT;
+#[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
+pub use reader::{Remains, parse_ring_file};
+pub(crate) use writer::{LaneRing, RingWriter};
+
+use crate::{
+    registry::{BuiltIn, Shape},
+    shared::lock,
+    value::{cut, cut_name},
+};
+
+/// Recorders beyond this many at once work as usual, but are in no dump.
+const MAX_LANES: usize = 64;
+
+pub(crate) struct Ring {
+    head: Words,
+    geometry: Geometry,
+    file: Option<(File, PathBuf)>,
+    lanes: Mutex<Lanes>,
+    /// Where the next name goes. Names are added under the registry's lock.
+    names_end: AtomicUsize,
+    death_noted: AtomicBool,
+}
+
+#[derive(Default)]
+struct Lanes {
+    all: Vec<Arc<LaneRing>>,
+    recorders: u32,
+}
+
+impl Ring {
+    /// Makes a ring in `folder`, or on the heap if there is none or that fails.
+    pub(crate) fn create(folder: Option<&RingFolder>, geometry: Geometry, identity: &Identity) -> Self {
+        let mapped = folder.and_then(|folder| {
+            let warn = |error: &_| tracing::warn!(%error, "the flight recorder will not outlive this process");
+            folder.create(&identity.session_id).inspect_err(warn).ok()
+        });
+        let (head, file) = match mapped {
+            Some((head, file, path)) => (head, Some((file, path))),
+            None => (Words::on_heap(head::WORDS), None),
+        };
+
+        head.set_word(head::VERSION, VERSION);
+        head.set_word(head::FRAME_SLOTS, geometry.frame_slots as u64);
+        head.set_word(head::STATE_SLOTS, geometry.state_slots as u64);
+        head.set_text(head::IDENTITY, &identity.encode_to_vec());
+        head.set_word(head::MAGIC, MAGIC);
+
+        let names_end = AtomicUsize::new(head::NAMES.start);
+        let ring = Self { head, geometry, file, lanes: Mutex::default(), names_end, death_noted: false.into() };
+        BuiltIn::shapes().zip(0..).for_each(|(shape, index)| ring.name_event(index, &shape));
+        ring
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.file.as_ref().map(|(_, path)| path.as_path())
+    }
+
+    /// A lane for a new recorder. That of a dropped recorder stays in the dumps until it is taken again here.
+    pub(crate) fn lane(&self, now_us: i64) -> Arc<LaneRing> {
+        let mut lanes = lock(&self.lanes);
+        let words = self.geometry.lane_words();
+        let lane = match lanes.all.iter().find(|lane| Arc::strong_count(lane) == 1) {
+            Some(free) => free.clone(),
+            None if lanes.all.len() < MAX_LANES => {
+                let mapped = self.file.as_ref().and_then(|(file, _)| {
+                    let warn = |error: &_| tracing::warn!(%error, "a recorder's frames will not outlive this process");
+                    Words::append_to(file, words).inspect_err(warn).ok()
+                });
+                let lane = Arc::new(LaneRing::new(mapped.unwrap_or_else(|| Words::on_heap(words)), self.geometry));
+                lanes.all.push(lane.clone());
+                lane
+            }
+            None => Arc::new(LaneRing::new(Words::on_heap(words), self.geometry)),
+        };
+        lane.reset(lanes.recorders, now_us);
+        lanes.recorders = lanes.recorders.wrapping_add(1);
+        lane
+    }
+
+    pub(crate) fn name_event(&self, index: u32, shape: &Shape) {
+        self.name(&Name { index, event: Some(shape.clone()), ..Name::default() });
+    }
+
+    pub(crate) fn name_pass(&self, index: u32, name: &str) {
+        self.name(&Name { index, event: None, pass: name.to_owned() });
+    }
+
+    pub(crate) fn mark_alive(&self, now_us: i64) {
+        self.head.set_word(head::ALIVE_US, now_us as u64);
+    }
+
+    pub(crate) fn mark_clean(&self) {
+        self.head.set_word(head::CLEAN, 1);
+    }
+
+    /// Safe in a signal handler. If several threads fault at once, the first one's note stands.
+    pub(crate) fn note_death(&self, reason: &str, stack: &str, minidump_path: &str, now_us: i64) {
+        if !self.death_noted.swap(true, Relaxed) {
+            self.mark_alive(now_us);
+            self.head.set_text(head::DEATH_REASON, cut_name(reason).as_bytes());
+            self.head.set_text(head::MINIDUMP_PATH, cut(minidump_path, 1024).as_bytes());
+            self.head.set_text(head::STACK, cut(stack, 8192).as_bytes());
+        }
+    }
+
+    pub(crate) fn dumps(&self) -> u64 {
+        self.head.get_word(head::DUMPS)
+    }
+
+    /// Numbers `crash` and fills in its rows. It returns what to pass to [`Self::mark_dumped`].
+    pub(crate) fn dump(&self, crash: &mut Crash) -> u64 {
+        let lanes = self.lanes();
+        let copies: Vec<_> = lanes.iter().map(|lane| lane.copy()).collect();
+        reader::read_rows(&self.head.to_bytes(), copies.iter().map(Vec::as_slice), self.geometry, crash);
+        crash.index = self.dumps() as u32;
+        crash.torn_rows = 0;
+        self.head.set_word(head::DUMPS, self.dumps() + 1);
+        self.frames() + 1
+    }
+
+    /// Notes that a dump is safe. If the process now dies without another tick, that is the same crash.
+    pub(crate) fn mark_dumped(&self, reason: &str, at: u64) {
+        self.head.set_text(head::DUMP_REASON, reason.as_bytes());
+        self.head.set_word(head::DUMPED_AT, at);
+    }
+
+    pub(crate) fn was_just_dumped(&self) -> bool {
+        self.head.get_word(head::DUMPED_AT) == self.frames() + 1
+    }
+
+    fn frames(&self) -> u64 {
+        self.lanes().iter().map(|lane| lane.last_frame()).sum()
+    }
+
+    fn lanes(&self) -> Vec<Arc<LaneRing>> {
+        lock(&self.lanes).all.clone()
+    }
+
+    /// A name for which there is no room is left out, and a dump shows its index.
+    fn name(&self, name: &Name) {
+        let taken = self.head.set_text(self.names_end.load(Relaxed)..head::NAMES.end, &name.encode_to_vec());
+        self.names_end.fetch_add(taken.unwrap_or(0), Relaxed);
+    }
+}
