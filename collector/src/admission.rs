@@ -8,7 +8,7 @@ use matchspool_proto::{
 };
 use prost::Message;
 
-use crate::Credential;
+use crate::{Credential, receipts::Claim};
 
 /// The decision about one batch.
 #[derive(Debug)]
@@ -31,6 +31,8 @@ pub struct Admitted {
     /// An encoded [`AdmittedBatch`].
     pub(crate) entry: Bytes,
     pub(crate) namespace_mismatch: bool,
+    /// The receipt to commit with it.
+    pub(crate) claim: Option<Claim>,
 }
 
 /// Why a sender should keep a batch and try again.
@@ -98,7 +100,7 @@ impl Admitted {
             clock_offset_ms,
             namespace_mismatch,
         };
-        Self { entry: stored.encode_to_vec().into(), project: stored.project, records, namespace_mismatch }
+        Self { entry: stored.encode_to_vec().into(), project: stored.project, records, namespace_mismatch, claim: None }
     }
 }
 

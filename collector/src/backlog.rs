@@ -8,7 +8,10 @@ use matchspool_queue::{Disk, Format, Key, Log, Result, Store, Table};
 use parking_lot::Mutex;
 use prost::Message;
 
-use crate::{Admitted, Retry};
+use crate::{
+    Admitted, Retry,
+    receipts::{self, Receipt},
+};
 
 /// What a collector's file holds.
 pub const FORMAT: Format = Format { name: "collector queue", version: 1 };
@@ -117,7 +120,9 @@ impl Backlog {
         }
 
         let mut by_project: BTreeMap<String, Vec<Bytes>> = BTreeMap::new();
+        let mut claims = Vec::new();
         for batch in batches {
+            claims.extend(batch.claim.map(|claim| (batch.project.clone(), claim)));
             by_project.entry(batch.project).or_default().push(batch.entry);
         }
         self.store.write(|txn| {
@@ -127,7 +132,9 @@ impl Backlog {
             {
                 log.advance(txn, CURSOR, *offset)?;
             }
-            by_project.into_iter().try_for_each(|(project, entries)| Log::new(&project).append(txn, entries))
+            by_project.into_iter().try_for_each(|(project, entries)| Log::new(&project).append(txn, entries))?;
+            let share = self.quota_bytes / 10;
+            claims.into_iter().try_for_each(|(project, claim)| receipts::record(txn, &project, claim, share))
         })
     }
 
@@ -171,6 +178,15 @@ impl Backlog {
         }
     }
 
+    /// A report's receipt, and whether the aggregator has the report.
+    pub(crate) fn receipt(&self, project: &str, match_id: &str) -> Result<Option<(Receipt, bool)>> {
+        self.store.read(|txn| {
+            let Some(receipt) = receipts::find(txn, project, match_id)? else { return Ok(None) };
+            let forwarded = Log::new(project).position(txn, CURSOR)? >= receipt.log_end;
+            Ok(Some((receipt, forwarded)))
+        })
+    }
+
     fn progress_since_opening(&self) -> Progress {
         let opening = self.store.openings();
         let mut progress = self.progress.lock();
@@ -196,7 +212,7 @@ mod tests {
 
     fn batch(project: &str) -> Admitted {
         let entry = project.repeat(100_000 / project.len()).into();
-        Admitted { project: project.into(), records: 1, entry, namespace_mismatch: false }
+        Admitted { project: project.into(), records: 1, entry, namespace_mismatch: false, claim: None }
     }
 
     #[test]

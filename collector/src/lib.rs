@@ -8,14 +8,19 @@ mod backlog;
 mod config;
 mod forwarder;
 mod grpc;
+mod http;
 mod keyring;
 mod metrics;
 mod rate;
+mod receipts;
 mod uplink;
 
 use std::{
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
 };
 
 pub use admission::{Admission, Admitted, Retry, admit};
@@ -23,6 +28,7 @@ pub use backlog::{Backlog, FORMAT, Shipment};
 pub use config::{ApiKey, Config, HttpSignature, Project};
 pub use keyring::{Credential, Keyring, KeyringError};
 use matchspool_queue::{Commit, GroupCommit};
+use matchspool_scoring::Rules;
 use parking_lot::RwLock;
 use prometheus_client::registry::Registry;
 use tokio::sync::Notify;
@@ -37,6 +43,12 @@ const COMMIT_SPACING: Duration = Duration::from_millis(10);
 /// How often an idle writer deletes what was forwarded and tends the store.
 const IDLE_TICK: Duration = Duration::from_millis(250);
 
+/// How often old receipts are removed.
+const RECEIPT_SWEEP: Duration = Duration::from_secs(10);
+
+/// With a batch waiting for this long, forwarding is behind.
+const BEHIND: Duration = Duration::from_secs(30);
+
 /// A collector. Serve its routes, and [`run`](Self::run) it. Clones are the same collector.
 #[derive(Clone)]
 pub struct Collector(Arc<Shared>);
@@ -49,6 +61,7 @@ pub struct TaskDied(&'static str);
 struct Shared {
     config: Config,
     keyring: RwLock<Arc<Keyring>>,
+    rules: RwLock<Rules>,
     backlog: Backlog,
     commits: GroupCommit<Admitted>,
     /// Wakes the forwarder.
@@ -66,6 +79,7 @@ impl Collector {
         Self(Arc::new(Shared {
             config,
             keyring: RwLock::new(Arc::new(keyring)),
+            rules: RwLock::default(),
             backlog,
             commits: GroupCommit::default(),
             stored: Notify::new(),
@@ -82,7 +96,12 @@ impl Collector {
 
     /// The routes of the HTTP ingest listener.
     pub fn http_routes(&self) -> axum::Router {
-        axum::Router::new()
+        http::routes(self.0.clone())
+    }
+
+    /// Sets the rules by which HTTP answers warn of unknown modes and metrics. The aggregator scores by its own.
+    pub fn set_rules(&self, rules: Rules) {
+        *self.0.rules.write() = rules;
     }
 
     /// Replaces the keys. An open stream whose key is gone ends at its next batch.
@@ -141,19 +160,32 @@ impl Shared {
         self.keyring.read().clone()
     }
 
-    /// The last step of admission, however a batch came: the key's rate, room on disk, and a place in a commit.
+    /// The last step of admission: the key's rate, room on disk, and a place in a commit.
     async fn enqueue(&self, credential: &Credential, admitted: Admitted, now_ms: i64) -> Result<Commit, Retry> {
+        self.check_admission(credential, admitted.records, now_ms)?;
+        Ok(self.submit(admitted).await)
+    }
+
+    fn check_admission(&self, credential: &Credential, records: u64, now_ms: i64) -> Result<(), Retry> {
         let checked = if self.draining.is_cancelled() {
             Err(Retry::Unavailable("the collector is draining".into()))
         } else {
-            self.backlog.check_room(&admitted.project).and_then(|()| credential.take_rate(admitted.records, now_ms))
+            self.backlog.check_room(&credential.project.name).and_then(|()| credential.take_rate(records, now_ms))
         };
-        checked.inspect_err(|retry| self.metrics.retried(retry))?;
+        checked.inspect_err(|retry| self.metrics.retried(retry))
+    }
+
+    async fn submit(&self, admitted: Admitted) -> Commit {
         let bytes = admitted.entry.len();
-        Ok(self.commits.submit(admitted, bytes).await)
+        self.commits.submit(admitted, bytes).await
+    }
+
+    fn forwarding_is_healthy(&self) -> bool {
+        self.link_up.load(Ordering::Relaxed) && self.metrics.backlog_age() < BEHIND
     }
 
     fn write(&self) {
+        let mut swept = Instant::now();
         self.commits.run(COMMIT_SPACING, IDLE_TICK, |batches| {
             let observation = self.metrics.begin_commit(&batches);
             let idle = batches.is_empty();
@@ -161,6 +193,11 @@ impl Shared {
             if !idle {
                 observation.finish(&result);
                 self.stored.notify_one();
+            }
+            if swept.elapsed() >= RECEIPT_SWEEP {
+                swept = Instant::now();
+                // A failure shows in the store's own health, and the next sweep tries again.
+                let _ = receipts::expire(self.backlog.store(), now_ms());
             }
             result
         });

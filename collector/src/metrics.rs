@@ -1,6 +1,9 @@
 //! Every metric of the collector.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use matchspool_proto::v1::{CollectorStatus, NamedCount};
 use parking_lot::Mutex;
@@ -112,6 +115,10 @@ impl Metrics {
         }
         let oldest = next.and_then(|shipment| shipment.oldest_unix_ms);
         self.backlog_age_seconds.set(oldest.map_or(0, |oldest| now_ms.saturating_sub(oldest).max(0) / 1000));
+    }
+
+    pub(crate) fn backlog_age(&self) -> Duration {
+        Duration::from_secs(self.backlog_age_seconds.get().unsigned_abs())
     }
 
     /// How the collector will stand once the `shipping` batches that go with this status have arrived.

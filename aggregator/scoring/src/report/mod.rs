@@ -99,6 +99,11 @@ impl Report {
         self.unix_ms("endTime").or_else(|| Some(self.start_unix_ms()? + self.duration_ms()?))
     }
 
+    /// `server.id`.
+    pub fn server_id(&self) -> Option<&str> {
+        self.server("id")
+    }
+
     /// `server.name`.
     pub fn server_name(&self) -> Option<&str> {
         self.server("name")

@@ -151,7 +151,7 @@ fn times(top: &mut Fields<'_>) {
 }
 
 fn context(top: &mut Fields<'_>) {
-    const SERVER_FIELDS: [&str; 4] = ["name", "host", "build", "map"];
+    const SERVER_FIELDS: [&str; 5] = ["id", "name", "host", "build", "map"];
 
     top.child("server", |server| {
         server.respell(SERVER_FIELDS.into_iter());

@@ -1,0 +1,133 @@
+//! Match reports, and their receipts.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Path, Request, State},
+    http::{StatusCode, request::Parts},
+    response::Response,
+};
+use matchspool_proto::v1::{MatchReport, Records};
+use matchspool_scoring::{Privacy, Report, Rules, Warning};
+
+use super::{
+    Ingest,
+    answer::{Answer, Rejection},
+    auth,
+    parcel::{self, Parcel},
+};
+use crate::{
+    now_ms,
+    receipts::{Claim, Receipt},
+};
+
+/// A report that is ready to store.
+struct Submission {
+    parcel: Parcel,
+    claim: Claim,
+    is_q3rally: bool,
+}
+
+pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    let mut is_q3rally = request.uri().path() != "/v1/matches";
+    let rules = ingest.shared.rules.read().clone();
+
+    let taken = async {
+        let _slot = ingest.slot()?;
+        let (credential, submission) =
+            ingest.receive(request, move |body, privacy| read(body, privacy, &rules)).await?;
+        let Submission { mut parcel, claim, .. } = submission;
+        is_q3rally |= submission.is_q3rally;
+
+        let (project, match_id, digest) = (&credential.project.name, claim.match_id.clone(), claim.digest.clone());
+        let mut warnings = std::mem::take(&mut parcel.warnings);
+        let mut ingested_unix_ms = claim.now_ms;
+
+        let mut found = ingest.receipt(project, &match_id).await?;
+        if !found.as_ref().is_some_and(|(receipt, _)| receipt.digests.contains(&digest)) {
+            ingest.store(&credential, parcel, Some(claim)).await?;
+            // Read again, since another body may have been committed at the same moment. The report is safe by now.
+            found = ingest.receipt(project, &match_id).await.unwrap_or(found);
+        }
+
+        match &found {
+            Some((receipt, _)) if receipt.digests.first() == Some(&digest) => {
+                ingested_unix_ms = receipt.ingested_unix_ms
+            }
+            Some(_) => warnings.push(conflict()),
+            None => {}
+        }
+        let queued = ingest.is_queued(found.is_some_and(|(_, forwarded)| forwarded));
+        Ok(Answer { match_id: Some(match_id), queued, ingested_unix_ms, warnings })
+    };
+
+    let outcome: Result<Answer, Rejection> = taken.await;
+    let timed_out = |rejection: &Rejection| rejection.status == StatusCode::REQUEST_TIMEOUT;
+    // Of a body that never arrived, nobody knows whose it was.
+    ingest.respond(
+        outcome.map_err(
+            |rejection| {
+                if is_q3rally || timed_out(&rejection) { rejection.for_q3rally() } else { rejection }
+            },
+        ),
+    )
+}
+
+pub(super) async fn get(State(ingest): State<Arc<Ingest>>, Path(match_id): Path<String>, parts: Parts) -> Response {
+    let found = async {
+        let credential = auth::identify(&ingest.shared.keyring(), &parts)?;
+        let _slot = ingest.slot()?;
+
+        let unknown = || Rejection::new(StatusCode::NOT_FOUND, "this collector took no such report in the last day");
+        let (receipt, forwarded) = ingest.receipt(&credential.project.name, &match_id).await?.ok_or_else(unknown)?;
+
+        let mut warnings: Vec<Warning> = serde_json::from_str(&receipt.warnings).unwrap_or_default();
+        warnings.extend((receipt.digests.len() > 1).then(conflict));
+        let queued = ingest.is_queued(forwarded);
+        Ok(Answer { match_id: Some(match_id), queued, ingested_unix_ms: receipt.ingested_unix_ms, warnings })
+    };
+    ingest.respond(found.await)
+}
+
+impl Ingest {
+    /// A report's receipt, and whether the aggregator has the report.
+    async fn receipt(&self, project: &str, match_id: &str) -> Result<Option<(Receipt, bool)>, Rejection> {
+        let (shared, project, match_id) = (self.shared.clone(), project.to_owned(), match_id.to_owned());
+        let found = self.blocking(move || shared.backlog.receipt(&project, &match_id)).await?;
+        found.map_err(|error| Rejection::unavailable(format!("cannot read the queue: {error}")))
+    }
+
+    fn is_queued(&self, forwarded: bool) -> bool {
+        !forwarded && !self.shared.forwarding_is_healthy()
+    }
+}
+
+fn read(body: &[u8], privacy: &Privacy, rules: &Rules) -> Result<Submission, Rejection> {
+    let report = Report::parse(body, privacy).map_err(|error| Rejection::invalid(error.errors().to_vec()))?;
+    let json = String::from_utf8(report.to_json()).map_err(|error| Rejection::unreadable(error.to_string()))?;
+
+    // Of the canonical form, so that a sender that reorders its keys or compresses differently still just repeats.
+    let digest = parcel::digest(json.as_bytes());
+    let warnings = rules.warnings(&report);
+    let claim = Claim {
+        match_id: report.match_id().to_owned(),
+        digest: digest.clone(),
+        warnings: serde_json::json!(warnings).to_string(),
+        now_ms: now_ms(),
+    };
+
+    let parcel = Parcel {
+        server: parcel::server(report.server_id(), report.server_name(), report.server_host(), report.server_build()),
+        records: Records { match_reports: vec![MatchReport { json, ..Default::default() }], ..Default::default() },
+        item_key: format!("report:{digest}"),
+        match_id: None,
+        warnings,
+    };
+    Ok(Submission { parcel, claim, is_q3rally: report.is_q3rally() })
+}
+
+fn conflict() -> Warning {
+    let detail = "another report has this matchId. The first stands, unless this one is complete where that was not, \
+                  is a longer incomplete one, or has a higher revision";
+    Warning::new("match/conflict", detail)
+}

@@ -1,0 +1,145 @@
+//! HTTP ingest, for servers that do not embed the SDK.
+//!
+//! Each request is authenticated, read, hashed and wrapped in a batch under the collector's own source. From there it
+//! takes the same way as a batch that came over gRPC.
+
+mod answer;
+mod auth;
+mod body;
+mod fields;
+mod matches;
+mod parcel;
+mod records;
+mod samples;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{any, get, post},
+};
+use matchspool_scoring::Privacy;
+use tokio::sync::Semaphore;
+
+use self::{
+    answer::{Answer, Rejection},
+    auth::Complaints,
+    parcel::{Parcel, Sources},
+};
+use crate::{Credential, Shared};
+
+/// With bodies of at most 4 MiB, these bound the memory that requests take.
+const MAX_REQUESTS: usize = 256;
+const MAX_PARSERS: usize = 4;
+
+/// Q3Rally's reporter posts to `sv_ladderUrl`, and its documentation ends that in one of these.
+const Q3RALLY_PREFIXES: [&str; 2] = ["/api/v1", "/index.php"];
+
+struct Ingest {
+    shared: Arc<Shared>,
+    sources: Sources,
+    complaints: Complaints,
+    requests: Semaphore,
+    parsers: Arc<Semaphore>,
+}
+
+/// Reads one route's body.
+type Parser = fn(&[u8], &Privacy) -> Result<Parcel, Rejection>;
+
+pub(crate) fn routes(shared: Arc<Shared>) -> Router {
+    let samples = |parse: Parser| post(move |State(ingest), request| take(ingest, request, parse));
+
+    let mut router = Router::new()
+        .route("/v1/matches", post(matches::post))
+        .route("/v1/matches/{match_id}", get(matches::get))
+        .route("/v1/pings", samples(samples::ping))
+        .route("/v1/encounters", samples(samples::encounter))
+        .route("/v1/records", samples(records::parse))
+        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"))));
+
+    for prefix in Q3RALLY_PREFIXES {
+        let no_ghosts = || async { Rejection::new(StatusCode::NOT_FOUND, "ghost laps are not stored here") };
+        router = router.route(&format!("{prefix}/matches"), post(matches::post));
+        router = router.route(&format!("{prefix}/ghosts"), any(no_ghosts));
+    }
+
+    router.with_state(Arc::new(Ingest {
+        shared,
+        sources: Sources::default(),
+        complaints: Complaints::default(),
+        requests: Semaphore::new(MAX_REQUESTS),
+        parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
+    }))
+}
+
+/// Takes anything but a report.
+async fn take(ingest: Arc<Ingest>, request: Request, parse: Parser) -> Response {
+    let idempotency_key = request.headers().get("idempotency-key").map(|key| key.as_bytes().to_vec());
+    let route = request.uri().path().to_owned();
+
+    let taken = async {
+        let _slot = ingest.slot()?;
+        let (credential, mut parcel) = ingest.receive(request, parse).await?;
+        if let Some(key) = idempotency_key.filter(|key| !key.is_empty()) {
+            parcel.item_key = format!("{route}:key:{}", parcel::digest(&key));
+        }
+
+        let (match_id, warnings) = (parcel.match_id.take(), std::mem::take(&mut parcel.warnings));
+        let now_ms = ingest.store(&credential, parcel, None).await?;
+        Ok(Answer { match_id, queued: !ingest.shared.forwarding_is_healthy(), ingested_unix_ms: now_ms, warnings })
+    };
+    ingest.respond(taken.await)
+}
+
+impl Ingest {
+    fn slot(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Rejection> {
+        self.requests.try_acquire().map_err(|_| Rejection::unavailable("too many requests are in progress"))
+    }
+
+    /// Authenticates a request, and reads its body with `parse`.
+    async fn receive<T: Send + 'static>(
+        &self,
+        request: Request,
+        parse: impl FnOnce(&[u8], &Privacy) -> Result<T, Rejection> + Send + 'static,
+    ) -> Result<(Arc<Credential>, T), Rejection> {
+        let (parts, body) = request.into_parts();
+        let complain = |rejection: &Rejection| self.complaints.note(&parts, rejection);
+
+        let credential = match auth::identify(&self.shared.keyring(), &parts).inspect_err(complain) {
+            Ok(credential) => credential,
+            Err(rejection) => {
+                body::discard(body).await;
+                return Err(rejection);
+            }
+        };
+        let sent = body::read(body).await?;
+        auth::verify(&credential, &parts.headers, &sent, crate::now_ms()).inspect_err(complain)?;
+
+        let project = &credential.project;
+        let privacy = Privacy::new(&project.namespace).drop_display_names(project.drop_display_names);
+        let parsed = self.blocking(move || parse(&body::decompress(&parts.headers, sent)?, &privacy)).await??;
+        Ok((credential, parsed))
+    }
+
+    /// Runs work that is too slow for the thread that also serves gRPC streams.
+    async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, Rejection> {
+        let permit = self.parsers.clone().acquire_owned().await;
+        let task = tokio::task::spawn_blocking(move || (work(), permit).0);
+        task.await.map_err(|_| Rejection::unavailable("the collector is stopping"))
+    }
+
+    fn respond(&self, outcome: Result<Answer, Rejection>) -> Response {
+        match outcome {
+            Ok(answer) => answer.into_response(),
+            Err(rejection) => {
+                if let Some(reason) = rejection.metric_label() {
+                    self.shared.metrics.refused(reason);
+                }
+                rejection.into_response()
+            }
+        }
+    }
+}
