@@ -98,9 +98,9 @@ impl Game {
         }
     }
 
-    /// Whether an `Exit:` has come that is not yet reported.
+    /// Whether an `Exit:` and its scoreboard have come, and are not yet reported.
     pub(crate) fn has_unreported_result(&self) -> bool {
-        self.result.is_some() && !self.reported
+        self.result.is_some() && !self.reported && !self.awaits_rows()
     }
 
     pub(crate) fn report_result(&mut self, context: &mut Context<'_>) {
@@ -128,15 +128,19 @@ impl Game {
         }
 
         // Half a scoreboard must not pass for the result, or the whole one could never replace it.
-        if let Some(result) = self.result.as_ref().filter(|_| self.in_scoreboard && !self.reported) {
-            let playing = || result.roster.connected.values().filter(|p| p.played && !p.profile.spectating);
-            if playing().any(|p| p.scoreboard.is_some()) && playing().any(|p| p.scoreboard.is_none()) {
+        match &self.result {
+            Some(result) if self.awaits_rows() && result.roster.connected.values().any(|p| p.scoreboard.is_some()) => {
                 self.emit(result, None, context);
-                return false;
             }
+            _ => self.close(context),
         }
-        self.close(context);
         false
+    }
+
+    /// Whether the lines so far end in a scoreboard that lacks someone who is playing.
+    fn awaits_rows(&self) -> bool {
+        let mut players = self.result.iter().flat_map(|result| result.roster.connected.values());
+        self.in_scoreboard && players.any(|p| p.played && !p.profile.spectating && p.scoreboard.is_none())
     }
 
     fn is_all_warm_up(&self) -> bool {

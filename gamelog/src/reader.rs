@@ -95,7 +95,7 @@ impl Reader {
     /// Reports a decided game now: an intermission can last for hours. Call it once the scoreboard has had time to
     /// be written.
     pub fn report_result(&mut self, out: &mut Vec<Output>) {
-        if let Some(mut game) = self.games.current.take_if(|_| !self.splitter.is_mid_line()) {
+        if let Some(mut game) = self.games.current.take_if(|game| game.has_unreported_result()) {
             game.report_result(&mut self.games.context(out));
             self.games.current = Some(game);
         }

@@ -53,7 +53,10 @@ fn a_result_is_reported_once_whether_early_or_not() {
     let (decided, rest) = FFA.split_at(FFA.find("  2:33 ShutdownGame").unwrap());
     let (mut reader, mut out) = (reader(), Vec::new());
 
-    reader.feed(decided.as_bytes(), &mut out);
+    let (before, last_rows) = decided.split_at(decided.find("  2:17 score: 3 ").unwrap());
+    reader.feed(before.as_bytes(), &mut out);
+    assert!(!reader.has_result());
+    reader.feed(last_rows.as_bytes(), &mut out);
     assert!(reader.has_result());
     reader.report_result(&mut out);
     let early = out.len();
