@@ -113,8 +113,15 @@ impl Batch {
     /// Decompresses and decodes the payload. `header` is the batch's own.
     pub fn open(&self, header: &BatchHeader) -> Result<Records, BatchError> {
         self.check_size(header)?;
-        let plain = decompress(header, &self.payload)?;
-        Records::decode(plain).map_err(|error| undecodable(format!("the payload does not decode: {error}")))
+        Records::unpack(header, &self.payload)
+    }
+}
+
+impl Records {
+    /// Like [`Batch::open`], for a payload that was stored apart from its batch and has been checked before.
+    pub fn unpack(header: &BatchHeader, payload: &Bytes) -> Result<Self, BatchError> {
+        let plain = decompress(header, payload)?;
+        Self::decode(plain).map_err(|error| undecodable(format!("the payload does not decode: {error}")))
     }
 }
 

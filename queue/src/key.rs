@@ -18,6 +18,8 @@ pub struct KeyRange {
     pub(crate) reverse: bool,
 }
 
+type Bounds<'a> = (Bound<&'a [u8]>, Bound<&'a [u8]>);
+
 /// Ends a text. Every byte of a text is stored plus one, which UTF-8 has room for, so no text contains it.
 const END_OF_TEXT: u8 = 0;
 
@@ -129,7 +131,7 @@ impl KeyRange {
     }
 
     /// `None` if the range is empty.
-    pub(crate) fn bounds(&self) -> Option<(Bound<&[u8]>, Bound<&[u8]>)> {
+    pub(crate) fn bounds(&self) -> Option<Bounds<'_>> {
         let end = match &self.end {
             Some(end) if *end <= self.start => return None,
             Some(end) => Bound::Excluded(end.as_bytes()),

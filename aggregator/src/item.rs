@@ -1,0 +1,99 @@
+//! What comes out of the aggregator: the unit that views store, sinks deliver and metrics count.
+
+use std::sync::Arc;
+
+use matchspool_proto::v1::{Heartbeat, Records};
+use serde_json::Value;
+
+use crate::{Origin, render};
+
+/// One new result. No two items of a project and kind have the same key and revision.
+#[derive(Debug, Clone)]
+pub struct Item {
+    /// What it is.
+    pub kind: ItemKind,
+    /// Its id in the API, such as the match id.
+    pub key: String,
+    /// Rises when a match, session or run is superseded.
+    pub revision: u64,
+    /// Whether it supersedes nothing, and so is one more of its kind.
+    pub is_first: bool,
+    /// When it happened.
+    pub time_unix_us: i64,
+    /// Its project, session and server.
+    pub origin: Arc<Origin>,
+    pub(crate) body: Body,
+}
+
+/// The frequent kinds stay as they were decoded, and become JSON only if someone asks.
+#[derive(Debug, Clone)]
+pub(crate) enum Body {
+    Document(Value),
+    Heartbeat(Box<Heartbeat>),
+    /// All events of one batch.
+    Events(Box<Records>),
+}
+
+/// The kinds of [`Item`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs, reason = "each is the record of the same name")]
+#[non_exhaustive]
+pub enum ItemKind {
+    Match,
+    Crash,
+    Session,
+    Run,
+    Diagnostic,
+    Encounter,
+    FrameDetail,
+    Heartbeat,
+    Event,
+}
+
+impl Item {
+    /// An item that nothing will supersede.
+    pub(crate) fn once(kind: ItemKind, key: String, time_unix_us: i64, origin: Arc<Origin>, body: Body) -> Self {
+        Self { kind, key, revision: 1, is_first: true, time_unix_us, origin, body }
+    }
+
+    /// What the API serves for it: one document, or one for each event.
+    pub fn documents(&self) -> Box<dyn Iterator<Item = Value> + '_> {
+        match &self.body {
+            Body::Document(document) => Box::new(std::iter::once(document.clone())),
+            Body::Heartbeat(heartbeat) => {
+                Box::new(std::iter::once(render::heartbeat(&self.origin, &self.key, heartbeat)))
+            }
+            Body::Events(records) => Box::new(render::events(records).map(|event| event.document(&self.origin))),
+        }
+    }
+}
+
+impl ItemKind {
+    /// Every kind.
+    pub const ALL: [Self; 9] = [
+        Self::Match,
+        Self::Crash,
+        Self::Session,
+        Self::Run,
+        Self::Diagnostic,
+        Self::Encounter,
+        Self::FrameDetail,
+        Self::Heartbeat,
+        Self::Event,
+    ];
+
+    /// The `type` under which it is delivered.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Match => "match.scored",
+            Self::Crash => "crash.reported",
+            Self::Session => "session.updated",
+            Self::Run => "run.updated",
+            Self::Diagnostic => "diagnostic.reported",
+            Self::Encounter => "encounter.recorded",
+            Self::FrameDetail => "frame.recorded",
+            Self::Heartbeat => "heartbeat.recorded",
+            Self::Event => "event.recorded",
+        }
+    }
+}
