@@ -1,3 +1,43 @@
-//! The `matchspool` binary.
+//! The `matchspool` binary. It alone reads flags, handles signals and exits.
 
-fn main() {}
+mod commands;
+mod failure;
+mod logging;
+#[allow(dead_code)]
+mod match_table;
+mod services;
+mod settings;
+mod signals;
+mod tls;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::{commands::Command, failure::Failure, settings::Context};
+
+/// A durable telemetry pipeline for game servers.
+///
+/// Settings come from flags, then MATCHSPOOL_* variables, then the config file. Secrets never come from flags: they
+/// are MATCHSPOOL_API_KEY, MATCHSPOOL_LINK_KEY, MATCHSPOOL_ADMIN_TOKEN and MATCHSPOOL_WEBHOOK_SECRET, each with a
+/// _FILE twin. Start with `matchspool demo`.
+#[derive(Debug, Parser)]
+#[command(name = "matchspool", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    #[command(flatten)]
+    global: settings::GlobalFlags,
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|failure| failure.report())
+}
+
+fn run() -> Result<ExitCode, Failure> {
+    let (cli, file) = settings::parse::<Cli>()?;
+    logging::start(&cli.global)?;
+    tls::install_provider();
+    cli.command.run(Context { flags: cli.global, file })
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Installers for the scripts in .ci/peers, which source this file. What is not a system package goes under $PEERS.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PEERS=${PEERS:-$PWD/target/peers}
+mkdir -p "$PEERS"
+
+# debian PACKAGE...
+debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get -qq update
+  "${as_root[@]}" apt-get -qq install -y --no-install-recommends "$@" >/dev/null
+}
+
+# conda_forge NAME PACKAGE...: puts the packages' programs on the PATH, from an environment called NAME.
+conda_forge() {
+  local prefix=$PEERS/$1
+  shift
+  [ -d "$prefix/bin" ] || micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
+  PATH=$prefix/bin:$PATH
+}
+
+# python_packages PACKAGE...: puts a Python that has them on the PATH.
+python_packages() {
+  [ -d "$PEERS/python" ] || python3 -m venv "$PEERS/python"
+  "$PEERS/python/bin/pip" install -q --disable-pip-version-check "$@"
+  PATH=$PEERS/python/bin:$PATH
+}
+
+# peer_tests FILTER...: runs the ignored black-box tests that match. Finding none is a failure.
+peer_tests() {
+  local log=$PEERS/tests.log
+  cargo test --workspace --test blackbox -- --ignored "$@" 2>&1 | tee "$log"
+  ! grep -q '^running 0 tests' "$log"
+}

@@ -1,0 +1,55 @@
+//! `check`. Every command reads the config file and reports its mistakes; this one goes on to the secrets and the
+//! files that the settings name, and then stops.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use matchspool_collector::Keyring;
+
+use crate::{
+    commands::{print, serve::Serve},
+    failure::Failure,
+    services::AggregatorService,
+    settings::{Context, secrets},
+    tls::ServerTls,
+};
+
+#[derive(Debug, Args)]
+pub(crate) struct Check {
+    /// The config file, if --config does not name it
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    serve: Serve,
+}
+
+impl Check {
+    pub(super) fn run(self, context: &Context) -> Result<(), Failure> {
+        let Serve { service, collector, aggregator } = &self.serve;
+        let keys = context.file.collector_projects().and_then(|projects| {
+            Keyring::new(&projects).map_err(Failure::usage)?;
+            Ok(projects.iter().map(|project| project.keys.len()).sum::<usize>())
+        });
+        let certificate = service.identity().map_err(Failure::usage).and_then(|identity| {
+            Ok(identity.map(|identity| ServerTls::load(identity, None).map(drop)).transpose()?.unwrap_or(()))
+        });
+        let listeners =
+            [("grpc", collector.grpc_listen), ("http", collector.http_listen), ("api", aggregator.api_listen)];
+
+        let mut checks = vec![
+            certificate,
+            context.flags.ca_file.as_ref().map_or(Ok(()), |_| Ok(context.client_tls().config().map(drop)?)),
+            secrets::link_key().map(drop),
+            AggregatorService::admin_token(aggregator).map(drop),
+            AggregatorService::config(context, aggregator).map(drop),
+        ];
+        checks.extend(listeners.map(|(name, address)| context.check_listener(name, address, service)));
+
+        let failures = keys.as_ref().err().into_iter().chain(checks.iter().filter_map(|check| check.as_ref().err()));
+        let mistakes: Vec<String> = failures.flat_map(Failure::lines).collect();
+        match keys {
+            Ok(keys) if mistakes.is_empty() => print(format_args!("The settings are sound. API keys: {keys}.")),
+            _ => Err(Failure::Usage(mistakes)),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The subcommands, one to a file.
+
+mod check;
+mod keygen;
+mod load;
+mod serve;
+
+use std::{io::Write, process::ExitCode, time::Duration};
+
+use clap::{CommandFactory, Subcommand};
+
+use crate::{failure::Failure, settings::Context};
+
+#[derive(Debug, Subcommand)]
+pub(crate) enum Command {
+    /// Run a collector and an aggregator in one process
+    Serve(serve::Serve),
+    /// Take telemetry from game servers, store it and forward it
+    Collector(serve::Collector),
+    /// Take batches from collectors, score matches, and serve and export the results
+    Aggregator(serve::Aggregator),
+    /// Send benchmark events, and exit once all are acked
+    Load(load::Load),
+    /// Report every mistake in the settings, without starting anything
+    Check(check::Check),
+    /// Print fresh secrets and a namespace
+    Keygen,
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub(crate) fn run(self, context: Context) -> Result<ExitCode, Failure> {
+        match self {
+            Self::Serve(command) => block_on(command.run(&context))?,
+            Self::Collector(command) => block_on(command.run(&context))?,
+            Self::Aggregator(command) => block_on(command.run(&context))?,
+            Self::Load(command) => block_on(command.run(&context))?,
+            Self::Check(command) => command.run(&context)?,
+            Self::Keygen => keygen::run()?,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "matchspool", &mut script);
+                print(String::from_utf8_lossy(&script).trim_end())?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Runs an async command to its end. A blocking task that is stuck, on a dead disk say, does not keep the process.
+fn block_on<T>(command: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(64).build()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    outcome
+}
+
+/// Writes a line of results. Unlike `println!`, it takes a reader that has had enough, such as `head`, calmly.
+fn print(line: impl std::fmt::Display) -> Result<(), Failure> {
+    match writeln!(std::io::stdout(), "{line}") {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}

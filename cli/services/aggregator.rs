@@ -1,0 +1,118 @@
+//! An aggregator with its listeners.
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use anyhow::Context as _;
+use matchspool_aggregator::{Aggregator, Config, Engine};
+use matchspool_proto::{Key, v1::link_service_server::SERVICE_NAME};
+use matchspool_queue::FileDisk;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    failure::Failure,
+    services::{
+        data_file, guard,
+        health::{self, SharedRegistry},
+        listener::Listener,
+    },
+    settings::{self, AggregatorFlags, Context, ServiceFlags, secrets},
+    signals,
+};
+
+pub(crate) struct AggregatorService {
+    pub(crate) aggregator: Aggregator,
+    pub(crate) api: Listener,
+    admin_token: Option<String>,
+    intake: Option<(Listener, Option<Key>)>,
+    registry: SharedRegistry,
+}
+
+/// Where collectors in other processes connect.
+pub(crate) struct Intake {
+    pub(crate) address: SocketAddr,
+    pub(crate) client_ca: Option<PathBuf>,
+}
+
+impl AggregatorService {
+    /// Binds the listeners and opens the state.
+    pub(crate) fn prepare(
+        context: &Context,
+        service: &ServiceFlags,
+        flags: &AggregatorFlags,
+        intake: Option<Intake>,
+        registry: SharedRegistry,
+    ) -> Result<Self, Failure> {
+        let config = Self::config(context, flags)?;
+        let admin_token = Self::admin_token(flags)?;
+        let api = Listener::bind("api", flags.api_listen, context, service, None)?;
+        let intake = intake.map(|intake| intake.bind(context, service)).transpose()?;
+
+        let path = data_file(service, "aggregator.redb")?;
+        let engine = Engine::open(FileDisk::new(&path), config, jiff::Timestamp::now().as_millisecond())
+            .with_context(|| format!("cannot open {}", path.display()))?;
+        Ok(Self { aggregator: Aggregator::new(engine), api, admin_token, intake, registry })
+    }
+
+    pub(crate) fn admin_token(flags: &AggregatorFlags) -> Result<Option<String>, Failure> {
+        let token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
+        if token.is_none() && !flags.api_listen.ip().is_loopback() {
+            return Err(Failure::usage(format!(
+                "--api-listen {} is off loopback: set {}",
+                flags.api_listen,
+                secrets::ADMIN_TOKEN
+            )));
+        }
+        Ok(token)
+    }
+
+    /// Reads every setting and file that the aggregator itself needs.
+    pub(crate) fn config(context: &Context, flags: &AggregatorFlags) -> Result<Config, Failure> {
+        Ok(Config {
+            rules: settings::load_rules(flags.rules.as_deref())?,
+            projects: context.file.aggregator_projects()?,
+            match_grace: flags.match_grace,
+            max_open_matches: flags.max_open_matches,
+            quota_bytes: flags.state_quota,
+            retention: context.file.retention.clone(),
+        })
+    }
+
+    pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
+        let Self { aggregator, api, admin_token, intake, registry } = self;
+        // A reload that is sent to every service must not kill this one.
+        signals::on_hangup(|| {})?;
+
+        let watched = aggregator.clone();
+        let trouble = move || watched.engine().trouble();
+        let api_routes =
+            guard::guarded(aggregator.api_routes(), admin_token).merge(health::http_routes(trouble.clone(), registry));
+        let intake = intake.map(|(listener, key)| {
+            health::with_grpc_health(aggregator.link_routes(key), SERVICE_NAME, trouble)
+                .map(|routes| (listener, routes))
+        });
+
+        let stopped = CancellationToken::new();
+        let intake = intake.transpose()?.map(|(listener, routes)| listener.serve(routes, stopped.clone()));
+        let running = async {
+            let _then_stop_listening = stopped.clone().drop_guard();
+            aggregator.run(shutdown).await
+        };
+        let intake = futures_util::future::OptionFuture::from(intake);
+        let (outcome, (), _) = tokio::join!(running, api.serve(api_routes, stopped.clone()), intake);
+        Ok(outcome?)
+    }
+}
+
+impl Intake {
+    fn bind(self, context: &Context, service: &ServiceFlags) -> Result<(Listener, Option<Key>), Failure> {
+        let key = secrets::link_key()?;
+        if key.is_none() && self.client_ca.is_none() && !self.address.ip().is_loopback() {
+            return Err(Failure::usage(format!(
+                "--intake-listen {} is off loopback: set {}",
+                self.address,
+                secrets::LINK_KEY
+            )));
+        }
+        Ok((Listener::bind("intake", self.address, context, service, self.client_ca)?, key))
+    }
+}

@@ -1,0 +1,72 @@
+//! What orchestrators and monitors ask: `/healthz`, `/readyz`, `/metrics`, gRPC health and reflection.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{
+    Router,
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::IntoResponse,
+    routing::get,
+};
+use parking_lot::Mutex;
+use prometheus_client::registry::Registry;
+use tonic::service::Routes;
+use tonic_health::ServingStatus;
+
+/// The metrics of the whole process.
+pub(crate) type SharedRegistry = Arc<Mutex<Registry>>;
+
+/// Says why a service is not ready, if it is not.
+pub(super) trait Trouble: Fn() -> Option<String> + Clone + Send + Sync + 'static {}
+
+impl<F: Fn() -> Option<String> + Clone + Send + Sync + 'static> Trouble for F {}
+
+pub(super) fn http_routes(trouble: impl Trouble, registry: SharedRegistry) -> Router {
+    let ready = move || async move {
+        match trouble() {
+            None => (StatusCode::OK, "ready\n".to_owned()),
+            Some(trouble) => (StatusCode::SERVICE_UNAVAILABLE, format!("{trouble}\n")),
+        }
+    };
+    Router::new()
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(move || metrics(registry)))
+}
+
+/// Adds health and reflection to the routes of the gRPC service called `name`.
+pub(super) fn with_grpc_health(routes: Routes, name: &'static str, trouble: impl Trouble) -> anyhow::Result<Router> {
+    let (reporter, health) = tonic_health::server::health_reporter();
+    tokio::spawn(async move {
+        let mut reported = None;
+        loop {
+            let status = if trouble().is_none() { ServingStatus::Serving } else { ServingStatus::NotServing };
+            if reported.replace(status) != Some(status) {
+                reporter.set_service_status("", status).await;
+                reporter.set_service_status(name, status).await;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    });
+
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(matchspool_proto::v1::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            .with_service_name(name)
+            .with_service_name(tonic_health::pb::health_server::SERVICE_NAME)
+    };
+    let routes =
+        routes.add_service(health).add_service(reflection().build_v1()?).add_service(reflection().build_v1alpha()?);
+    Ok(routes.prepare().into_axum_router())
+}
+
+async fn metrics(registry: SharedRegistry) -> Result<impl IntoResponse, StatusCode> {
+    // Some metrics are read from a store.
+    let encoded = tokio::task::spawn_blocking(move || {
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &registry.lock()).map(|()| text)
+    });
+    let text = encoded.await.ok().and_then(Result::ok).ok_or(StatusCode::INTERNAL_SERVER_ERROR)?;
+    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+}

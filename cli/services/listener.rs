@@ -1,0 +1,183 @@
+//! One listening socket: HTTP/1 and HTTP/2, plain or behind TLS, with bounds on slow and idle clients.
+
+use std::{
+    net::SocketAddr,
+    path::PathBuf,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::Context as _;
+use axum::{Router, extract::ConnectInfo, http::Request};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpSocket, TcpStream},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use crate::{
+    failure::Failure,
+    services::CONNECTION_DRAIN_TIME,
+    settings::{Context, ServiceFlags},
+    tls::ServerTls,
+};
+
+/// How long a client gets for the TLS handshake, and for each request's headers.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+
+/// A connection with no request for between one and two of these is closed.
+const IDLE_TIME: Duration = Duration::from_secs(30);
+
+/// A whole fleet reconnects at once when a collector comes back.
+const BACKLOG: u32 = 8192;
+
+pub(crate) struct Listener {
+    name: &'static str,
+    socket: TcpListener,
+    address: SocketAddr,
+    tls: Option<Arc<ServerTls>>,
+}
+
+impl Listener {
+    /// Binds `address`. `name` is the flag's, less `-listen`. With a `client_ca`, clients must show a certificate.
+    pub(crate) fn bind(
+        name: &'static str,
+        address: SocketAddr,
+        context: &Context,
+        service: &ServiceFlags,
+        client_ca: Option<PathBuf>,
+    ) -> Result<Self, Failure> {
+        let tls = match service.identity().map_err(Failure::usage)? {
+            Some(identity) => {
+                Some(ServerTls::load(identity, client_ca).map_err(|error| Failure::usage(format!("{error:#}")))?)
+            }
+            None if client_ca.is_some() => {
+                return Err(Failure::usage("--link-client-ca needs --tls-cert and --tls-key"));
+            }
+            None => None,
+        };
+        context.check_listener(name, address, service)?;
+        let socket = listen(address).with_context(|| format!("cannot listen on {address} (--{name}-listen)"))?;
+        Ok(Self { name, address: socket.local_addr()?, socket, tls: tls.map(Arc::new) })
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("{}://{}", if self.tls.is_some() { "https" } else { "http" }, self.address)
+    }
+
+    /// Serves `routes` until `stop`, and then gives open requests a moment to finish.
+    pub(crate) async fn serve(self, routes: Router, stop: CancellationToken) {
+        tracing::info!(listener = self.name, url = self.url(), "listening");
+        let mut connections = JoinSet::new();
+        loop {
+            tokio::select! {
+                () = stop.cancelled() => break,
+                Some(_) = connections.join_next() => {}
+                accepted = self.socket.accept() => match accepted {
+                    Ok((socket, peer)) => {
+                        connections.spawn(open(socket, peer, self.tls.clone(), routes.clone(), stop.child_token()));
+                    }
+                    Err(error) => {
+                        tracing::warn!(listener = self.name, %error, "cannot accept a connection");
+                        sleep(Duration::from_millis(250)).await;
+                    }
+                },
+            }
+        }
+        drop(self.socket);
+        let _ = timeout(CONNECTION_DRAIN_TIME, async { while connections.join_next().await.is_some() {} }).await;
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    // Each game server takes a descriptor, and the usual soft limit is 1,024. Failing to raise it is no reason to stop.
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+async fn open(
+    socket: TcpStream,
+    peer: SocketAddr,
+    tls: Option<Arc<ServerTls>>,
+    routes: Router,
+    stop: CancellationToken,
+) {
+    // Without it an ack is merely late.
+    let _ = socket.set_nodelay(true);
+    // Boxed, so that a connection pays only for the branch that it takes.
+    match tls {
+        None => Box::pin(converse(socket, peer, routes, stop)).await,
+        Some(tls) => match timeout(HANDSHAKE_TIME, Box::pin(tls.acceptor().accept(socket))).await {
+            Ok(Ok(stream)) => Box::pin(converse(stream, peer, routes, stop)).await,
+            Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
+            Err(_) => tracing::debug!(%peer, "a TLS handshake timed out"),
+        },
+    }
+}
+
+async fn converse(
+    io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    peer: SocketAddr,
+    routes: Router,
+    stop: CancellationToken,
+) {
+    // It counts the requests so far, and each one holds a reference until its response has been sent.
+    let requests = Arc::new(AtomicU64::new(0));
+    let weak = Arc::downgrade(&requests);
+    let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
+        let held = weak.upgrade().inspect(|requests| _ = requests.fetch_add(1, Ordering::Relaxed));
+        request.extensions_mut().insert(ConnectInfo(peer));
+        let answer = routes.clone().oneshot(request);
+        async move {
+            let hold = move |frame| {
+                let _ = &held;
+                frame
+            };
+            answer.await.map(|response| response.map(|body| body.map_frame(hold)))
+        }
+    });
+
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_TIME);
+    builder
+        .http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(IDLE_TIME)
+        .keep_alive_timeout(IDLE_TIME)
+        .max_concurrent_streams(64);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
+
+    let idle = async {
+        let mut seen = 0;
+        loop {
+            sleep(IDLE_TIME).await;
+            let before = std::mem::replace(&mut seen, requests.load(Ordering::Relaxed));
+            if before == seen && Arc::strong_count(&requests) == 1 {
+                return;
+            }
+        }
+    };
+    tokio::select! {
+        _ = &mut connection => return,
+        () = idle => {}
+        () = stop.cancelled() => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    let _ = timeout(CONNECTION_DRAIN_TIME, connection).await;
+}

@@ -1,0 +1,122 @@
+//! The config file.
+
+use std::{
+    collections::BTreeMap,
+    error::Error as _,
+    path::{Path, PathBuf},
+};
+
+use clap::{Arg, ArgAction, Command, error::ContextKind};
+use matchspool_aggregator::{DataKind, Limit, Retention};
+use toml::de::DeTable;
+
+use crate::{
+    failure::Failure,
+    settings::{
+        projects::{self, ProjectEntry},
+        read_text,
+        section::{Section, Source, beside},
+        values,
+    },
+};
+
+#[derive(Debug, Default)]
+pub(crate) struct ConfigFile {
+    pub(crate) path: Option<PathBuf>,
+    /// By the flag's long name.
+    flags: BTreeMap<String, Vec<String>>,
+    pub(super) projects: Vec<ProjectEntry>,
+    pub(crate) retention: Retention,
+}
+
+impl ConfigFile {
+    /// Reads the file at `path`, or reports all of its mistakes. `command` says which flags there are.
+    pub(crate) fn load(path: &Path, command: &Command) -> Result<Self, Failure> {
+        let text = read_text(path).map_err(Failure::usage)?;
+        let source = Source::new(path, &text);
+        let (table, errors) = DeTable::parse_recoverable(&text);
+        for error in errors {
+            // The error's own display quotes the line, which may hold a secret.
+            source.note(error.span().map_or(0, |span| span.start), error.message());
+        }
+
+        let mut root = Section::new(&source, table.get_ref(), 0);
+        let file = Self {
+            path: Some(path.to_owned()),
+            flags: read_flags(&mut root, command, path),
+            projects: projects::read(&mut root),
+            retention: read_retention(&mut root),
+        };
+        drop(root);
+
+        let mistakes = source.mistakes();
+        if mistakes.is_empty() { Ok(file) } else { Err(Failure::Usage(mistakes)) }
+    }
+
+    /// `command` with this file's values as the defaults of its flags.
+    pub(super) fn as_defaults(&self, command: Command) -> Command {
+        let command = command.mut_args(|arg| match arg.get_long().and_then(|long| self.flags.get(long)) {
+            // A URL can hold a secret, and `--help` would print it.
+            Some(values) if is_setting(&arg) => {
+                arg.default_values(values.clone()).required(false).hide_default_value(true)
+            }
+            _ => arg,
+        });
+        command.mut_args(|arg| arg.hide_env_values(true)).mut_subcommands(|subcommand| self.as_defaults(subcommand))
+    }
+}
+
+fn is_setting(arg: &Arg) -> bool {
+    arg.get_env().is_some() && arg.get_id() != "config"
+}
+
+fn read_flags(root: &mut Section<'_>, command: &Command, path: &Path) -> BTreeMap<String, Vec<String>> {
+    let all = command.get_arguments().chain(command.get_subcommands().flat_map(Command::get_arguments));
+    let settings: BTreeMap<&str, &Arg> =
+        all.filter(|arg| is_setting(arg)).filter_map(|arg| Some((arg.get_long()?, arg))).collect();
+
+    let flags = settings.into_iter().filter_map(|(long, arg)| {
+        let (key, read) = (long.replace('-', "_"), |text: &str| read_flag(arg, text, path));
+        let values = match arg.get_action() {
+            ArgAction::Append => root.list(&key, read)?,
+            _ => vec![root.value(&key, read)?],
+        };
+        Some((long.to_owned(), values))
+    });
+    flags.collect()
+}
+
+/// Has the flag's own parser judge `text`, and returns it as the flag should get it.
+fn read_flag(arg: &Arg, text: &str, path: &Path) -> Result<String, String> {
+    if matches!(arg.get_action(), ArgAction::SetTrue) {
+        return values::switch(text).map(|on| on.to_string());
+    }
+    let parser = arg.get_value_parser().clone();
+    if parser.type_id() == clap::builder::ValueParser::path_buf().type_id() && !text.is_empty() {
+        return Ok(beside(path, text).to_string_lossy().into_owned());
+    }
+    let alone = Arg::new("value").value_parser(parser).ignore_case(arg.is_ignore_case_set());
+    match Command::new("").arg(alone).try_get_matches_from(["", "--", text]) {
+        Ok(_) => Ok(text.to_owned()),
+        Err(error) => Err(match (error.source(), error.get(ContextKind::ValidValue)) {
+            (Some(cause), _) => cause.to_string(),
+            (None, Some(choices)) if !choices.to_string().is_empty() => format!("expected one of {choices}"),
+            _ => "this is not a valid value".into(),
+        }),
+    }
+}
+
+fn read_retention(root: &mut Section<'_>) -> Retention {
+    let mut retention = Retention::default();
+    for mut kinds in root.sections("retention") {
+        for kind in DataKind::ALL {
+            for mut section in kinds.sections(kind.name()) {
+                let default = retention.limit(kind);
+                let max_age = section.value("max_age", values::duration).unwrap_or(default.max_age);
+                let max_bytes = section.value("max_size", values::size).unwrap_or(default.max_bytes);
+                retention.set(kind, Limit { max_age, max_bytes });
+            }
+        }
+    }
+    retention
+}

@@ -1,0 +1,123 @@
+//! The flags that several commands share.
+
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
+
+use clap::{Args, builder::BoolishValueParser};
+
+use crate::{logging::LogFormat, settings::values, tls::Identity};
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "General")]
+pub(crate) struct GlobalFlags {
+    /// A TOML file of settings, projects, keys and sinks
+    #[arg(long, global = true, env = "MATCHSPOOL_CONFIG", value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+
+    /// What to log: error, warn, info, debug, or a list such as info,matchspool_collector=debug
+    #[arg(long, global = true, env = "MATCHSPOOL_LOG", value_name = "FILTER", default_value = "info", value_parser = values::log_filter)]
+    pub(crate) log: String,
+
+    /// How to write logs
+    #[arg(
+        long,
+        global = true,
+        env = "MATCHSPOOL_LOG_FORMAT",
+        value_name = "FORMAT",
+        default_value = "text",
+        ignore_case = true
+    )]
+    pub(crate) log_format: LogFormat,
+
+    /// PEM certificates to trust besides the system's
+    #[arg(long, global = true, env = "MATCHSPOOL_CA_FILE", value_name = "FILE")]
+    pub(crate) ca_file: Option<PathBuf>,
+
+    /// Listen and connect without TLS beyond this machine
+    #[arg(long, global = true, env = "MATCHSPOOL_ALLOW_PLAINTEXT", value_parser = BoolishValueParser::new())]
+    pub(crate) allow_plaintext: bool,
+}
+
+#[derive(Debug, Clone, Args)]
+pub(crate) struct ServiceFlags {
+    /// Where data is kept [default: matchspool-data]
+    #[arg(long, env = "MATCHSPOOL_DATA_DIR", value_name = "DIR")]
+    pub(crate) data_dir: Option<PathBuf>,
+
+    /// A PEM certificate chain, which puts every listener behind TLS; read again when it changes
+    #[arg(long, env = "MATCHSPOOL_TLS_CERT", value_name = "FILE")]
+    pub(crate) tls_cert: Option<PathBuf>,
+
+    /// The certificate's PEM private key
+    #[arg(long, env = "MATCHSPOOL_TLS_KEY", value_name = "FILE")]
+    pub(crate) tls_key: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Collector")]
+pub(crate) struct CollectorFlags {
+    /// Where game servers stream batches
+    #[arg(long, env = "MATCHSPOOL_GRPC_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:7410", value_parser = values::address)]
+    pub(crate) grpc_listen: SocketAddr,
+
+    /// Where HTTP reporters post
+    #[arg(long, env = "MATCHSPOOL_HTTP_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:7411", value_parser = values::address)]
+    pub(crate) http_listen: SocketAddr,
+
+    /// The most that the queue holds before senders are told to wait
+    #[arg(long, env = "MATCHSPOOL_QUEUE_QUOTA", value_name = "SIZE", default_value = "8GiB", value_parser = values::size)]
+    pub(crate) queue_quota: u64,
+
+    /// The most game servers connected at once
+    #[arg(long, env = "MATCHSPOOL_MAX_STREAMS", value_name = "N", default_value = "20000", value_parser = values::count)]
+    pub(crate) max_streams: u64,
+
+    /// When a game server is asked to reconnect, so that new collectors get their share
+    #[arg(long, env = "MATCHSPOOL_MAX_STREAM_AGE", value_name = "TIME", default_value = "30m", value_parser = values::duration)]
+    pub(crate) max_stream_age: Duration,
+
+    /// How long a game server may send nothing before its stream is ended
+    #[arg(long, env = "MATCHSPOOL_STREAM_IDLE_TIME", value_name = "TIME", default_value = "5m", value_parser = values::duration)]
+    pub(crate) stream_idle_time: Duration,
+
+    /// How long a stopping collector goes on forwarding its queue
+    #[arg(long, env = "MATCHSPOOL_DRAIN_TIME", value_name = "TIME", default_value = "5s", value_parser = values::duration)]
+    pub(crate) drain_time: Duration,
+}
+
+#[derive(Debug, Clone, Args)]
+#[command(next_help_heading = "Aggregator")]
+pub(crate) struct AggregatorFlags {
+    /// Where the API and the dashboard are served
+    #[arg(long, env = "MATCHSPOOL_API_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:7421", value_parser = values::address)]
+    pub(crate) api_listen: SocketAddr,
+
+    /// A TOML file that adds or changes metrics and modes
+    #[arg(long, env = "MATCHSPOOL_RULES", value_name = "FILE")]
+    pub(crate) rules: Option<PathBuf>,
+
+    /// How long a match waits for a silent server before it is scored as incomplete
+    #[arg(long, env = "MATCHSPOOL_MATCH_GRACE", value_name = "TIME", default_value = "5m", value_parser = values::duration)]
+    pub(crate) match_grace: Duration,
+
+    /// The most matches that one project may have in progress
+    #[arg(long, env = "MATCHSPOOL_MAX_OPEN_MATCHES", value_name = "N", default_value = "200000", value_parser = values::count)]
+    pub(crate) max_open_matches: u64,
+
+    /// The most that the aggregator stores before collectors are told to wait
+    #[arg(long, env = "MATCHSPOOL_STATE_QUOTA", value_name = "SIZE", default_value = "32GiB", value_parser = values::size)]
+    pub(crate) state_quota: u64,
+}
+
+impl ServiceFlags {
+    pub(crate) fn data_dir(&self) -> PathBuf {
+        self.data_dir.clone().unwrap_or_else(|| "matchspool-data".into())
+    }
+
+    pub(crate) fn identity(&self) -> Result<Option<Identity>, &'static str> {
+        match (self.tls_cert.clone(), self.tls_key.clone()) {
+            (Some(cert), Some(key)) => Ok(Some(Identity { cert, key })),
+            (None, None) => Ok(None),
+            _ => Err("--tls-cert and --tls-key go together"),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Where settings come from: flags, then `MATCHSPOOL_*` variables, then the config file.
+//!
+//! Every flag that has a variable is also a key of the file, under its own name with underscores. The file's values
+//! become the flags' defaults, so all three are read by the same parser.
+
+mod file;
+mod flags;
+mod projects;
+pub(crate) mod secrets;
+mod section;
+pub(crate) mod values;
+
+use std::{
+    net::SocketAddr,
+    path::{Path, PathBuf},
+};
+
+use axum::http::Uri;
+use clap::{Parser, error::ErrorKind};
+pub(crate) use file::ConfigFile;
+pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, ServiceFlags};
+use matchspool_scoring::Rules;
+pub(crate) use projects::default_key;
+
+use crate::{failure::Failure, tls::ClientTls};
+
+/// What every command is handed besides its own flags.
+#[derive(Debug)]
+pub(crate) struct Context {
+    pub(crate) flags: GlobalFlags,
+    pub(crate) file: ConfigFile,
+}
+
+/// Reads the command line and the config file. `--help` and a bad flag end the process here.
+pub(crate) fn parse<Cli: Parser>() -> Result<(Cli, ConfigFile), Failure> {
+    let command = Cli::command();
+    let first_look = command.clone().ignore_errors(true).try_get_matches().ok();
+    let path = first_look.as_ref().and_then(|matches| {
+        // `check` names its file without a flag.
+        let named = matches.subcommand_matches("check").and_then(|check| check.get_one::<PathBuf>("file"));
+        named.or(matches.get_one::<PathBuf>("config"))
+    });
+    let file = path.map_or(Ok(ConfigFile::default()), |path| ConfigFile::load(path, &command))?;
+
+    let matches = file.as_defaults(command).try_get_matches().map_err(|error| match error.kind() {
+        // A bad setting gets one line, like any other, without the advice that follows it.
+        ErrorKind::ValueValidation => {
+            Failure::usage(error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: "))
+        }
+        _ => error.exit(),
+    })?;
+    Ok((Cli::from_arg_matches(&matches).map_err(Failure::usage)?, file))
+}
+
+impl Context {
+    /// Refuses a URL that would carry data off this machine in the clear, unless that is allowed.
+    pub(crate) fn check_encrypted(&self, url: &Uri) -> Result<(), Failure> {
+        let host = url.host().unwrap_or_default();
+        if matches!(url.scheme_str(), Some("https" | "tls")) || values::is_loopback(host) || self.flags.allow_plaintext
+        {
+            return Ok(());
+        }
+        Err(Failure::usage(format!("{host} would be sent plain text: use https, or pass --allow-plaintext")))
+    }
+
+    /// The same for the listener that `--{name}-listen` sets.
+    pub(crate) fn check_listener(
+        &self,
+        name: &str,
+        address: SocketAddr,
+        service: &ServiceFlags,
+    ) -> Result<(), Failure> {
+        if service.tls_cert.is_some() || address.ip().is_loopback() || self.flags.allow_plaintext {
+            return Ok(());
+        }
+        let advice = "give --tls-cert and --tls-key, or pass --allow-plaintext";
+        Err(Failure::usage(format!("--{name}-listen {address} would take plain text off loopback: {advice}")))
+    }
+
+    pub(crate) fn client_tls(&self) -> ClientTls {
+        ClientTls { ca: self.flags.ca_file.clone(), identity: None }
+    }
+}
+
+/// The built-in rules, changed by the file at `path` if there is one.
+pub(crate) fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
+    let Some(path) = path else { return Ok(Rules::builtin()) };
+    Rules::with_overrides(&read_text(path).map_err(Failure::usage)?).map_err(|error| {
+        Failure::Usage(
+            error.mistakes().iter().map(|it| format!("{}:{}: {}", path.display(), it.line, it.detail)).collect(),
+        )
+    })
+}
+
+/// A file as people save it: with or without a byte order mark, in UTF-8 or UTF-16.
+fn read_text(path: &Path) -> Result<String, String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(matchspool_scoring::text::decode(&bytes).into_owned())
+}

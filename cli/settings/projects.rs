@@ -1,0 +1,127 @@
+//! Projects and their keys: those of the config file, and the default project of the environment.
+
+use std::{collections::BTreeMap, net::IpAddr};
+
+use ipnet::IpNet;
+use matchspool_aggregator::ProjectSettings;
+use matchspool_collector::{ApiKey, HttpSignature, Project};
+use matchspool_proto::Key;
+
+use crate::{
+    failure::Failure,
+    settings::{ConfigFile, secrets, section::Section, values},
+};
+
+const DEFAULT: &str = "default";
+
+#[derive(Debug, Clone)]
+pub(super) struct ProjectEntry {
+    name: String,
+    settings: ProjectSettings,
+    keys: Vec<ApiKey>,
+}
+
+impl ConfigFile {
+    /// What a collector needs. The default project comes first, with or without keys.
+    pub(crate) fn collector_projects(&self) -> Result<Vec<Project>, Failure> {
+        let mut entries = self.with_default_project()?;
+        if let Some(secret) = secrets::key_from_env(secrets::API_KEY)? {
+            entries[0].keys.retain(|key| key.secret != secret);
+            entries[0].keys.push(default_key(secret)?);
+        }
+        let project = |ProjectEntry { name, settings, keys }| Project {
+            name,
+            namespace: settings.namespace,
+            drop_display_names: settings.drop_display_names,
+            keys,
+        };
+        Ok(entries.into_iter().map(project).collect())
+    }
+
+    /// What an aggregator needs.
+    pub(crate) fn aggregator_projects(&self) -> Result<BTreeMap<String, ProjectSettings>, Failure> {
+        Ok(self.with_default_project()?.into_iter().map(|entry| (entry.name, entry.settings)).collect())
+    }
+
+    fn with_default_project(&self) -> Result<Vec<ProjectEntry>, Failure> {
+        let mut entries = self.projects.clone();
+        entries.push(ProjectEntry { name: DEFAULT.into(), settings: ProjectSettings::default(), keys: Vec::new() });
+        entries.sort_by_key(|entry| entry.name != DEFAULT);
+        entries.dedup_by(|later, earlier| later.name == earlier.name);
+        if let Some(namespace) = secrets::from_env("MATCHSPOOL_NAMESPACE")? {
+            entries[0].settings.namespace = namespace;
+        }
+        Ok(entries)
+    }
+}
+
+/// A key of the default project, on the terms that the environment sets.
+pub(crate) fn default_key(secret: String) -> Result<ApiKey, Failure> {
+    const SIGNATURE: &str = "MATCHSPOOL_API_KEY_SIGNATURE";
+    let signature = secrets::variable(SIGNATURE)?.map(|text| signature(&text)).transpose();
+    Ok(ApiKey {
+        signature: signature.map_err(|cause| Failure::usage(format!("{SIGNATURE}: {cause}")))?.unwrap_or_default(),
+        signing_secret: secrets::key_from_env("MATCHSPOOL_SIGNING_SECRET")?,
+        ..ApiKey::new(secret)
+    })
+}
+
+pub(super) fn read(root: &mut Section<'_>) -> Vec<ProjectEntry> {
+    let mut entries: Vec<ProjectEntry> = Vec::new();
+    let mut secrets_seen = Vec::new();
+    for mut section in root.sections("projects") {
+        let default = ProjectSettings::default();
+        let settings = ProjectSettings {
+            namespace: section.secret("namespace", |_| Ok(())).unwrap_or(default.namespace),
+            drop_display_names: section
+                .value("drop_display_names", values::switch)
+                .unwrap_or(default.drop_display_names),
+            rate_bots: section.value("rate_bots", values::switch).unwrap_or(default.rate_bots),
+        };
+        let keys = section.sections("keys").iter_mut().filter_map(|key| read_key(key, &mut secrets_seen)).collect();
+        let Some(name) = section.required("name", name) else { continue };
+        if entries.iter().any(|entry| entry.name == name) {
+            section.mistake("name", format!("there is already a project {name:?}"));
+        }
+        entries.push(ProjectEntry { name, settings, keys });
+    }
+    entries
+}
+
+fn read_key(section: &mut Section<'_>, secrets_seen: &mut Vec<String>) -> Option<ApiKey> {
+    let long_enough = |secret: &str| Key::new(secret).map(drop).map_err(|error| error.to_string());
+    let default = ApiKey::new("");
+    let terms = ApiKey {
+        signing_secret: section.secret("signing_secret", long_enough),
+        signature: section.value("signature", signature).unwrap_or(default.signature),
+        allowed_networks: section.list("allow_ips", network).unwrap_or_default(),
+        records_per_second: section.value("records_per_second", values::count).unwrap_or(default.records_per_second),
+        ..default
+    };
+    let secret = section.required_secret("key", long_enough)?;
+    if secrets_seen.contains(&secret) {
+        section.mistake("key", "this key is given twice");
+    }
+    secrets_seen.push(secret.clone());
+    Some(ApiKey { secret, ..terms })
+}
+
+fn name(text: &str) -> Result<String, String> {
+    let is_plain =
+        (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+    is_plain.then(|| text.to_owned()).ok_or_else(|| "expected up to 64 letters, digits, hyphens and underscores".into())
+}
+
+fn signature(text: &str) -> Result<HttpSignature, String> {
+    match text.trim().to_lowercase().as_str() {
+        "body" => Ok(HttpSignature::Body),
+        "timestamped" => Ok(HttpSignature::Timestamped),
+        "none" => Ok(HttpSignature::None),
+        _ => Err("expected body, timestamped or none".into()),
+    }
+}
+
+fn network(text: &str) -> Result<IpNet, String> {
+    let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+    network.map_err(|_| "expected an address or a network, such as 203.0.113.0/24".into())
+}

@@ -1,0 +1,98 @@
+//! Reading single values, the same way from a flag, a variable or the config file.
+
+use std::{
+    net::{IpAddr, SocketAddr, ToSocketAddrs},
+    time::Duration,
+};
+
+use axum::http::Uri;
+
+/// Ten years: long enough for any setting, and short enough to add to any clock.
+const MAX_DURATION: Duration = Duration::from_secs(3653 * 24 * 60 * 60);
+
+/// A positive time with its unit, such as `500ms`, `5m` or `30d`.
+pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+    let days_are_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
+    let span = text.trim().to_lowercase().parse::<jiff::Span>().and_then(|span| span.to_duration(days_are_24_hours));
+    match span.ok().and_then(|duration| Duration::try_from(duration).ok()) {
+        Some(duration) if !duration.is_zero() && duration <= MAX_DURATION => Ok(duration),
+        _ => Err("expected a time with its unit, such as 30s, 5m or 7d, and at most ten years".into()),
+    }
+}
+
+/// A positive size, such as `512MiB` or `2GB`; a bare number is bytes.
+pub(crate) fn size(text: &str) -> Result<u64, String> {
+    let bytes = text.trim().parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
+    bytes.filter(|bytes| *bytes > 0).ok_or_else(|| "expected a size, such as 512MiB or 8GiB".into())
+}
+
+pub(crate) fn count(text: &str) -> Result<u64, String> {
+    text.trim()
+        .replace('_', "")
+        .parse()
+        .ok()
+        .filter(|count| *count > 0)
+        .ok_or_else(|| "expected a whole number above 0".into())
+}
+
+pub(crate) fn switch(text: &str) -> Result<bool, String> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Ok(true),
+        "false" | "no" | "off" | "0" => Ok(false),
+        _ => Err("expected true or false".into()),
+    }
+}
+
+/// An address to listen on.
+pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
+    let resolved = text.trim().to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
+    resolved.ok_or_else(|| "expected an address and a port, such as 127.0.0.1:7410 or [::]:7410".into())
+}
+
+/// An `http` or `https` URL.
+pub(crate) fn http_url(text: &str) -> Result<Uri, String> {
+    let url = text.trim().parse::<Uri>().ok();
+    url.filter(|url| {
+        matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
+    })
+    .ok_or_else(|| "expected a URL that starts with http:// or https://".into())
+}
+
+/// Any bare word is a valid filter, naming a module, so a mistyped level would silence the log.
+pub(crate) fn log_filter(text: &str) -> Result<String, String> {
+    let is_sound = |part: &str| {
+        part.rsplit('=').next().is_some_and(|level| level.parse::<tracing::level_filters::LevelFilter>().is_ok())
+    };
+    match text.split(',').all(is_sound) {
+        true => Ok(text.into()),
+        false => Err("expected error, warn, info, debug or trace, or a list of module=level".into()),
+    }
+}
+
+/// Whether a URL's or a `Host` header's host, without its port, is this machine.
+pub(crate) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn units_are_read_or_asked_for() {
+        let seconds = |text| duration(text).ok().map(|duration| duration.as_secs_f64());
+        assert_eq!(["500ms", "5m", "5 M", "7d", "PT1M"].map(seconds), [0.5, 300.0, 300.0, 604_800.0, 60.0].map(Some));
+        assert_eq!(["30", "0s", "-5s", "soon", "9999d"].map(seconds), [None; 5]);
+        assert_eq!(
+            ["1KiB", "2 gb", "77", "0", "big"].map(|text| size(text).ok()),
+            [Some(1024), Some(2_000_000_000), Some(77), None, None]
+        );
+    }
+
+    #[test]
+    fn only_this_machine_is_loopback() {
+        assert!(["localhost", "127.8.0.1", "[::1]"].into_iter().all(is_loopback));
+        assert!(!["localhost.example.org", "127.0.0.1.example.org", "0.0.0.0", ""].into_iter().any(is_loopback));
+    }
+}
