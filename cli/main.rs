@@ -2,8 +2,8 @@
 
 mod commands;
 mod failure;
+mod game_file;
 mod logging;
-#[allow(dead_code)]
 mod match_table;
 mod services;
 mod settings;

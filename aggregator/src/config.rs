@@ -46,7 +46,8 @@ impl Config {
 }
 
 impl ProjectSettings {
-    pub(crate) fn privacy(&self) -> Privacy {
+    /// How reports are made private under these settings.
+    pub fn privacy(&self) -> Privacy {
         Privacy::new(&self.namespace).drop_display_names(self.drop_display_names)
     }
 }

@@ -1,8 +1,10 @@
 //! The subcommands, one to a file.
 
 mod check;
+mod import;
 mod keygen;
 mod load;
+mod score;
 mod serve;
 
 use std::{io::Write, process::ExitCode, time::Duration};
@@ -19,6 +21,10 @@ pub(crate) enum Command {
     Collector(serve::Collector),
     /// Take batches from collectors, score matches, and serve and export the results
     Aggregator(serve::Aggregator),
+    /// Score a match report or a game log, with no service running
+    Score(score::Score),
+    /// Send a game log's matches and kills, and exit once all are acked
+    Import(import::Import),
     /// Send benchmark events, and exit once all are acked
     Load(load::Load),
     /// Report every mistake in the settings, without starting anything
@@ -38,6 +44,8 @@ impl Command {
             Self::Serve(command) => block_on(command.run(&context))?,
             Self::Collector(command) => block_on(command.run(&context))?,
             Self::Aggregator(command) => block_on(command.run(&context))?,
+            Self::Score(command) => command.run(&context)?,
+            Self::Import(command) => block_on(command.run(&context))?,
             Self::Load(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen => keygen::run()?,

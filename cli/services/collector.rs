@@ -21,7 +21,7 @@ use crate::{
 };
 
 pub(crate) struct CollectorService {
-    collector: Collector,
+    pub(super) collector: Collector,
     pub(crate) grpc: Listener,
     http: Listener,
     registry: SharedRegistry,

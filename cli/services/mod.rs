@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     failure::Failure,
-    settings::{AggregatorFlags, CollectorFlags, Context, ServiceFlags},
+    settings::{self, AggregatorFlags, CollectorFlags, Context, ServiceFlags},
 };
 
 /// How long open connections get to finish once a service has stopped.
@@ -43,10 +43,12 @@ impl Combined {
         extra_key: Option<String>,
     ) -> Result<Self, Failure> {
         let registry = health::SharedRegistry::default();
-        Ok(Self {
+        let combined = Self {
             aggregator: AggregatorService::prepare(context, service, aggregator, None, registry.clone())?,
             collector: CollectorService::prepare(context, service, collector, extra_key, registry)?,
-        })
+        };
+        combined.collector.collector.set_rules(settings::load_rules(aggregator.rules.as_deref())?);
+        Ok(combined)
     }
 
     /// The aggregator stops last, so that the collector can empty its queue into it.

@@ -43,6 +43,11 @@ impl ConfigFile {
         Ok(self.with_default_project()?.into_iter().map(|entry| (entry.name, entry.settings)).collect())
     }
 
+    /// The settings under which a command that reads a file hashes its players.
+    pub(crate) fn default_project(&self) -> Result<ProjectSettings, Failure> {
+        Ok(self.with_default_project()?.swap_remove(0).settings)
+    }
+
     fn with_default_project(&self) -> Result<Vec<ProjectEntry>, Failure> {
         let mut entries = self.projects.clone();
         entries.push(ProjectEntry { name: DEFAULT.into(), settings: ProjectSettings::default(), keys: Vec::new() });

@@ -2,7 +2,10 @@
 #![cfg(test)]
 
 mod harness;
+mod http_ingest;
+mod import;
 mod ingest;
 mod recovery;
+mod score;
 mod security;
 mod startup;

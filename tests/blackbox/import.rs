@@ -1,0 +1,171 @@
+//! `import`, from a log to the API.
+
+use std::{fs, io::Write, path::Path};
+
+use serde_json::Value;
+
+use crate::{
+    harness::{Pipeline, Process, eventually, matchspool, run},
+    score::{FFA, gzip, scored_offline},
+};
+
+const TDM: &str = "gamelog/tests/logs/openarena-tdm.log";
+
+fn import(pipeline: &Pipeline, log: impl AsRef<Path>) {
+    let output = run(matchspool(&["import", "--endpoint", &pipeline.grpc]).arg(log.as_ref()));
+    assert_eq!(output.code, Some(0), "{output:?}");
+}
+
+fn follow(pipeline: &Pipeline) -> Process {
+    let mut command = matchspool(&["import", "games.log", "--follow", "--endpoint", &pipeline.grpc]);
+    Process::start(command.current_dir(pipeline.path("")))
+}
+
+fn append(path: impl AsRef<Path>, text: &str) {
+    fs::File::options().append(true).create(true).open(path).unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+fn kills(log: &str) -> usize {
+    log.matches(" Kill: ").count()
+}
+
+/// Splits a log at the start of the line after its `nth` kill.
+fn split_after_kill(log: &str, nth: usize) -> (&str, &str) {
+    let kill = log.match_indices(" Kill: ").nth(nth - 1).unwrap().0;
+    log.split_at(kill + log[kill..].find('\n').unwrap() + 1)
+}
+
+/// Waits until all that the collector has acked has been applied.
+fn settle(pipeline: &Pipeline, marker: &str) {
+    let report = pipeline.path("marker.json");
+    fs::write(&report, format!(r#"{{"matchId": "{marker}", "mode": "MARKER", "players": []}}"#)).unwrap();
+    import(pipeline, report);
+    eventually("the marker", || pipeline.items("matches?mode=MARKER").into_iter().find(|it| it["matchId"] == marker));
+}
+
+fn matches(pipeline: &Pipeline) -> Vec<Value> {
+    pipeline.items("matches?limit=1000").into_iter().filter(|scored| scored["mode"] != "MARKER").collect()
+}
+
+#[test]
+fn logs_imported_twice_give_the_games_own_scores_once() {
+    let pipeline = Pipeline::start();
+    let packed = pipeline.path("tdm.log.gz");
+    fs::write(&packed, gzip(&fs::read(TDM).unwrap())).unwrap();
+
+    for log in [Path::new(FFA), Path::new(TDM), Path::new(FFA), &packed] {
+        import(&pipeline, log);
+    }
+    settle(&pipeline, "end");
+
+    let logs = [FFA, TDM].map(|path| fs::read_to_string(path).unwrap());
+    assert_eq!(matches(&pipeline).len(), 2);
+    assert_eq!(pipeline.items("events?name=kill&limit=1000").len(), kills(&logs.concat()));
+    assert_eq!(pipeline.items("players"), [Value::Null; 0], "bots are not rated");
+
+    for (path, log) in [FFA, TDM].into_iter().zip(logs) {
+        let offline = scored_offline(&[path]).remove(0);
+        let served = pipeline.api(&format!("matches/{}", offline["matchId"].as_str().unwrap()));
+        assert_eq!((&served["players"], &served["revision"]), (&offline["players"], &1.into()));
+
+        for player in served["players"].as_array().unwrap() {
+            let (score, name) = (format!("score: {} ", player["rawScore"]), player["displayName"].as_str().unwrap());
+            assert!(log.lines().any(|line| line.contains(&score) && line.ends_with(name)), "{score}{name}");
+        }
+    }
+}
+
+#[test]
+fn a_match_that_has_since_ended_gets_a_new_revision() {
+    let pipeline = Pipeline::start();
+    let (log, path) = (fs::read_to_string(FFA).unwrap(), pipeline.path("games.log"));
+    let (start, rest) = split_after_kill(&log, 20);
+
+    append(&path, start);
+    import(&pipeline, &path);
+    assert_eq!(pipeline.await_items("matches", 1)[0]["status"], "incomplete");
+
+    append(&path, rest);
+    import(&pipeline, &path);
+    settle(&pipeline, "end");
+
+    let found = matches(&pipeline);
+    assert_eq!((found.len(), &found[0]["status"], &found[0]["revision"]), (1, &"complete".into(), &2.into()));
+    assert_eq!(pipeline.items("events?name=kill&limit=1000").len(), kills(&log));
+}
+
+#[test]
+fn a_long_log_waits_out_an_outage_and_loses_nothing() {
+    const GAMES: usize = 12;
+    const KILLS: usize = 2000;
+
+    let mut pipeline = Pipeline::start();
+    let game = |number| {
+        let kills = "  0:01 Kill: 0 1 10: Ada killed Bo by MOD_RAILGUN\n".repeat(KILLS);
+        format!("  0:00 InitGame: \\g_gametype\\0\\mapname\\m{number}\n{kills}  0:02 Exit: x\n  0:02 ShutdownGame:\n")
+    };
+    fs::write(pipeline.path("games.log"), (0..GAMES).map(game).collect::<String>()).unwrap();
+
+    pipeline.collector.kill();
+    let mut command = matchspool(&["import", "--timeout", "2m", "--endpoint", &pipeline.grpc]);
+    let mut importing = Process::start(command.arg(pipeline.path("games.log")));
+    importing.await_log("WARN");
+    pipeline.restart_collector();
+
+    assert_eq!(importing.finish().code, Some(0));
+    assert_eq!(pipeline.await_ledger("event", |line| line["applied"] == GAMES * KILLS)["dropped"], 0);
+    assert_eq!(pipeline.await_items("matches?limit=1000", GAMES).len(), GAMES);
+}
+
+#[test]
+fn what_is_not_acked_is_a_failure() {
+    let mut pipeline = Pipeline::start();
+    let grpc = pipeline.grpc.clone();
+    let command = |timeout| matchspool(&["import", FFA, "--timeout", timeout, "--endpoint", &grpc]);
+
+    let refused = run(command("2m").env("MATCHSPOOL_API_KEY", "not the collector's key"));
+    assert!(refused.code == Some(1) && refused.stderr.contains("refused the key"), "{refused:?}");
+
+    pipeline.collector.kill();
+    let unreachable = run(&mut command("1s"));
+    assert!(unreachable.code == Some(1) && unreachable.stderr.contains("cannot deliver"), "{unreachable:?}");
+}
+
+#[test]
+fn following_carries_a_game_through_rotation_and_its_own_restart() {
+    let pipeline = Pipeline::start();
+    let (ffa, tdm) = (fs::read_to_string(FFA).unwrap(), fs::read_to_string(TDM).unwrap());
+    let (path, await_kills) =
+        (pipeline.path("games.log"), |count| pipeline.await_items("events?name=kill&limit=1000", count));
+    let (first, rest) = split_after_kill(&ffa, 10);
+    let (second, rest) = split_after_kill(rest, 10);
+    let (third, rest) = split_after_kill(rest, 10);
+    let (decided, shutdown) = rest.split_at(rest.find("  2:33 ShutdownGame").unwrap());
+
+    append(&path, first);
+    let mut following = follow(&pipeline);
+    await_kills(10);
+    fs::rename(&path, pipeline.path("games.log.1")).unwrap();
+    append(&path, second);
+    await_kills(20);
+    following.signal("TERM");
+    assert_eq!(following.finish().code, Some(0));
+
+    // While nobody is watching, the log grows, and is copied and truncated.
+    append(&path, third);
+    fs::copy(&path, pipeline.path("games.log.2")).unwrap();
+    fs::write(&path, decided).unwrap();
+    let mut following = follow(&pipeline);
+    assert_eq!(pipeline.await_items("matches", 1)[0]["players"], scored_offline(&[FFA])[0]["players"]);
+
+    following.kill();
+    append(&path, &[shutdown, &tdm].concat());
+    let mut following = follow(&pipeline);
+    pipeline.await_items("matches", 2);
+    following.signal("TERM");
+    assert_eq!(following.finish().code, Some(0));
+
+    settle(&pipeline, "end");
+    assert_eq!(matches(&pipeline).iter().map(|scored| &scored["revision"]).collect::<Vec<_>>(), [1, 1]);
+    assert_eq!(await_kills(0).len(), kills(&ffa) + kills(&tdm));
+}
