@@ -46,6 +46,8 @@ pub(crate) enum Entry {
     Applied,
     /// For this `DropReason`.
     Dropped(i32),
+    /// They were counted as dropped for this reason, and have come after all.
+    Revived(i32),
     /// Their batch had come before.
     RepeatedBatch,
     /// Their batch is new, but they had come in another.
@@ -71,6 +73,8 @@ struct Row {
     repeated_batches: u64,
     #[prost(uint64, tag = "6")]
     repeated_items: u64,
+    #[prost(btree_map = "int32, uint64", tag = "7")]
+    revived: BTreeMap<i32, u64>,
 }
 
 impl Tally {
@@ -85,6 +89,7 @@ impl Tally {
             Entry::Arrived => &mut row.arrived,
             Entry::Applied => &mut row.applied,
             Entry::Dropped(reason) => row.dropped.entry(bounded(reason)).or_default(),
+            Entry::Revived(reason) => row.revived.entry(bounded(reason)).or_default(),
             Entry::RepeatedBatch => &mut row.repeated_batches,
             Entry::RepeatedItem => &mut row.repeated_items,
         };
@@ -101,6 +106,9 @@ impl Tally {
                 raise(&mut row.repeated_items, added.repeated_items);
                 for (reason, records) in added.dropped {
                     raise(row.dropped.entry(reason).or_default(), records);
+                }
+                for (reason, records) in added.revived {
+                    raise(row.revived.entry(reason).or_default(), records);
                 }
             })
         })
@@ -130,7 +138,11 @@ pub(crate) fn raise(figure: &mut u64, by: u64) {
     *figure = figure.saturating_add(by);
 }
 
-fn line(key: &Key, row: Row) -> LedgerLine {
+fn line(key: &Key, mut row: Row) -> LedgerLine {
+    row.dropped.retain(|reason, records| {
+        *records = records.saturating_sub(row.revived.get(reason).copied().unwrap_or(0));
+        *records > 0
+    });
     let mut parts = key.parts();
     let recorded = row.announced.saturating_sub(row.repeated_items);
     let pending = row.announced.saturating_sub(row.arrived);

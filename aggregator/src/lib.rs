@@ -9,6 +9,7 @@ mod api;
 mod cached;
 mod config;
 mod engine;
+mod erasure;
 mod intake;
 mod item;
 mod ledger;

@@ -32,11 +32,15 @@ pub struct Origin {
     /// Its player ids were hashed in another namespace than the project's.
     #[prost(bool, tag = "8")]
     pub namespace_mismatch: bool,
+    /// What was added to the sender's clock.
+    #[prost(sint64, tag = "9")]
+    pub clock_offset_us: i64,
 }
 
 impl Origin {
     pub(crate) fn new(admitted: &AdmittedBatch, batch: &Batch, header: &BatchHeader) -> Self {
-        let anchor_unix_us = header.anchor_unix_us.saturating_add(admitted.clock_offset_ms.saturating_mul(1000));
+        let clock_offset_us = admitted.clock_offset_ms.saturating_mul(1000);
+        let anchor_unix_us = header.anchor_unix_us.saturating_add(clock_offset_us);
         let stated = header.anchor_unix_us != 0 || header.created_us != 0;
         Self {
             project: admitted.project.clone(),
@@ -50,6 +54,7 @@ impl Origin {
             },
             received_unix_ms: admitted.received_unix_ms,
             namespace_mismatch: admitted.namespace_mismatch,
+            clock_offset_us,
         }
     }
 
@@ -61,11 +66,18 @@ impl Origin {
 
     /// A record's `time_us` as Unix microseconds.
     pub fn unix_us(&self, time_us: i64) -> i64 {
-        self.not_in_future(if time_us == 0 {
-            self.created_unix_us
-        } else {
-            self.anchor_unix_us.saturating_add(time_us)
-        })
+        self.corrected(self.by_senders_clock(time_us))
+    }
+
+    /// A record's `time_us` as the sender would date it. Unlike the correction, this never jumps between batches.
+    pub(crate) fn by_senders_clock(&self, time_us: i64) -> i64 {
+        let unix_us = if time_us == 0 { self.created_unix_us } else { self.anchor_unix_us.saturating_add(time_us) };
+        unix_us.saturating_sub(self.clock_offset_us)
+    }
+
+    /// A time by the sender's clock as Unix microseconds.
+    pub(crate) fn corrected(&self, senders_us: i64) -> i64 {
+        self.not_in_future(senders_us.saturating_add(self.clock_offset_us))
     }
 
     /// Nothing happens after it was received. A time that claims to would stay at the top of every list.

@@ -30,9 +30,10 @@ impl Check {
             Keyring::new(&projects).map_err(Failure::usage)?;
             Ok(projects.iter().map(|project| project.keys.len()).sum::<usize>())
         });
-        let certificate = service.identity().map_err(Failure::usage).and_then(|identity| {
-            Ok(identity.map(|identity| ServerTls::load(identity, None).map(drop)).transpose()?.unwrap_or(()))
-        });
+        let certificate = service
+            .identity()
+            .map_err(Failure::usage)
+            .and_then(|identity| Ok(identity.map_or(Ok(()), |identity| ServerTls::load(identity, None).map(drop))?));
         let listeners =
             [("grpc", collector.grpc_listen), ("http", collector.http_listen), ("api", aggregator.api_listen)];
 

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     failure::Failure,
     services::{
-        data_file, guard,
+        admin, data_file, guard,
         health::{self, SharedRegistry},
         listener::Listener,
     },
@@ -25,6 +25,7 @@ pub(crate) struct AggregatorService {
     admin_token: Option<String>,
     intake: Option<(Listener, Option<Key>)>,
     registry: SharedRegistry,
+    data_dir: PathBuf,
 }
 
 /// Where collectors in other processes connect.
@@ -50,7 +51,14 @@ impl AggregatorService {
         let path = data_file(service, "aggregator.redb")?;
         let engine = Engine::open(FileDisk::new(&path), config, jiff::Timestamp::now().as_millisecond())
             .with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self { aggregator: Aggregator::new(engine), api, admin_token, intake, registry })
+        Ok(Self {
+            aggregator: Aggregator::new(engine),
+            api,
+            admin_token,
+            intake,
+            registry,
+            data_dir: service.data_dir(),
+        })
     }
 
     pub(crate) fn admin_token(flags: &AggregatorFlags) -> Result<Option<String>, Failure> {
@@ -78,14 +86,17 @@ impl AggregatorService {
     }
 
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
-        let Self { aggregator, api, admin_token, intake, registry } = self;
+        let Self { aggregator, api, admin_token, intake, registry, data_dir } = self;
         // A reload that is sent to every service must not kill this one.
         signals::on_hangup(|| {})?;
 
         let watched = aggregator.clone();
         let trouble = move || watched.engine().trouble();
-        let api_routes =
-            guard::guarded(aggregator.api_routes(), admin_token).merge(health::http_routes(trouble.clone(), registry));
+        let api_routes = guard::guarded(
+            aggregator.api_routes().merge(admin::aggregator_routes(aggregator.clone(), data_dir)),
+            admin_token,
+        )
+        .merge(health::http_routes(trouble.clone(), registry));
         let intake = intake.map(|(listener, key)| {
             health::with_grpc_health(aggregator.link_routes(key), SERVICE_NAME, trouble)
                 .map(|routes| (listener, routes))

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     failure::Failure,
     services::{
-        data_file,
+        admin, data_file,
         health::{self, SharedRegistry},
         listener::Listener,
     },
@@ -28,6 +28,8 @@ pub(crate) struct CollectorService {
     config_path: Option<PathBuf>,
     /// A key of the default project that no setting names.
     own_key: Option<String>,
+    admin_token: Option<String>,
+    data_dir: PathBuf,
 }
 
 impl CollectorService {
@@ -40,6 +42,7 @@ impl CollectorService {
         registry: SharedRegistry,
     ) -> Result<Self, Failure> {
         let has_keys = context.file.collector_projects()?.iter().any(|project| !project.keys.is_empty());
+        let admin_token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
         let grpc = Listener::bind("grpc", flags.grpc_listen, context, service, None)?;
         let http = Listener::bind("http", flags.http_listen, context, service, None)?;
         let path = data_file(service, "collector.redb")?;
@@ -61,11 +64,20 @@ impl CollectorService {
         };
         let collector =
             Collector::new(config, keyring(&context.file, own_key.as_deref())?, backlog, &mut registry.lock());
-        Ok(Self { collector, grpc, http, registry, config_path: context.file.path.clone(), own_key })
+        Ok(Self {
+            collector,
+            grpc,
+            http,
+            registry,
+            config_path: context.file.path.clone(),
+            own_key,
+            admin_token,
+            data_dir: service.data_dir(),
+        })
     }
 
     pub(crate) async fn run(self, uplink: impl Uplink, shutdown: CancellationToken) -> Result<(), Failure> {
-        let Self { collector, grpc, http, registry, config_path, own_key } = self;
+        let Self { collector, grpc, http, registry, config_path, own_key, admin_token, data_dir } = self;
         let reloading = collector.clone();
         signals::on_hangup(move || {
             let load = |path| ConfigFile::load(path, &crate::Cli::command());
@@ -85,7 +97,10 @@ impl CollectorService {
         let watched = collector.clone();
         let trouble = move || watched.trouble();
         let grpc_routes = health::with_grpc_health(collector.grpc_routes(), SERVICE_NAME, trouble.clone())?;
-        let http_routes = collector.http_routes().merge(health::http_routes(trouble, registry));
+        let http_routes = collector
+            .http_routes()
+            .merge(admin::collector_routes(collector.clone(), data_dir, admin_token))
+            .merge(health::http_routes(trouble, registry));
 
         // The listeners outlast the collector, so that the last acks go out and probes can see it drain.
         let stopped = CancellationToken::new();

@@ -1,5 +1,6 @@
 //! Starting and stopping the services. They are libraries; this gives them their sockets, files and settings.
 
+mod admin;
 mod aggregator;
 mod collector;
 mod guard;

@@ -5,8 +5,8 @@ use prost::Message;
 
 use crate::{
     limits::{
-        MAX_BATCH_BYTES, MAX_HEADER_BYTES, MAX_HEADER_COUNTS, MAX_LABELS, MAX_NAME_BYTES, MAX_RECORDS_PER_BATCH,
-        MAX_UNCOMPRESSED_BYTES,
+        MAX_BATCH_BYTES, MAX_HEADER_BYTES, MAX_HEADER_COUNTS, MAX_LABELS, MAX_MESSAGES_PER_BATCH, MAX_NAME_BYTES,
+        MAX_RECORDS_PER_BATCH, MAX_UNCOMPRESSED_BYTES,
     },
     v1::{Batch, BatchHeader, Compression, DropReason, Records},
 };
@@ -16,6 +16,11 @@ pub const FORMAT_VERSION: u32 = 1;
 
 /// The length of a source id.
 pub const SOURCE_BYTES: usize = 16;
+
+const DICTIONARY_FIELD: u32 = 1;
+
+/// The deepest that records nest: a crash, its ring row, a breadcrumb, its snapshot, a gauge.
+const MAX_NESTING: u32 = 5;
 
 /// What is wrong with a batch. Sending it again changes nothing.
 #[derive(Debug, thiserror::Error)]
@@ -121,6 +126,12 @@ impl Records {
     /// Like [`Batch::open`], for a payload that was stored apart from its batch and has been checked before.
     pub fn unpack(header: &BatchHeader, payload: &Bytes) -> Result<Self, BatchError> {
         let plain = decompress(header, payload)?;
+        // Every message takes two bytes or more.
+        if plain.len() > 2 * MAX_RECORDS_PER_BATCH as usize {
+            let outer = fields(&plain).filter(|(number, _)| *number != DICTIONARY_FIELD).count();
+            within("the number of records", outer, MAX_RECORDS_PER_BATCH as usize)?;
+            within("the number of messages", nested_messages(&plain, MAX_NESTING), MAX_MESSAGES_PER_BATCH)?;
+        }
         Self::decode(plain).map_err(|error| undecodable(format!("the payload does not decode: {error}")))
     }
 }
@@ -156,6 +167,27 @@ fn decompress(header: &BatchHeader, payload: &Bytes) -> Result<Bytes, BatchError
         _ => Err(format!("compression {} is unknown", header.compression)),
     };
     plain.map(Bytes::from).map_err(|cause| undecodable(format!("the payload does not decompress: {cause}")))
+}
+
+/// At least the number of messages inside `message`, found without decoding. A string or a packed list counts too.
+fn nested_messages(message: &[u8], depth: u32) -> usize {
+    if depth == 0 { 0 } else { fields(message).map(|(_, inner)| 1 + nested_messages(inner, depth - 1)).sum() }
+}
+
+/// The number and content of each length-delimited field, up to the first that is malformed.
+fn fields(mut message: &[u8]) -> impl Iterator<Item = (u32, &[u8])> {
+    use prost::encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field};
+
+    std::iter::from_fn(move || {
+        loop {
+            let (number, wire_type) = decode_key(&mut message).ok()?;
+            if wire_type == WireType::LengthDelimited {
+                let length = usize::try_from(decode_varint(&mut message).ok()?).ok()?;
+                return Some((number, message.split_off(..length)?));
+            }
+            skip_field(wire_type, number, &mut message, DecodeContext::default()).ok()?;
+        }
+    })
 }
 
 fn within(what: &'static str, size: usize, limit: usize) -> Result<(), BatchError> {
@@ -198,6 +230,19 @@ mod tests {
         assert_eq!(batch.open(&header).unwrap_err().reason(), DropReason::Undecodable);
         let header = BatchHeader { uncompressed_bytes: u32::MAX, ..header };
         assert_eq!(batch.open(&header).unwrap_err().reason(), DropReason::TooLarge);
+    }
+
+    #[test]
+    fn a_small_payload_cannot_stand_for_a_huge_one() {
+        let open =
+            |payload: Vec<u8>| Records::unpack(&BatchHeader::default(), &payload.into()).unwrap_err().to_string();
+        let (empty_heartbeat, empty_ring_row) = ([0x22, 0], [0x72, 0]);
+        assert!(open(empty_heartbeat.repeat(70_000)).starts_with("the number of records is 70000"));
+
+        let mut crash = vec![0x52];
+        prost::encode_length_delimiter(1_200_000, &mut crash).unwrap();
+        crash.extend(empty_ring_row.repeat(600_000));
+        assert!(open(crash).starts_with("the number of messages is 600001"));
     }
 
     #[test]

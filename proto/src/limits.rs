@@ -10,7 +10,11 @@ pub const MAX_HEADER_BYTES: usize = 32 << 10;
 pub const MAX_UNCOMPRESSED_BYTES: usize = 8 << 20;
 
 /// The most records in one batch.
-pub const MAX_RECORDS_PER_BATCH: u64 = 1 << 18;
+pub const MAX_RECORDS_PER_BATCH: u64 = 1 << 16;
+
+/// The most messages in one payload, nested ones included. Two bytes can stand for a message that takes hundreds
+/// once decoded, so the payload's size alone does not bound its memory.
+pub const MAX_MESSAGES_PER_BATCH: usize = 1 << 19;
 
 /// The most entries in each of a header's lists of counts.
 pub const MAX_HEADER_COUNTS: usize = 256;

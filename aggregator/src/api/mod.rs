@@ -30,7 +30,7 @@ pub(crate) enum ApiError {
     BadRequest(String),
     #[error("{0} was not found")]
     NotFound(String),
-    #[error("the store cannot be read: {0}")]
+    #[error("the store is unavailable: {0}")]
     Unavailable(String),
 }
 
@@ -46,7 +46,7 @@ pub(crate) fn routes(aggregator: Aggregator) -> Router {
         .route("/crash-groups", list(crash_groups::FACETS, |txn, query| crash_groups::list(txn, query)))
         .route("/encounter-stats", list(encounters::FACETS, |txn, query| encounters::list(txn, query)))
         .route("/players", list(players::FACETS, |txn, query| players::leaderboard(txn, query)))
-        .route("/players/{id}", get(player))
+        .route("/players/{id}", get(player).delete(erase_player))
         .route("/matches/{id}/report", get(match_report))
         .route("/ledger", get(ledger_lines))
         .route("/projects", get(projects))
@@ -125,6 +125,13 @@ async fn server_heartbeats(
 async fn player(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
     let (query, missing) = (params.query(&[])?, not_found(&id));
     aggregator.read(move |txn| players::player(txn, &query, &id)).await?.map(Json).ok_or(missing)
+}
+
+async fn erase_player(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
+    let project = params.query(&[])?.project;
+    let erase = move || aggregator.engine().erase_player(&project, &id, now_ms());
+    let erased = tokio::task::spawn_blocking(erase).await.map_err(|error| ApiError::Unavailable(error.to_string()))?;
+    erased.map(Json).map_err(|error| ApiError::Unavailable(error.to_string()))
 }
 
 async fn ledger_lines(State(aggregator): State<Aggregator>, params: Params) -> Answer<Value> {

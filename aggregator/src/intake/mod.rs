@@ -3,6 +3,7 @@
 mod assembly;
 mod open_matches;
 mod sources;
+mod tombstones;
 mod vetting;
 
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use matchspool_proto::{
 };
 use matchspool_queue::Result;
 use matchspool_scoring::Report;
-pub(crate) use open_matches::any_match_due;
+pub(crate) use open_matches::{any_match_due, erase_player};
 use prost::Message;
 pub(crate) use sources::forget_idle_sources;
 
@@ -81,9 +82,11 @@ impl<'a> Intake<'a> {
         let source = self.sources.change(txn, sources::key(&origin.project, &origin.session_id))?;
         if !source.note_batch(&origin, &header, too_old, self.context) {
             count_all(Entry::RepeatedBatch);
-            return Ok(Vec::new());
+            let Some(reason) = tombstones::take_back(txn, &origin, &header)? else { return Ok(Vec::new()) };
+            count_all(Entry::Revived(reason));
         }
         if header.is_tombstone() {
+            tombstones::keep(txn, &origin, &header)?;
             count_all(Entry::Dropped(header.tombstone));
             return Ok(Vec::new());
         }

@@ -11,6 +11,7 @@ use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use crate::{
     Origin,
     engine::Context,
+    erasure::ERASED_NAME,
     intake::{Finding, Intake, assembly, dead_letter, sources},
     ledger::Entry,
     seen::Seen,
@@ -18,7 +19,8 @@ use crate::{
 
 /// By project, session and match id.
 const MATCHES: Table<OpenMatch> = Table::new("open_matches");
-/// By the match's key and a number. The records' times are Unix microseconds.
+/// By the match's key and a number. The records' times are by the sender's clock, and get one correction when the match
+/// closes, so that its length does not depend on which collector took which part.
 const PARTS: Table<MatchLog> = Table::new("open_match_parts");
 /// By deadline and the match's key.
 const DEADLINES: Table<()> = Table::new("open_match_deadlines");
@@ -36,6 +38,7 @@ const CLOSED_PER_TRANSACTION: usize = 256;
 
 #[derive(Clone, PartialEq, prost::Message)]
 struct OpenMatch {
+    /// That of its latest batch.
     #[prost(message, required, tag = "1")]
     origin: Origin,
     #[prost(message, required, tag = "2")]
@@ -67,7 +70,10 @@ impl Intake<'_> {
             return Ok(None);
         }
 
-        let mut open = OpenMatch { origin: origin.clone(), ..stored.unwrap_or_default() };
+        let mut open = stored.unwrap_or_default();
+        if origin.sequence > open.origin.sequence {
+            open.origin = origin.clone();
+        }
         log.records.retain_mut(|record| {
             let is_end = matches!(record.change, Some(Change::End(_))) && open.end_index.is_none();
             let entry = if !is_end && (open.records >= MAX_RECORDS || open.bytes >= MAX_BYTES) {
@@ -80,7 +86,7 @@ impl Intake<'_> {
             count(entry, 1);
             let keep = matches!(entry, Entry::Applied);
             if keep {
-                record.time_us = origin.unix_us(record.time_us);
+                record.time_us = origin.by_senders_clock(record.time_us);
                 open.records += 1;
                 open.bytes += prost::Message::encoded_len(record) as u64;
                 open.end_index = open.end_index.or(is_end.then_some(record.index));
@@ -151,7 +157,8 @@ impl Intake<'_> {
         let Context { txn, config, .. } = self.context;
         let parts = PARTS.list(txn, &KeyRange::under(key), usize::MAX)?;
         let match_id = parts.first().map(|(_, log)| log.match_id.clone()).unwrap_or_default();
-        let records: Vec<_> = parts.into_iter().flat_map(|(_, log)| log.records).collect();
+        let mut records: Vec<_> = parts.into_iter().flat_map(|(_, log)| log.records).collect();
+        records.iter_mut().for_each(|record| record.time_us = open.origin.corrected(record.time_us));
 
         let (origin, count) = (Arc::new(open.origin.clone()), open.records);
         // A part that was quarantined leaves the match short, whatever has come.
@@ -181,6 +188,27 @@ impl OpenMatch {
 
 pub(crate) fn any_match_due(txn: &impl Read, now_ms: i64) -> Result<bool> {
     Ok(DEADLINES.first(txn, &due(now_ms))?.is_some())
+}
+
+/// Puts `stand_in` in a player's place in the matches that are not finished, and returns in how many parts.
+pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str, stand_in: &str) -> Result<usize> {
+    let mut changed = Vec::new();
+    PARTS.scan(txn, &KeyRange::under(&Key::of(project)), |key, before| {
+        let mut log = before.clone();
+        for record in &mut log.records {
+            match &mut record.change {
+                Some(Change::Join(join)) if join.player_id == player_id => {
+                    (join.player_id, join.display_name) = (stand_in.into(), ERASED_NAME.into());
+                }
+                Some(Change::Event(event)) => event.attributes.retain(|_, value| *value != player_id.into()),
+                _ => {}
+            }
+        }
+        changed.extend((log != before).then_some((key, log)));
+        std::ops::ControlFlow::Continue(())
+    })?;
+    changed.iter().try_for_each(|(key, log)| PARTS.put(txn, key, log))?;
+    Ok(changed.len())
 }
 
 pub(super) fn forget_matches_of(txn: &WriteTxn<'_>, source_key: &Key) -> Result<()> {

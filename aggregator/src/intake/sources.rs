@@ -11,7 +11,7 @@ use matchspool_queue::{Key, Result, Table};
 use crate::{
     Origin,
     engine::Context,
-    intake::open_matches,
+    intake::{open_matches, tombstones},
     ledger::{Entry, bounded, raise},
     retention::sweep,
     seen::Seen,
@@ -108,6 +108,7 @@ pub(crate) fn forget_idle_sources(context: Context<'_>) -> Result<()> {
                 }
             }
             open_matches::forget_matches_of(context.txn, &key)?;
+            tombstones::forget_those_of(context.txn, &key)?;
             SOURCES.remove(context.txn, &key)?;
         }
     }

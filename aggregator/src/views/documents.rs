@@ -252,6 +252,56 @@ pub(crate) fn trim(context: Context<'_>, collection: Collection, limit: Limit, b
     Ok(oldest.len() < budget)
 }
 
+/// Removes the documents that mention a player, or keeps those that `redact` returns changed. `redact` also gets
+/// their input. Returns how many there were.
+pub(crate) fn erase_player(
+    txn: &WriteTxn<'_>,
+    project: &str,
+    collection: Collection,
+    player_id: &str,
+    mut redact: impl FnMut(&mut Value) -> bool,
+) -> Result<usize> {
+    let facet = facet_key(Facet::Player, player_id);
+    let prefix = collection.prefix(project).join(&facet);
+    let entries = INDEX.list(txn, &KeyRange::under(&prefix), usize::MAX)?;
+    for (entry, ()) in &entries {
+        let place = after(&prefix, entry);
+        let key = Key::of(project).join(&place);
+        let mut stored = collection.table().get(txn, &key)?.unwrap_or_default();
+        let mut kept = false;
+        for packed in [&mut stored.json, &mut stored.input] {
+            if let Ok(mut document) = serde_json::from_slice(&unpack(packed)) {
+                kept = redact(&mut document);
+                *packed = pack(document.to_string().as_bytes());
+            }
+        }
+        if kept {
+            stored.facets.retain(|it| it != facet.as_bytes());
+            collection.table().put(txn, &key, &stored)?;
+        } else {
+            remove(txn, project, collection, &place)?;
+        }
+        INDEX.remove(txn, entry)?;
+    }
+    Ok(entries.len())
+}
+
+/// Removes the documents whose input is `unwanted`, and returns how many.
+pub(crate) fn remove_by_input(
+    txn: &WriteTxn<'_>,
+    project: &str,
+    collection: Collection,
+    unwanted: impl Fn(Vec<u8>) -> bool,
+) -> Result<usize> {
+    let (prefix, mut places) = (Key::of(project), Vec::new());
+    collection.table().scan(txn, &KeyRange::under(&prefix), |key, stored| {
+        places.extend(unwanted(stored.input()).then(|| after(&prefix, &key)));
+        std::ops::ControlFlow::Continue(())
+    })?;
+    places.iter().try_for_each(|place| remove(txn, project, collection, place))?;
+    Ok(places.len())
+}
+
 fn remove(txn: &WriteTxn<'_>, project: &str, collection: Collection, place: &Key) -> Result<()> {
     let key = Key::of(project).join(place);
     if let Some(stored) = collection.table().get(txn, &key)? {
@@ -280,13 +330,19 @@ fn facet_values<'a>(facet: Facet, origin: &'a Origin, document: &'a Value) -> Ve
         Facet::Match => field("matchId").or(field("runId")),
         Facet::Enemy => field("enemy_type"),
         Facet::Fingerprint | Facet::Name | Facet::Kind | Facet::Severity | Facet::Mode => field(facet.name()),
-        Facet::Player => {
-            let nested =
-                ["players", "events", "ring"].into_iter().filter_map(|list| document[list].as_array()).flatten();
-            return nested.chain([document]).filter_map(|holder| holder["playerId"].as_str()).collect();
-        }
+        Facet::Player => return player_ids(document),
     };
     value.into_iter().filter(|value| !value.is_empty()).collect()
+}
+
+/// Wherever they stand, since a game can put one in any attribute.
+fn player_ids(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) if matchspool_proto::is_hashed_player_id(text) => vec![text],
+        Value::Array(elements) => elements.iter().flat_map(player_ids).collect(),
+        Value::Object(fields) => fields.values().flat_map(player_ids).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn pack(bytes: &[u8]) -> Bytes {

@@ -4,8 +4,11 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use matchspool_proto::v1::{Batch, BatchHeader, Compression, Records};
-use matchspool_queue::{Key, KeyRange, ROW_BYTES, Read, Result, Table};
+use matchspool_proto::{
+    is_hashed_player_id,
+    v1::{Batch, BatchHeader, Compression, Event, Records, Server, value::Kind},
+};
+use matchspool_queue::{Key, KeyRange, ROW_BYTES, Read, Result, Table, WriteTxn};
 use prost::Message;
 
 use crate::{
@@ -104,10 +107,7 @@ impl Filling {
         self.summary.marks.sort_unstable();
         self.summary.marks.dedup();
         let key = Key::of(project).number(context.txn.next_number(ROWS.name())?);
-        let before = context.txn.table_bytes(ROWS.name());
-        ROWS.put(context.txn, &key, &self.row)?;
-        let added = context.txn.table_bytes(ROWS.name()) - before;
-        PROJECT_BYTES.update(context.txn, &Key::of(project), |bytes| *bytes += added)?;
+        account(context.txn, project, || ROWS.put(context.txn, &key, &self.row))?;
         SUMMARIES.put(context.txn, &key, &self.summary)
     }
 }
@@ -120,11 +120,7 @@ impl Packed {
         });
         // The header has been decoded before, or was just encoded.
         let BatchHeader { compression, uncompressed_bytes, .. } = BatchHeader::decode(batch.header).unwrap_or_default();
-        let server = matchspool_proto::v1::Server {
-            id: origin.server.id.clone(),
-            build: origin.server.build.clone(),
-            ..Default::default()
-        };
+        let server = Server { id: origin.server.id.clone(), build: origin.server.build.clone(), ..Default::default() };
         Self {
             origin: Origin { server, ..origin.clone() },
             header: BatchHeader { compression, uncompressed_bytes, ..BatchHeader::default() },
@@ -143,6 +139,10 @@ impl Summary {
         let alone = events.events.iter().flat_map(|event| [&event.name, &event.run_id, &event.player_id]);
         let own = [&origin.server.id, &origin.server.build, &origin.session_id];
         self.marks.extend(own.into_iter().chain(alone).map(|text| mark(text)));
+
+        // A player can be in any attribute, and must be found to be erased.
+        let texts = events.dictionary.iter().chain(events.events.iter().flat_map(attribute_texts));
+        self.marks.extend(texts.filter(|text| is_hashed_player_id(text)).map(|text| mark(text)));
 
         let mut times = |time_us| {
             let unix_us = origin.unix_us(time_us);
@@ -232,17 +232,61 @@ pub(crate) fn trim(context: Context<'_>, limit: Limit, budget: usize) -> Result<
         }
         match oldest.into_iter().max() {
             Some((expired, _, key)) if expired || txn.table_bytes(ROWS.name()) > limit.max_bytes => {
-                let before = txn.table_bytes(ROWS.name());
-                ROWS.remove(txn, &key)?;
+                account(txn, &key.parts().text(), || ROWS.remove(txn, &key))?;
                 SUMMARIES.remove(txn, &key)?;
-                let freed = before - txn.table_bytes(ROWS.name());
-                PROJECT_BYTES
-                    .update(txn, &Key::of(&key.parts().text()), |bytes| *bytes = bytes.saturating_sub(freed))?;
             }
             _ => return Ok(true),
         }
     }
     Ok(false)
+}
+
+/// Takes a player's id out of every event, and returns how many batches had it. The events stay, as nobody's.
+pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str) -> Result<usize> {
+    let mut rows = Vec::new();
+    SUMMARIES.scan(txn, &KeyRange::under(&Key::of(project)), |key, summary| {
+        rows.extend(summary.marks.binary_search(&mark(player_id)).is_ok().then_some(key));
+        ControlFlow::Continue(())
+    })?;
+
+    let mut changed = 0;
+    for key in rows {
+        let mut row = ROWS.get(txn, &key)?.unwrap_or_default();
+        for packed in &mut row.batches {
+            let before = packed.open();
+            let mut records = before.clone();
+            records.dictionary.iter_mut().filter(|text| *text == player_id).for_each(String::clear);
+            records.events.iter_mut().for_each(|event| erase_from_event(event, player_id));
+            if records != before {
+                *packed = Packed::new(&packed.origin, &records, None);
+                changed += 1;
+            }
+        }
+        account(txn, project, || ROWS.put(txn, &key, &row))?;
+    }
+    Ok(changed)
+}
+
+fn erase_from_event(event: &mut Event, player_id: &str) {
+    if event.player_id == player_id {
+        event.player_id.clear();
+    }
+    event.attributes.retain(|_, value| !matches!(&value.kind, Some(Kind::StringValue(text)) if text == player_id));
+}
+
+fn attribute_texts(event: &Event) -> impl Iterator<Item = &String> {
+    event.attributes.values().filter_map(|value| match &value.kind {
+        Some(Kind::StringValue(text)) => Some(text),
+        _ => None,
+    })
+}
+
+/// Charges `project` with what `change` does to the size of [`ROWS`].
+fn account(txn: &WriteTxn<'_>, project: &str, change: impl FnOnce() -> Result<()>) -> Result<()> {
+    let before = txn.table_bytes(ROWS.name());
+    change()?;
+    let after = txn.table_bytes(ROWS.name());
+    PROJECT_BYTES.update(txn, &Key::of(project), |bytes| *bytes = (*bytes + after).saturating_sub(before))
 }
 
 fn project_bytes(txn: &impl Read, project: &str) -> Result<u64> {

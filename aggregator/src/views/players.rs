@@ -158,6 +158,16 @@ pub(crate) fn player(txn: &impl Read, query: &Query, player_id: &str) -> Result<
     })))
 }
 
+/// Removes a player's ratings and history, and returns in how many modes they were rated.
+pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str) -> Result<usize> {
+    let theirs = KeyRange::under(&Key::of(project).text(player_id));
+    let standings = STANDINGS.list(txn, &theirs, usize::MAX)?;
+    standings.iter().try_for_each(|(_, standing)| standing.unlist(txn, project))?;
+    STANDINGS.remove_range(txn, &theirs)?;
+    HISTORY.remove_range(txn, &theirs)?;
+    Ok(standings.len())
+}
+
 /// Ratings are kept for ever; the steps that led to them are not.
 pub(crate) fn forget_history(context: Context<'_>, oldest_ms: i64) -> Result<()> {
     remove_where(context.txn, &HISTORY, |step| step.stored_ms < oldest_ms)

@@ -1,0 +1,95 @@
+//! What is removed, rolled up and forgotten as time passes.
+
+use std::time::Duration;
+
+use matchspool_aggregator::{Config, DataKind, Limit};
+use matchspool_proto::v1::{Diagnostic, Event, FrameHistogram, Heartbeat, Records};
+
+use crate::{DAY, MINUTE, Rig, Source, duel, log};
+
+fn event(name: &str, padding: usize) -> Records {
+    let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(padding).collect();
+    let event = Event { name: name.into(), attributes: [("noise".into(), noise.into())].into(), ..Event::default() };
+    Records { events: vec![event], ..Records::default() }
+}
+
+fn diagnostic(message: String) -> Records {
+    Records { diagnostics: vec![Diagnostic { message, ..Diagnostic::default() }], ..Records::default() }
+}
+
+#[test]
+fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
+    let (mut rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    for records in [event("e", 0), diagnostic("d".into()), log("m", &duel()), log("unfinished", &duel()[..1])] {
+        rig.send(&mut source, &records);
+    }
+    let left = |rig: &Rig| ["events", "diagnostics", "servers", "matches"].map(|list| rig.items(list).len());
+    for (days, expected) in
+        [(6, [1, 1, 1, 1]), (2, [0, 1, 1, 1]), (23, [0, 0, 1, 1]), (60, [0, 0, 0, 1]), (300, [0; 4])]
+    {
+        rig.wait(days * DAY);
+        assert_eq!(left(&rig), expected);
+    }
+    let lasting = ["counters", "event_bytes", "leaderboards", "ledger", "open_match_counts", "player_standings"];
+    assert_eq!(rig.engine().store().tables(), lasting);
+}
+
+#[test]
+fn past_its_size_a_kind_loses_its_oldest() {
+    let mut config = Config::default();
+    config.retention.set(DataKind::Events, Limit { max_age: Duration::MAX, max_bytes: 35_000 });
+    config.retention.set(DataKind::Diagnostics, Limit { max_age: Duration::MAX, max_bytes: 1_000 });
+    let (mut rig, mut source) = (Rig::new(config), Source::new(1, "s"));
+    for number in 0..10 {
+        rig.send(&mut source, &event(&number.to_string(), 10_000));
+        rig.send(&mut source, &diagnostic(number.to_string()));
+        rig.wait(1000);
+    }
+    assert_eq!(Vec::from_iter(rig.items("events").iter().map(|event| event["name"].clone())), ["9", "8", "7"]);
+    let diagnostics = rig.items("diagnostics?server=s");
+    assert!(diagnostics.len() < 5 && diagnostics[0]["message"] == "9", "{diagnostics:?}");
+}
+
+#[test]
+fn old_heartbeats_are_rolled_up_without_losing_a_frame() {
+    let (mut rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    for minute in 0..20 {
+        let mut frames = FrameHistogram::default();
+        frames.record(if minute == 3 { 0.25 } else { 0.01 });
+        let heartbeat = Heartbeat { frame_time: Some(frames), interval_us: 60_000_000, ..Heartbeat::default() };
+        rig.send(&mut source, &Records { heartbeats: vec![heartbeat], ..Records::default() });
+        rig.wait(MINUTE);
+    }
+    assert_eq!(rig.items("servers/s/heartbeats").len(), 20);
+
+    rig.wait(2 * DAY);
+    let rolled = rig.items("servers/s/heartbeats");
+    let figures = |it: &serde_json::Value| {
+        [&it["frameTime"]["frames"], &it["frameTime"]["maxMs"], &it["intervalSeconds"]].map(|it| it.as_f64().unwrap())
+    };
+    assert_eq!(Vec::from_iter(rolled.iter().map(figures)), [[10.0, 10.0, 600.0], [10.0, 250.0, 600.0]]);
+}
+
+#[test]
+fn a_forgotten_source_counts_its_gaps_as_lost_and_cannot_count_twice() {
+    let (mut rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    let _never_delivered = rig.batch(&mut source, &event("lost", 0));
+    let delivered = rig.batch(&mut source, &event("delivered", 0));
+    rig.apply(&delivered);
+    assert_eq!(rig.ledger("event").pending, 1);
+
+    rig.wait(32 * DAY);
+    rig.apply(&delivered);
+    let line = rig.ledger("event");
+    assert_eq!((line.applied, line.pending), (1, 0));
+    assert_eq!(line.dropped_by_reason, [("lost".into(), 1), ("too_old".into(), 1)].into());
+}
+
+#[test]
+fn at_its_quota_the_aggregator_says_so_until_retention_makes_room() {
+    let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 20_000, ..Config::default() }), Source::new(1, "s"));
+    rig.send(&mut source, &event("e", 30_000));
+    assert_eq!(rig.engine().trouble().as_deref(), Some("the aggregator is at its disk quota"));
+    rig.wait(8 * DAY);
+    assert_eq!(rig.engine().trouble(), None);
+}

@@ -1,0 +1,82 @@
+//! The routes under `/admin/`, which both HTTP listeners have.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::PathBuf,
+    sync::Arc,
+};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    http::{
+        StatusCode,
+        header::{CONTENT_LENGTH, CONTENT_TYPE},
+    },
+    response::{IntoResponse, Response},
+    routing::{MethodRouter, any, get},
+};
+use matchspool_aggregator::Aggregator;
+use matchspool_collector::Collector;
+use matchspool_queue::Store;
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use crate::{services::guard, settings::secrets::ADMIN_TOKEN};
+
+/// The ingest listener faces game servers, often through a proxy that makes them all look local. So here, unlike on
+/// the API listener, being on loopback is never enough.
+pub(super) fn collector_routes(collector: Collector, data_dir: PathBuf, token: Option<String>) -> Router {
+    if token.is_none() {
+        let closed = async || {
+            refusal(StatusCode::FORBIDDEN, format!("the collector has no {ADMIN_TOKEN}, so its admin routes are off"))
+        };
+        return Router::new().route("/admin/{*rest}", any(closed));
+    }
+    guard::guarded(Router::new().route("/admin/backup", backup(collector, |it| it.backlog().store(), data_dir)), token)
+}
+
+/// The caller guards them, along with the API.
+pub(super) fn aggregator_routes(aggregator: Aggregator, data_dir: PathBuf) -> Router {
+    Router::new().route("/admin/backup", backup(aggregator, |it| it.engine().store(), data_dir))
+}
+
+/// Answers with a snapshot of a service's file. It is made in the data folder, one at a time.
+fn backup<S: Clone + Send + Sync + 'static>(service: S, store: fn(&S) -> &Store, data_dir: PathBuf) -> MethodRouter {
+    let turn = Arc::new(Mutex::new(()));
+    get(move || async move {
+        let Ok(turn) = turn.try_lock_owned() else {
+            return refusal(StatusCode::CONFLICT, "another backup is being made".into());
+        };
+        let snapshot = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            // Its name goes when this ends, and its content once it has been sent.
+            let file = tempfile::Builder::new().prefix("backup-").tempfile_in(data_dir)?;
+            store(&service).backup(file.path())?;
+            let content = file.reopen()?;
+            anyhow::Ok((content.metadata()?.len(), content))
+        });
+        match snapshot.await.map_err(Into::into).flatten() {
+            Ok((bytes, content)) => {
+                let body = Body::from_stream(futures_util::stream::try_unfold(content, next_chunk));
+                ([(CONTENT_TYPE, "application/octet-stream".into()), (CONTENT_LENGTH, bytes.to_string())], body)
+                    .into_response()
+            }
+            Err(error) => refusal(StatusCode::SERVICE_UNAVAILABLE, format!("cannot make a backup: {error:#}")),
+        }
+    })
+}
+
+async fn next_chunk(file: File) -> io::Result<Option<(Vec<u8>, File)>> {
+    let read = tokio::task::spawn_blocking(move || {
+        let mut chunk = Vec::new();
+        (&file).take(1 << 20).read_to_end(&mut chunk)?;
+        Ok((!chunk.is_empty()).then_some((chunk, file)))
+    });
+    read.await?
+}
+
+fn refusal(status: StatusCode, error: String) -> Response {
+    (status, Json(json!({"error": error}))).into_response()
+}
