@@ -35,3 +35,24 @@ peer_tests() {
   cargo test --workspace --test blackbox -- --ignored "$@" 2>&1 | tee "$log"
   ! grep -q '^running 0 tests' "$log"
 }
+
+# debian_trixie PACKAGE...: puts the programs of Debian 13's packages on the PATH, unpacked but not installed. It
+# fetches no dependencies, so it suits programs that are linked statically.
+debian_trixie() {
+  local root=$PEERS/trixie package mirror
+  local apt=(apt-get -qq -o "APT::Sandbox::User=$(id -un)" -o "Dir::Etc::SourceList=$root/sources.list"
+    -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$root/lists" -o "Dir::Cache=$root/cache")
+  PATH=$root/usr/bin:$root/usr/sbin:$PATH
+  for package; do
+    [ ! -d "$root/usr/share/doc/$package" ] || continue
+    if [ ! -f "$root/updated" ]; then
+      mkdir -p "$root/lists/partial" "$root/cache"
+      mirror=$(sed -n 's/^URIs: *//p' /etc/apt/sources.list.d/debian.sources | head -n 1)
+      echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$root/sources.list"
+      "${apt[@]}" update
+      touch "$root/updated"
+    fi
+    (cd "$root/cache" && "${apt[@]}" download "$package")
+    dpkg-deb --extract "$root/cache/${package}_"*.deb "$root"
+  done
+}

@@ -1,4 +1,4 @@
-//! TLS for listeners and for gRPC clients. Certificate files are read again while running, so renewing one takes no
+//! TLS for listeners and for clients. Certificate files are read again while running, so renewing one takes no
 //! restart.
 
 use std::{
@@ -99,6 +99,17 @@ impl ClientTls {
             }
             None => Ok(builder.with_no_client_auth()),
         }
+    }
+
+    /// An HTTP client for `url`. It follows no redirect, and takes a proxy from the environment except to this machine.
+    pub(crate) fn http_client(&self, url: &Uri) -> anyhow::Result<reqwest::Client> {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("matchspool/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .tls_backend_preconfigured(self.config()?);
+        let is_local = crate::settings::values::is_loopback(url.host().unwrap_or_default());
+        Ok(if is_local { builder.no_proxy() } else { builder }.build()?)
     }
 
     /// A gRPC channel to an `http` or `https` URL. It connects when first used, and again after any failure.

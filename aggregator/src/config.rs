@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use matchspool_scoring::{Privacy, Rules};
 
-use crate::Retention;
+use crate::{Retention, sinks::Sink};
 
 /// An aggregator's settings.
 #[derive(Debug)]
@@ -21,6 +21,8 @@ pub struct Config {
     pub quota_bytes: u64,
     /// How long and how much of each kind of data is kept.
     pub retention: Retention,
+    /// Who is sent items. Each has a name of its own.
+    pub sinks: Vec<Sink>,
 }
 
 /// How one project's players are treated.
@@ -61,6 +63,7 @@ impl Default for Config {
             max_open_matches: 200_000,
             quota_bytes: 32 << 30,
             retention: Retention::default(),
+            sinks: Vec::new(),
         }
     }
 }

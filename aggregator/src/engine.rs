@@ -11,6 +11,7 @@ use crate::{
     ledger::{self, Tally},
     results::Results,
     retention,
+    sinks::outbox,
 };
 
 /// What an aggregator's file holds.
@@ -50,7 +51,8 @@ impl Engine {
 
     /// Why no batch should be applied just now, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
-        let full = self.store.used_bytes() >= self.config.quota_bytes;
+        let for_sinks = outbox::bytes_held(&self.store, &self.config.sinks);
+        let full = self.store.used_bytes().saturating_sub(for_sinks) >= self.config.quota_bytes;
         self.store.trouble().or_else(|| full.then(|| "the aggregator is at its disk quota".into()))
     }
 
@@ -112,7 +114,9 @@ impl Engine {
             let (mut intake, mut results) = (Intake::new(context), Results::new(context));
             work(&mut intake, &mut results)?;
             intake.finish()?;
-            results.finish()
+            let items = results.finish()?;
+            outbox::enqueue(context, &items, 0)?;
+            Ok(items)
         })
     }
 }

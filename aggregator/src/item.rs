@@ -82,6 +82,11 @@ impl ItemKind {
         Self::Event,
     ];
 
+    /// The kind with this [`name`](Self::name).
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+
     /// The `type` under which it is delivered.
     pub fn name(self) -> &'static str {
         match self {

@@ -19,6 +19,7 @@ mod render;
 mod results;
 mod retention;
 mod seen;
+pub mod sinks;
 mod views;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -63,6 +64,7 @@ struct Shared {
     commits: GroupCommit<Vec<Bytes>>,
     /// The items of each commit, once it is durable.
     committed: broadcast::Sender<Arc<[Item]>>,
+    outlets: Vec<sinks::delivery::Outlet>,
     /// What each collector last said of itself, and when.
     collectors: Mutex<BTreeMap<String, (i64, CollectorStatus)>>,
 }
@@ -71,6 +73,7 @@ impl Aggregator {
     /// An aggregator around `engine`.
     pub fn new(engine: Engine) -> Self {
         Self(Arc::new(Shared {
+            outlets: engine.config().sinks.iter().map(sinks::delivery::Outlet::new).collect(),
             engine,
             commits: GroupCommit::default(),
             committed: broadcast::Sender::new(16),
@@ -147,6 +150,7 @@ impl Shared {
 
     fn announce(&self, items: Vec<Item>) {
         if !items.is_empty() {
+            self.outlets.iter().for_each(|outlet| outlet.notice(&items));
             // It fails only when nobody listens.
             let _ = self.committed.send(items.into());
         }

@@ -11,7 +11,9 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     failure::Failure,
     services::{
-        admin, data_file, guard,
+        admin, data_file,
+        exports::Exports,
+        guard,
         health::{self, SharedRegistry},
         listener::Listener,
     },
@@ -26,6 +28,7 @@ pub(crate) struct AggregatorService {
     intake: Option<(Listener, Option<Key>)>,
     registry: SharedRegistry,
     data_dir: PathBuf,
+    exports: Exports,
 }
 
 /// Where collectors in other processes connect.
@@ -45,6 +48,7 @@ impl AggregatorService {
     ) -> Result<Self, Failure> {
         let config = Self::config(context, flags)?;
         let admin_token = Self::admin_token(flags)?;
+        let exports = Exports::prepare(context, &config.sinks)?;
         let api = Listener::bind("api", flags.api_listen, context, service, None)?;
         let intake = intake.map(|intake| intake.bind(context, service)).transpose()?;
 
@@ -58,6 +62,7 @@ impl AggregatorService {
             intake,
             registry,
             data_dir: service.data_dir(),
+            exports,
         })
     }
 
@@ -82,11 +87,12 @@ impl AggregatorService {
             max_open_matches: flags.max_open_matches,
             quota_bytes: flags.state_quota,
             retention: context.file.retention.clone(),
+            sinks: context.sinks(flags)?,
         })
     }
 
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
-        let Self { aggregator, api, admin_token, intake, registry, data_dir } = self;
+        let Self { aggregator, api, admin_token, intake, registry, data_dir, exports } = self;
         // A reload that is sent to every service must not kill this one.
         signals::on_hangup(|| {})?;
 
@@ -106,11 +112,15 @@ impl AggregatorService {
         let intake = intake.transpose()?.map(|(listener, routes)| listener.serve(routes, stopped.clone()));
         let running = async {
             let _then_stop_listening = stopped.clone().drop_guard();
-            aggregator.run(shutdown).await
+            aggregator.clone().run(shutdown).await.map_err(Failure::from)
+        };
+        let running = async {
+            let _stop_listening_if_either_dies = stopped.clone().drop_guard();
+            tokio::try_join!(running, exports.run(aggregator.clone(), stopped.clone())).map(drop)
         };
         let intake = futures_util::future::OptionFuture::from(intake);
         let (outcome, (), _) = tokio::join!(running, api.serve(api_routes, stopped.clone()), intake);
-        Ok(outcome?)
+        outcome
     }
 }
 

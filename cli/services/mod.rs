@@ -3,6 +3,7 @@
 mod admin;
 mod aggregator;
 mod collector;
+mod exports;
 mod guard;
 mod health;
 mod listener;

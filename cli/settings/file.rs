@@ -7,7 +7,7 @@ use std::{
 };
 
 use clap::{Arg, ArgAction, Command, error::ContextKind};
-use matchspool_aggregator::{DataKind, Limit, Retention};
+use matchspool_aggregator::{DataKind, Limit, Retention, sinks::Sink};
 use toml::de::DeTable;
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
         projects::{self, ProjectEntry},
         read_text,
         section::{Section, Source, beside},
-        values,
+        sinks, values,
     },
 };
 
@@ -27,6 +27,7 @@ pub(crate) struct ConfigFile {
     flags: BTreeMap<String, Vec<String>>,
     pub(super) projects: Vec<ProjectEntry>,
     pub(crate) retention: Retention,
+    pub(super) sinks: Vec<Sink>,
 }
 
 impl ConfigFile {
@@ -46,6 +47,7 @@ impl ConfigFile {
             flags: read_flags(&mut root, command, path),
             projects: projects::read(&mut root),
             retention: read_retention(&mut root),
+            sinks: sinks::read(&mut root),
         };
         drop(root);
 

@@ -91,6 +91,10 @@ pub(crate) struct AggregatorFlags {
     #[arg(long, env = "MATCHSPOOL_API_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:7421", value_parser = values::address)]
     pub(crate) api_listen: SocketAddr,
 
+    /// Post scored matches and crashes here, signed with MATCHSPOOL_WEBHOOK_SECRET; can be repeated
+    #[arg(long, env = "MATCHSPOOL_WEBHOOK", value_name = "URL", value_delimiter = ' ')]
+    pub(crate) webhook: Vec<String>,
+
     /// A TOML file that adds or changes metrics and modes
     #[arg(long, env = "MATCHSPOOL_RULES", value_name = "FILE")]
     pub(crate) rules: Option<PathBuf>,

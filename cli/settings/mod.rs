@@ -8,6 +8,7 @@ mod flags;
 mod projects;
 pub(crate) mod secrets;
 mod section;
+mod sinks;
 pub(crate) mod values;
 
 use std::{

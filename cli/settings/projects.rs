@@ -111,7 +111,7 @@ fn read_key(section: &mut Section<'_>, secrets_seen: &mut Vec<String>) -> Option
     Some(ApiKey { secret, ..terms })
 }
 
-fn name(text: &str) -> Result<String, String> {
+pub(super) fn name(text: &str) -> Result<String, String> {
     let is_plain =
         (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     is_plain.then(|| text.to_owned()).ok_or_else(|| "expected up to 64 letters, digits, hyphens and underscores".into())

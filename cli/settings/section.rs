@@ -121,6 +121,11 @@ impl<'a> Section<'a> {
         tables.collect()
     }
 
+    /// For a table that cannot be understood: none of its other keys is called unknown.
+    pub(crate) fn ignore_the_rest(&mut self) {
+        self.asked.extend(self.table.keys().map(|name| name.get_ref().to_string()));
+    }
+
     /// Notes a mistake on the line of `key`, or of the table if it has no such key.
     pub(crate) fn mistake(&self, key: &str, mistake: impl Into<String>) {
         self.source.note(self.find(key).map_or(self.offset, |value| value.span().start), mistake);

@@ -1,6 +1,7 @@
 //! The real binary, over real sockets, with real files. One test program, since each costs a link.
 #![cfg(test)]
 
+mod exports;
 mod harness;
 mod http_ingest;
 mod import;

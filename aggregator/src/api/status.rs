@@ -12,10 +12,14 @@ pub(super) async fn status(State(aggregator): State<Aggregator>) -> Result<Json<
 impl Aggregator {
     pub(crate) async fn status(&self) -> Result<Value, ApiError> {
         let aggregator = self.clone();
-        let (lines, quarantined) = self
+        let (lines, quarantined, sinks) = self
             .read(move |txn| {
                 let lines: Result<Vec<_>, _> = ledger::projects(txn)?.iter().map(|it| ledger::lines(txn, it)).collect();
-                Ok((lines?.concat(), aggregator.engine().store().quarantined()?))
+                Ok((
+                    lines?.concat(),
+                    aggregator.engine().store().quarantined()?,
+                    aggregator.sink_statuses(txn, crate::now_ms())?,
+                ))
             })
             .await?;
 
@@ -37,6 +41,8 @@ impl Aggregator {
             },
             "collectors": collectors.collect::<Value>(),
             "ledger": lines,
+            "sinks": sinks,
+            "otlp": null,
         }))
     }
 }

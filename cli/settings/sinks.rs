@@ -1,0 +1,122 @@
+//! Sinks: those of the config file, and those that `--webhook` names.
+
+use axum::http::{HeaderName, HeaderValue, Uri};
+use matchspool_aggregator::{
+    ItemKind,
+    sinks::{Sink, Target, WebhookSecret},
+};
+
+use crate::{
+    failure::Failure,
+    settings::{
+        AggregatorFlags, Context, projects, secrets,
+        section::{Section, suggestion},
+        values,
+    },
+};
+
+const WEBHOOK_SECRET: &str = "MATCHSPOOL_WEBHOOK_SECRET";
+const MAX_CONCURRENCY: u64 = 64;
+
+type ReadTarget = fn(&mut Section<'_>) -> Option<(Target, Uri)>;
+
+const TYPES: [(&str, ReadTarget); 1] = [("webhook", webhook)];
+
+impl Context {
+    /// Every sink, from the flags and from the file.
+    pub(crate) fn sinks(&self, flags: &AggregatorFlags) -> Result<Vec<Sink>, Failure> {
+        let mut sinks = flag_webhooks(&flags.webhook)?;
+        for sink in &self.file.sinks {
+            if sinks.iter().any(|other| other.name == sink.name) {
+                return Err(Failure::usage(format!("a flag already makes a sink {:?}: rename the file's", sink.name)));
+            }
+            sinks.push(sink.clone());
+        }
+        sinks.iter().try_for_each(|sink| self.check_encrypted(&sink.url))?;
+        Ok(sinks)
+    }
+}
+
+/// They are named by their place and not by their URL, so that correcting a URL keeps what waits for it.
+fn flag_webhooks(urls: &[String]) -> Result<Vec<Sink>, Failure> {
+    let mut sinks = Vec::new();
+    for (number, url) in (1..).zip(urls.iter().filter(|url| !url.trim().is_empty())) {
+        // The flag's own parser would quote the URL, which may hold a secret.
+        let url = values::http_url(url).map_err(|cause| Failure::usage(format!("--webhook: {cause}")))?;
+        let secret = secrets::from_env(WEBHOOK_SECRET)?.as_deref().map(WebhookSecret::parse).transpose();
+        let secret = secret.map_err(|cause| Failure::usage(format!("{WEBHOOK_SECRET}: {cause}")))?;
+        let name = if number == 1 { "webhook".to_owned() } else { format!("webhook-{number}") };
+        sinks.push(Sink::new(name, Target::Webhook(secret), url));
+    }
+    Ok(sinks)
+}
+
+pub(super) fn read(root: &mut Section<'_>) -> Vec<Sink> {
+    let mut sinks: Vec<Sink> = Vec::new();
+    for mut section in root.sections("sinks") {
+        let Some(sink) = read_sink(&mut section) else { continue };
+        if sinks.iter().any(|other| other.name == sink.name) {
+            section.mistake("name", format!("there is already a sink {:?}; give each a name", sink.name));
+        }
+        sinks.push(sink);
+    }
+    sinks
+}
+
+fn read_sink(section: &mut Section<'_>) -> Option<Sink> {
+    let name = section.value("name", projects::name);
+    let kinds = section.list("items", |text| one_of(text, ItemKind::ALL.map(|kind| (kind.name(), kind))));
+    let projects = section.list("projects", projects::name);
+    let quota_bytes = section.value("quota", values::size);
+    let timeout = section.value("timeout", values::duration);
+    let concurrency = section.value("concurrency", |text| match values::count(text)? {
+        count @ ..=MAX_CONCURRENCY => Ok(count as usize),
+        _ => Err(format!("expected at most {MAX_CONCURRENCY}")),
+    });
+    let headers = section.sections("headers").iter_mut().filter_map(read_header).collect();
+    let Some(read_target) = section.required("type", |text| one_of(text, TYPES)) else {
+        section.ignore_the_rest();
+        return None;
+    };
+
+    let (target, url) = read_target(section)?;
+    let possible = target.possible_kinds();
+    if kinds.as_ref().is_some_and(|kinds| kinds.is_empty() || !kinds.iter().all(|kind| possible.contains(kind))) {
+        let names: Vec<&str> = possible.iter().map(|kind| kind.name()).collect();
+        section.mistake("items", format!("items: a {} sink takes {}", target.name(), names.join(", ")));
+    }
+    let mut sink = Sink::new(name.unwrap_or_else(|| target.name().into()), target, url);
+    sink.headers = headers;
+    sink.kinds = kinds.unwrap_or(sink.kinds);
+    sink.projects = projects.unwrap_or(sink.projects);
+    sink.quota_bytes = quota_bytes.unwrap_or(sink.quota_bytes);
+    sink.timeout = timeout.unwrap_or(sink.timeout);
+    sink.concurrency = concurrency.unwrap_or(sink.concurrency);
+    Some(sink)
+}
+
+fn webhook(section: &mut Section<'_>) -> Option<(Target, Uri)> {
+    let secret = section.secret("secret", |text| WebhookSecret::parse(text).map(drop));
+    Some((Target::Webhook(secret.and_then(|text| WebhookSecret::parse(&text).ok())), url(section, "url")?))
+}
+
+/// A URL can hold a token, so it can be given in every way that a secret can.
+fn url(section: &mut Section<'_>, key: &str) -> Option<Uri> {
+    values::http_url(&section.required_secret(key, |text| values::http_url(text).map(drop))?).ok()
+}
+
+fn read_header(section: &mut Section<'_>) -> Option<(HeaderName, HeaderValue)> {
+    let name = section.required("name", |text| text.parse().map_err(|_| "this cannot be a header's name".into()));
+    let value = section.required_secret("value", fits_a_header);
+    Some((name?, value?.parse().ok()?))
+}
+
+fn fits_a_header(text: &str) -> Result<(), String> {
+    HeaderValue::from_str(text).map(drop).map_err(|_| "a header cannot hold control characters".into())
+}
+
+fn one_of<T, const N: usize>(text: &str, choices: [(&'static str, T); N]) -> Result<T, String> {
+    let names = choices.each_ref().map(|(name, _)| *name);
+    let chosen = choices.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
+    chosen.map(|(_, it)| it).ok_or_else(|| format!("expected one of {}{}", names.join(", "), suggestion(text, names)))
+}

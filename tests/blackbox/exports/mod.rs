@@ -1,0 +1,37 @@
+//! Getting the data out: sinks, OTLP and metrics.
+
+mod webhook;
+
+use matchspool_proto::v1::{Crash, MatchReport, Records};
+use serde_json::{Value, json};
+
+use crate::harness::{
+    Pipeline, eventually,
+    wire::{self, Source},
+};
+
+const WEBHOOK_SECRET: &str = "whsec_b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcyBsb25n";
+
+/// Sends `records` from a server that has just started.
+fn send(pipeline: &Pipeline, records: &Records) {
+    wire::store(&pipeline.grpc, &[Source::new("eu1").batch(records)]);
+}
+
+fn report(id: &str, revision: u64) -> Records {
+    let players =
+        [("ada", 9), ("bo", 4)].map(|(name, score)| json!({"playerId": name, "displayName": name, "rawScore": score}));
+    let json = json!({"matchId": id, "mode": "GT_DEATHMATCH", "revision": revision, "players": players}).to_string();
+    Records { match_reports: vec![MatchReport { json, ..MatchReport::default() }], ..Records::default() }
+}
+
+fn crash(reason: &str) -> Records {
+    Records { crashes: vec![Crash { reason: reason.into(), fatal: true, ..Crash::default() }], ..Records::default() }
+}
+
+/// Waits for the status of the sink called `name` to satisfy `holds`.
+#[track_caller]
+fn await_sink(pipeline: &Pipeline, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
+    eventually(&format!("the status of {name}"), || {
+        pipeline.api("status")["sinks"].as_array()?.iter().find(|sink| sink["name"] == name && holds(sink)).cloned()
+    })
+}
