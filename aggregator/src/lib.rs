@@ -67,6 +67,7 @@ struct Shared {
     outlets: Vec<sinks::delivery::Outlet>,
     /// What each collector last said of itself, and when.
     collectors: Mutex<BTreeMap<String, (i64, CollectorStatus)>>,
+    tails: api::Tails,
 }
 
 impl Aggregator {
@@ -78,6 +79,7 @@ impl Aggregator {
             commits: GroupCommit::default(),
             committed: broadcast::Sender::new(16),
             collectors: Mutex::default(),
+            tails: api::Tails::default(),
         }))
     }
 
@@ -128,6 +130,7 @@ impl Aggregator {
             _ = &mut writer => return Err(TaskDied("writer")),
         }
         self.0.commits.close();
+        self.0.tails.close();
         writer.await.map_err(|_| TaskDied("writer"))
     }
 }

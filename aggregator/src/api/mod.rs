@@ -1,7 +1,10 @@
 //! The HTTP API under `/api/v1/`.
 
+mod match_csv;
+mod openapi;
 mod params;
 mod status;
+mod tail;
 
 use axum::{
     Json, Router,
@@ -11,8 +14,9 @@ use axum::{
     routing::{MethodRouter, get},
 };
 use matchspool_queue::ReadTxn;
-pub(crate) use params::Params;
+pub(crate) use params::{DEFAULT_PROJECT, Params};
 use serde_json::{Value, json, value::RawValue};
+pub(crate) use tail::Tails;
 
 use crate::{
     Aggregator, ledger, now_ms,
@@ -32,6 +36,8 @@ pub(crate) enum ApiError {
     NotFound(String),
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
+    #[error("{0}")]
+    TooMany(String),
 }
 
 type Answer<T> = Result<Json<T>, ApiError>;
@@ -44,10 +50,12 @@ pub(crate) fn routes(aggregator: Aggregator) -> Router {
         .route("/builds", list(&[Facet::Build], |txn, query| fleet::builds(txn, query)))
         .route("/events", list(events::FACETS, |txn, query| events::list(txn, query)))
         .route("/crash-groups", list(crash_groups::FACETS, |txn, query| crash_groups::list(txn, query)))
-        .route("/encounter-stats", list(encounters::FACETS, |txn, query| encounters::list(txn, query)))
-        .route("/players", list(players::FACETS, |txn, query| players::leaderboard(txn, query)))
+        .route("/encounter-stats", timeless_list(encounters::FACETS, |txn, query| encounters::list(txn, query)))
+        .route("/players", timeless_list(players::FACETS, |txn, query| players::leaderboard(txn, query)))
         .route("/players/{id}", get(player).delete(erase_player))
         .route("/matches/{id}/report", get(match_report))
+        .route("/matches.csv", get(match_csv::list))
+        .route("/tail", get(tail::follow))
         .route("/ledger", get(ledger_lines))
         .route("/projects", get(projects))
         .route("/status", get(status::status));
@@ -57,7 +65,7 @@ pub(crate) fn routes(aggregator: Aggregator) -> Router {
         api = api.route(&format!("/{}", collection.name()), all).route(&format!("/{}/{{id}}", collection.name()), one);
     }
     let api = api.fallback(async || ApiError::NotFound("this route".into()));
-    Router::new().nest("/api/v1", api).with_state(aggregator)
+    Router::new().route("/openapi.json", get(openapi::document)).nest("/api/v1", api).with_state(aggregator)
 }
 
 impl Aggregator {
@@ -83,13 +91,24 @@ fn list(
     })
 }
 
+/// A list of running totals, which no `since` or `until` can narrow.
+fn timeless_list(
+    facets: &'static [Facet],
+    view: impl Fn(&ReadTxn<'_>, &Query) -> matchspool_queue::Result<Page> + Copy + Send + Sync + 'static,
+) -> MethodRouter<Aggregator> {
+    get(move |State(aggregator): State<Aggregator>, params: Params| async move {
+        let query = params.timeless_query(facets)?;
+        aggregator.read(move |txn| view(txn, &query)).await.map(Json)
+    })
+}
+
 async fn document(
     collection: Collection,
     State(aggregator): State<Aggregator>,
     Path(id): Path<String>,
     params: Params,
 ) -> Answer<Box<RawValue>> {
-    let (project, missing) = (params.query(&[])?.project, not_found(&id));
+    let (project, missing) = (params.project()?, not_found(&id));
     let stored =
         aggregator.read(move |txn| Ok(documents::get(txn, &project, collection, &id)?.and_then(|it| it.json())));
     stored.await?.map(Json).ok_or(missing)
@@ -101,13 +120,13 @@ async fn match_report(
     Path(id): Path<String>,
     params: Params,
 ) -> Result<Response, ApiError> {
-    let (project, missing) = (params.query(&[])?.project, not_found(&id));
+    let (project, missing) = (params.project()?, not_found(&id));
     let stored = aggregator.read(move |txn| documents::get(txn, &project, Collection::Matches, &id)).await?;
     Ok(([(CONTENT_TYPE, "application/json")], stored.ok_or(missing)?.input()).into_response())
 }
 
 async fn server(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
-    let (project, missing) = (params.query(&[])?.project, not_found(&id));
+    let (project, missing) = (params.project()?, not_found(&id));
     aggregator.read(move |txn| fleet::server(txn, &project, &id, now_ms())).await?.map(Json).ok_or(missing)
 }
 
@@ -128,14 +147,14 @@ async fn player(State(aggregator): State<Aggregator>, Path(id): Path<String>, pa
 }
 
 async fn erase_player(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
-    let project = params.query(&[])?.project;
+    let project = params.project()?;
     let erase = move || aggregator.engine().erase_player(&project, &id, now_ms());
     let erased = tokio::task::spawn_blocking(erase).await.map_err(|error| ApiError::Unavailable(error.to_string()))?;
     erased.map(Json).map_err(|error| ApiError::Unavailable(error.to_string()))
 }
 
 async fn ledger_lines(State(aggregator): State<Aggregator>, params: Params) -> Answer<Value> {
-    let project = params.query(&[])?.project;
+    let project = params.project()?;
     let lines = aggregator.read(move |txn| ledger::lines(txn, &project)).await?;
     Ok(Json(json!({"items": lines, "next": null})))
 }
@@ -155,6 +174,7 @@ impl ApiError {
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
         }
     }
 }

@@ -65,6 +65,11 @@ impl Rules {
         score::warnings(self, report)
     }
 
+    /// The name of every metric that a scored player can have, in alphabetical order.
+    pub fn metric_names(&self) -> impl Iterator<Item = &str> {
+        self.metrics().keys().map(String::as_str)
+    }
+
     pub(crate) fn metrics(&self) -> &BTreeMap<String, Metric> {
         &self.tables.metrics
     }
