@@ -1,5 +1,6 @@
 //! The `matchspool` binary. It alone reads flags, handles signals and exits.
 
+mod api_client;
 mod commands;
 mod failure;
 mod game_file;

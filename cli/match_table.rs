@@ -47,10 +47,16 @@ pub(crate) fn render(scored: &Value) -> String {
 
 /// Replaces what could move the cursor, recolour the screen or reorder the line.
 pub(crate) fn safe(text: &str) -> String {
-    let is_unsafe = |c: char| {
-        c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
     text.chars().map(|c| if is_unsafe(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+}
+
+/// One line of JSON in which those same characters are escaped, so that it is both exact and safe to show.
+pub(crate) fn safe_json(value: &Value) -> String {
+    let mut line = String::new();
+    for c in value.to_string().chars() {
+        let _ = if is_unsafe(c) { write!(line, "\\u{:04x}", u32::from(c)) } else { line.write_char(c) };
+    }
+    line
 }
 
 /// The player's name, or the start of their id, and what sets them apart.
@@ -100,6 +106,10 @@ pub(crate) fn fraction(value: &Value) -> String {
 /// The members of a JSON list, or nothing.
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn heading(scored: &Value) -> String {

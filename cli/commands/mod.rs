@@ -6,6 +6,8 @@ mod keygen;
 mod load;
 mod score;
 mod serve;
+mod status;
+mod tail;
 
 use std::{io::Write, process::ExitCode, time::Duration};
 
@@ -27,6 +29,10 @@ pub(crate) enum Command {
     Import(import::Import),
     /// Send benchmark events, and exit once all are acked
     Load(load::Load),
+    /// Show connections, backlog, sink lag and drops
+    Status(status::Status),
+    /// Show records as the aggregator commits them
+    Tail(tail::Tail),
     /// Report every mistake in the settings, without starting anything
     Check(check::Check),
     /// Print fresh secrets and a namespace
@@ -47,6 +53,8 @@ impl Command {
             Self::Score(command) => command.run(&context)?,
             Self::Import(command) => block_on(command.run(&context))?,
             Self::Load(command) => block_on(command.run(&context))?,
+            Self::Status(command) => block_on(command.run(&context))?,
+            Self::Tail(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen => keygen::run()?,
             Self::Completions { shell } => {

@@ -101,7 +101,8 @@ impl Reader {
             if !self.pending.indexes.is_empty() {
                 let (mut pending, filter) = (std::mem::take(&mut self.pending), self.filter.clone());
                 let lines;
-                (lines, self.pending) = tokio::task::spawn_blocking(move || (pending.render(&filter), pending)).await.ok()?;
+                (lines, self.pending) =
+                    tokio::task::spawn_blocking(move || (pending.render(&filter), pending)).await.ok()?;
                 if !lines.is_empty() {
                     return Some(lines);
                 }
@@ -111,7 +112,9 @@ impl Reader {
                     let indexes = (0..commit.len()).filter(|index| self.filter.may_want(&commit[*index])).collect();
                     self.pending = Pending { commit, indexes };
                 }
-                Ok(Err(RecvError::Lagged(missed))) => return Some(notice("tail.lagged", json!({"missedCommits": missed}))),
+                Ok(Err(RecvError::Lagged(missed))) => {
+                    return Some(notice("tail.lagged", json!({"missedCommits": missed})));
+                }
                 Ok(Err(RecvError::Closed)) => return None,
                 Err(_) => break,
             }
@@ -197,7 +200,8 @@ mod tests {
             sender.send(Arc::from([item])).unwrap();
         }
 
-        let mut next = async || serde_json::from_str::<Value>(&reader.next_lines().await.unwrap()).unwrap()["data"].take();
+        let mut next =
+            async || serde_json::from_str::<Value>(&reader.next_lines().await.unwrap()).unwrap()["data"].take();
 
         assert_eq!(next().await, json!({"missedCommits": 3}));
         assert_eq!(next().await, json!({"number": 3}));

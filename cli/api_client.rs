@@ -1,0 +1,99 @@
+//! How the operator commands talk to an aggregator's API listener.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, anyhow};
+use axum::http::Uri;
+use clap::Args;
+use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::HeaderValue, redirect::Policy};
+use serde_json::Value;
+
+use crate::{
+    failure::Failure,
+    settings::{Context, secrets, values},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The longest silence within an answer. A stream that has nothing to say says so more often than this.
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Args)]
+pub(crate) struct ApiFlags {
+    /// The aggregator's API listener; its token is read from MATCHSPOOL_ADMIN_TOKEN
+    #[arg(long, env = "MATCHSPOOL_API", value_name = "URL", default_value = "http://127.0.0.1:7421", value_parser = values::http_url)]
+    api: Uri,
+}
+
+pub(crate) struct ApiClient {
+    client: Client,
+    /// Without a slash at its end.
+    base: String,
+    authorization: Option<HeaderValue>,
+}
+
+impl ApiClient {
+    pub(crate) fn new(flags: &ApiFlags, context: &Context) -> Result<Self, Failure> {
+        if flags.api.authority().is_some_and(|authority| authority.as_str().contains('@')) {
+            return Err(Failure::usage(format!("--api takes no password: set {}", secrets::ADMIN_TOKEN)));
+        }
+        context.check_encrypted(&flags.api)?;
+
+        let token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
+        let authorization = token.map(|token| HeaderValue::try_from(format!("Bearer {token}"))).transpose();
+        let mut authorization =
+            authorization.map_err(|_| Failure::usage(format!("{} has a control character", secrets::ADMIN_TOKEN)))?;
+        authorization.iter_mut().for_each(|value| value.set_sensitive(true));
+
+        let tls = context.client_tls().config().map_err(|error| Failure::usage(format!("{error:#}")))?;
+        let mut client = Client::builder()
+            .tls_backend_preconfigured(tls)
+            .redirect(Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT);
+        if flags.api.host().is_some_and(values::is_loopback) {
+            client = client.no_proxy();
+        }
+        Ok(Self { client: client.build()?, base: flags.api.to_string().trim_end_matches('/').into(), authorization })
+    }
+
+    /// Begins a request to a `path` such as `/api/v1/status`.
+    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let request = self.client.request(method, format!("{}{path}", self.base));
+        match &self.authorization {
+            Some(value) => request.header(reqwest::header::AUTHORIZATION, value),
+            None => request,
+        }
+    }
+
+    /// Anything but success is an error that carries the server's reason. A 400 is the user's mistake.
+    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let response = request.send().await.map_err(|error| {
+            let error = anyhow::Error::from(error);
+            anyhow!("cannot reach an aggregator at {} (--api): {}", self.base, error.root_cause())
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+
+        let body: Value = response.json().await.unwrap_or_default();
+        Err(match (status, body["error"].as_str()) {
+            (StatusCode::UNAUTHORIZED, _) if self.authorization.is_some() => {
+                anyhow!("{} refused the token in {}", self.base, secrets::ADMIN_TOKEN).into()
+            }
+            (StatusCode::UNAUTHORIZED, _) => {
+                anyhow!("{} needs a token: set {}", self.base, secrets::ADMIN_TOKEN).into()
+            }
+            (StatusCode::BAD_REQUEST, Some(reason)) => Failure::usage(reason),
+            (_, Some(reason)) => anyhow!("{} answered {status}: {reason}", self.base).into(),
+            (_, None) => anyhow!("{} answered {status}; is that an aggregator's API listener?", self.base).into(),
+        })
+    }
+
+    /// Sends `request` and reads the answer as JSON.
+    pub(crate) async fn json(&self, request: RequestBuilder) -> Result<Value, Failure> {
+        let answer = self.send(request).await?.json().await;
+        Ok(answer.with_context(|| format!("{} did not answer with JSON", self.base))?)
+    }
+}

@@ -1,0 +1,138 @@
+//! `status`: how the pipeline is doing, as its aggregator sees it.
+
+use std::fmt::Write;
+
+use anyhow::anyhow;
+use bytesize::ByteSize;
+use clap::Args;
+use jiff::{SignedDuration, Timestamp};
+use reqwest::Method;
+use serde_json::Value;
+
+use crate::{
+    api_client::{ApiClient, ApiFlags},
+    commands::print,
+    failure::Failure,
+    match_table::{columns, items, safe, safe_json},
+    settings::Context,
+};
+
+#[derive(Debug, Args)]
+pub(crate) struct Status {
+    #[command(flatten)]
+    api: ApiFlags,
+
+    /// Print everything as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub(super) async fn run(self, context: &Context) -> Result<(), Failure> {
+        let client = ApiClient::new(&self.api, context)?;
+        let status = client.json(client.request(Method::GET, "/api/v1/status")).await?;
+        if !status["ledger"].is_array() {
+            return Err(anyhow!("the answer is not an aggregator's status").into());
+        }
+        if self.json { print(safe_json(&status)) } else { print(report(&status, Timestamp::now()).trim_end()) }
+    }
+}
+
+fn report(status: &Value, now: Timestamp) -> String {
+    let store = &status["store"];
+    let state = status["trouble"].as_str().map_or("ready".into(), |trouble| format!("NOT READY: {}", safe(trouble)));
+    let mut out = format!("Aggregator {}: {state}\n", text(&status["version"]));
+    let _ = writeln!(out, "  {} stored of {}", size(&store["usedBytes"]), size(&store["quotaBytes"]));
+    if let Some(rows @ 1..) = store["quarantinedRows"].as_u64() {
+        let _ = writeln!(out, "  {rows} damaged rows were set aside");
+    }
+
+    out += &collectors(status, now).or_say("Collectors", "none has connected in the last hour");
+    out += &ledger(status).or_say("Ledger", "no records yet");
+    out += &drops(status).or_say("Drops", "none");
+    out += &refusals(status).or_say("Refused by collectors", "nothing");
+    out
+}
+
+struct Table {
+    header: &'static [&'static str],
+    /// The columns after these hold numbers.
+    text_columns: usize,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    fn or_say(mut self, title: &str, when_empty: &str) -> String {
+        if self.rows.is_empty() {
+            return format!("\n{title}: {when_empty}\n");
+        }
+        self.rows.insert(0, self.header.iter().map(ToString::to_string).collect());
+        format!("\n{title}\n{}", columns(&self.rows, self.text_columns))
+    }
+}
+
+fn collectors(status: &Value, now: Timestamp) -> Table {
+    let rows = items(&status["collectors"]).map(|collector| {
+        let gauges = &collector["gauges"];
+        vec![
+            text(&collector["id"]),
+            ago(&collector["lastSeen"], now),
+            text(&gauges["connections"]),
+            text(&gauges["backlog_batches"]),
+            span(&gauges["backlog_age_seconds"]),
+            size(&gauges["backlog_bytes"]),
+            size(&gauges["quota_bytes"]),
+        ]
+    });
+    let header = &["id", "heard", "connections", "backlog", "oldest", "disk", "quota"];
+    Table { header, text_columns: 2, rows: rows.collect() }
+}
+
+fn ledger(status: &Value) -> Table {
+    let header = &["project", "kind", "recorded", "applied", "pending", "dropped", "duplicates"];
+    let rows = items(&status["ledger"]).map(|line| {
+        let warning = (line["balanced"] == false).then(|| "DOES NOT BALANCE".into());
+        header.iter().map(|name| text(&line[name])).chain(warning).collect()
+    });
+    Table { header, text_columns: 2, rows: rows.collect() }
+}
+
+fn drops(status: &Value) -> Table {
+    let rows = items(&status["ledger"]).flat_map(|line| {
+        let reasons = line["droppedByReason"].as_object().into_iter().flatten();
+        reasons.map(|(reason, count)| vec![text(&line["project"]), text(&line["kind"]), safe(reason), text(count)])
+    });
+    Table { header: &["project", "kind", "reason", "records"], text_columns: 3, rows: rows.collect() }
+}
+
+fn refusals(status: &Value) -> Table {
+    let rows = items(&status["collectors"]).flat_map(|collector| {
+        collector["gauges"].as_object().into_iter().flatten().filter_map(|(name, count)| {
+            Some(vec![text(&collector["id"]), safe(name.strip_prefix("refused_")?), text(count)])
+        })
+    });
+    Table { header: &["collector", "reason", "times"], text_columns: 2, rows: rows.collect() }
+}
+
+fn text(value: &Value) -> String {
+    match value {
+        Value::Null => "-".into(),
+        Value::String(text) => safe(text),
+        other => safe(&other.to_string()),
+    }
+}
+
+fn size(bytes: &Value) -> String {
+    bytes.as_u64().map_or_else(|| "-".into(), |bytes| ByteSize(bytes).to_string())
+}
+
+fn span(seconds: &Value) -> String {
+    seconds.as_f64().map_or_else(|| "-".into(), |seconds| format!("{:#}", SignedDuration::from_secs(seconds as i64)))
+}
+
+fn ago(time: &Value, now: Timestamp) -> String {
+    match time.as_str().and_then(|text| text.parse::<Timestamp>().ok()) {
+        Some(time) => span(&now.duration_since(time).as_secs().max(0).into()) + " ago",
+        None => "-".into(),
+    }
+}
