@@ -9,6 +9,7 @@ mod match_table;
 mod services;
 mod settings;
 mod signals;
+mod simulated_game;
 mod tls;
 
 use std::process::ExitCode;

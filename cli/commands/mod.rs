@@ -1,13 +1,17 @@
 //! The subcommands, one to a file.
 
 mod check;
+mod demo;
 mod import;
 mod keygen;
 mod load;
 mod score;
+mod sdk_flags;
 mod serve;
+mod simulate;
 mod status;
 mod tail;
+mod watch;
 
 use std::{io::Write, process::ExitCode, time::Duration};
 
@@ -17,6 +21,8 @@ use crate::{failure::Failure, settings::Context};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
+    /// Run everything on loopback, with simulated game servers
+    Demo(demo::Demo),
     /// Run a collector and an aggregator in one process
     Serve(serve::Serve),
     /// Take telemetry from game servers, store it and forward it
@@ -27,6 +33,10 @@ pub(crate) enum Command {
     Score(score::Score),
     /// Send a game log's matches and kills, and exit once all are acked
     Import(import::Import),
+    /// Run a game server, and deliver what it leaves behind
+    Watch(watch::Watch),
+    /// Run one simulated game server, in real time
+    Simulate(simulate::Simulate),
     /// Send benchmark events, and exit once all are acked
     Load(load::Load),
     /// Show connections, backlog, sink lag and drops
@@ -47,11 +57,14 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: Context) -> Result<ExitCode, Failure> {
         match self {
+            Self::Demo(command) => block_on(command.run(&context))?,
             Self::Serve(command) => block_on(command.run(&context))?,
             Self::Collector(command) => block_on(command.run(&context))?,
             Self::Aggregator(command) => block_on(command.run(&context))?,
             Self::Score(command) => command.run(&context)?,
             Self::Import(command) => block_on(command.run(&context))?,
+            Self::Watch(command) => return command.run(&context),
+            Self::Simulate(command) => block_on(command.run(&context))?,
             Self::Load(command) => block_on(command.run(&context))?,
             Self::Status(command) => block_on(command.run(&context))?,
             Self::Tail(command) => block_on(command.run(&context))?,

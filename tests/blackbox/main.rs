@@ -1,6 +1,8 @@
 //! The real binary, over real sockets, with real files. One test program, since each costs a link.
 #![cfg(test)]
 
+#[cfg(unix)]
+mod demo;
 mod exports;
 mod harness;
 mod http_ingest;
@@ -9,4 +11,8 @@ mod ingest;
 mod recovery;
 mod score;
 mod security;
+#[cfg(unix)]
+mod simulate;
 mod startup;
+#[cfg(unix)]
+mod watch;

@@ -13,6 +13,11 @@ use super::Config;
 use crate::{ConfigError, os};
 
 impl Config {
+    /// Finds every mistake that would keep the SDK from starting, without starting it.
+    pub fn validate(&self) -> Result<(), ConfigError> {
+        if self.tuning.enabled { self.check().map(drop) } else { Ok(()) }
+    }
+
     /// The key and the endpoints, or everything that is wrong.
     pub(crate) fn check(&self) -> Result<(Key, Vec<Endpoint>), ConfigError> {
         let mut problems = self.out_of_range();

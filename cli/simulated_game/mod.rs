@@ -1,0 +1,109 @@
+//! A game server without a game. It embeds the SDK as a real one would, and makes up what happens.
+//!
+//! Its frames are real: it sleeps where a game would work, and reports the times that it measures.
+
+mod arena;
+mod matches;
+mod race;
+mod solo;
+
+use std::{
+    io::Write,
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use fastrand::Rng;
+pub(crate) use matches::Mode;
+use matches::{Events, Game};
+use matchspool_sdk::{Diagnostic, Severity, Telemetry};
+use solo::Solo;
+
+const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 60);
+
+pub(crate) struct Plan {
+    pub(crate) build: String,
+    /// `None` plays each mode in turn.
+    pub(crate) mode: Option<Mode>,
+    pub(crate) seed: u64,
+    pub(crate) match_length: Duration,
+    pub(crate) crash_after: Option<Duration>,
+}
+
+/// Plays matches, and solo runs beside them, until it `should_stop`.
+pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> bool) {
+    telemetry.set_context("simulated", true);
+    let mut random = Rng::with_seed(plan.seed);
+    let mut recorder = telemetry.recorder();
+    let mut solo = Solo::new(telemetry, random.fork(), plan.match_length);
+    let events = Events::register(telemetry);
+    let (entities, packets) = (telemetry.gauge("entities"), telemetry.counter("packets"));
+    let build_cost = 1.0 + f64::from(plan.build.bytes().fold(0, u8::wrapping_add) % 4) * 0.4;
+    let passes =
+        [("physics", 0.0015), ("ai", 0.001 * build_cost)].map(|(name, seconds)| (telemetry.pass(name), seconds));
+
+    let started = Instant::now();
+    let (mut last_frame, mut next_frame) = (started, started);
+    for number in 0.. {
+        let mode = plan.mode.unwrap_or(Mode::in_turn(plan.seed.wrapping_add(number)));
+        let mut game = Game::start(&mut recorder, mode, plan.match_length, random.fork());
+        recorder.set_player_count(game.player_count());
+        let loading = timed_sleep(random.f64() * 0.02 + 0.03);
+        recorder.long_task("load_map", loading);
+        recorder.diagnostic(
+            Diagnostic::new(Severity::Info, "map loaded").tag("map", game.map).extra("seconds", loading.as_secs_f64()),
+        );
+
+        let mut is_over = false;
+        while !is_over {
+            if should_stop() {
+                return;
+            }
+            if plan.crash_after.is_some_and(|after| started.elapsed() >= after) {
+                crash();
+            }
+
+            let now = Instant::now();
+            let interval = now - std::mem::replace(&mut last_frame, now);
+            is_over = game.advance(&mut recorder, &events, interval);
+            solo.advance(interval);
+            for (pass, seconds) in passes {
+                let stall = if random.f64() < 0.001 * build_cost { 0.04 } else { 0.0 };
+                recorder.pass(pass, timed_sleep(seconds * (0.6 + random.f64()) + stall));
+            }
+            if random.f64() < 0.0005 * build_cost {
+                let no_path = Diagnostic::new(Severity::Warning, "a bot found no path").tag("map", game.map);
+                recorder.diagnostic(no_path.extra("node", random.u32(..900)));
+            }
+
+            recorder.set_gauge(entities, f64::from(game.player_count() * 20 + random.u32(..15)));
+            recorder.count(packets, game.player_count().into());
+            recorder.tick_busy(interval, now.elapsed());
+            next_frame = (next_frame + FRAME).max(Instant::now());
+            sleep(next_frame.saturating_duration_since(Instant::now()));
+        }
+
+        game.end(&mut recorder);
+        // Time trials stand for results that a game sends whole.
+        if plan.mode.is_none() && number % 4 == 0 {
+            let id = format!("trial-{}-{number}", telemetry.session_id().get(..16).unwrap_or_default());
+            if let Err(error) = telemetry.send_report(&race::time_trial(&id, &mut random)) {
+                tracing::warn!(%error, "a time trial was not sent");
+            }
+        }
+    }
+}
+
+fn timed_sleep(seconds: f64) -> Duration {
+    let started = Instant::now();
+    sleep(Duration::from_secs_f64(seconds));
+    started.elapsed()
+}
+
+/// Dies without a word to the SDK.
+fn crash() -> ! {
+    let _ = writeln!(std::io::stderr(), "assertion failed: a projectile has no owner");
+    #[cfg(unix)]
+    let _ = rlimit::Resource::CORE.set(0, 0);
+    std::process::abort()
+}
