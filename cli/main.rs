@@ -6,6 +6,7 @@ mod failure;
 mod game_file;
 mod logging;
 mod match_table;
+mod own_listener;
 mod services;
 mod settings;
 mod signals;

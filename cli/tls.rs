@@ -150,7 +150,7 @@ pub(crate) fn install_provider() {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds with nothing but a C compiler")]
-fn provider() -> CryptoProvider {
+pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
@@ -172,7 +172,7 @@ fn contents(identity: &Identity, client_ca: Option<&Path>) -> Vec<Option<Vec<u8>
     [identity.cert.as_path(), &identity.key].into_iter().chain(client_ca).map(|path| fs::read(path).ok()).collect()
 }
 
-fn chain(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
+pub(crate) fn chain(path: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
     let chain = CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let chain = chain.with_context(|| format!("cannot read certificates from {}", path.display()))?;
     ensure!(!chain.is_empty(), "{} holds no PEM certificate", path.display());

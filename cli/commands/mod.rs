@@ -2,6 +2,8 @@
 
 mod check;
 mod demo;
+mod drain;
+mod health;
 mod import;
 mod keygen;
 mod load;
@@ -43,10 +45,14 @@ pub(crate) enum Command {
     Status(status::Status),
     /// Show records as the aggregator commits them
     Tail(tail::Tail),
+    /// Ask the service on this machine whether it is ready, and exit 0 if so
+    Health(health::Health),
+    /// Stop a collector from taking data, and wait until it has forwarded all that it holds
+    Drain(drain::Drain),
     /// Report every mistake in the settings, without starting anything
     Check(check::Check),
     /// Print fresh secrets and a namespace
-    Keygen,
+    Keygen(keygen::Keygen),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -68,8 +74,10 @@ impl Command {
             Self::Load(command) => block_on(command.run(&context))?,
             Self::Status(command) => block_on(command.run(&context))?,
             Self::Tail(command) => block_on(command.run(&context))?,
+            Self::Health(command) => block_on(command.run(&context))?,
+            Self::Drain(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
-            Self::Keygen => keygen::run()?,
+            Self::Keygen(command) => command.run()?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut crate::Cli::command(), "matchspool", &mut script);

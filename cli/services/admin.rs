@@ -15,7 +15,7 @@ use axum::{
         header::{CONTENT_LENGTH, CONTENT_TYPE},
     },
     response::{IntoResponse, Response},
-    routing::{MethodRouter, any, get},
+    routing::{MethodRouter, any, get, post},
 };
 use matchspool_aggregator::Aggregator;
 use matchspool_collector::Collector;
@@ -34,7 +34,26 @@ pub(super) fn collector_routes(collector: Collector, data_dir: PathBuf, token: O
         };
         return Router::new().route("/admin/{*rest}", any(closed));
     }
-    guard::guarded(Router::new().route("/admin/backup", backup(collector, |it| it.backlog().store(), data_dir)), token)
+    let routes = Router::new()
+        .route("/admin/drain", drain(collector.clone()))
+        .route("/admin/backup", backup(collector, |it| it.backlog().store(), data_dir));
+    guard::guarded(routes, token)
+}
+
+/// Begins a drain, unless one has begun, and answers with how far it has come.
+fn drain(collector: Collector) -> MethodRouter {
+    post(move || async move {
+        collector.drain();
+        let progress = tokio::task::spawn_blocking(move || anyhow::Ok(collector.drain_progress()?));
+        match progress.await.map_err(Into::into).flatten() {
+            Ok(it) => {
+                let body =
+                    json!({"drained": it.drained, "waitingBatches": it.waiting_batches, "forwarding": it.forwarding});
+                Json(body).into_response()
+            }
+            Err(error) => refusal(StatusCode::SERVICE_UNAVAILABLE, format!("cannot read the queue: {error:#}")),
+        }
+    })
 }
 
 /// The caller guards them, along with the API.

@@ -52,7 +52,7 @@ impl CollectorService {
         let mut own_key = extra_key;
         if own_key.is_none() && !has_keys {
             let path = data_file(service, "api-key")?;
-            own_key = Some(secrets::kept_key(&path)?);
+            own_key = Some(secrets::kept(&path, &secrets::new_key()?)?);
             tracing::info!("no key was given, so clients need this one: {}_FILE={}", secrets::API_KEY, path.display());
         }
 

@@ -74,12 +74,13 @@ impl Uplink for InProcess {
 /// The path of a file in the data folder, which is made, private to its owner, if it is not there.
 fn data_file(service: &ServiceFlags, name: &str) -> Result<PathBuf, Failure> {
     let folder = service.data_dir();
+    private_folder(&folder).with_context(|| format!("cannot use the data folder {}", folder.display()))?;
+    Ok(folder.join(name))
+}
+
+pub(crate) fn private_folder(path: &std::path::Path) -> std::io::Result<()> {
     let mut builder = std::fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-        .recursive(true)
-        .create(&folder)
-        .with_context(|| format!("cannot use the data folder {}", folder.display()))?;
-    Ok(folder.join(name))
+    builder.recursive(true).create(path)
 }

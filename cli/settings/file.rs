@@ -60,7 +60,8 @@ impl ConfigFile {
         let command = command.mut_args(|arg| match arg.get_long().and_then(|long| self.flags.get(long)) {
             // A URL can hold a secret, and `--help` would print it.
             Some(values) if is_setting(&arg) => {
-                arg.default_values(values.clone()).required(false).hide_default_value(true)
+                let shows_default = arg.get_action().takes_values();
+                arg.default_values(values.clone()).required(false).hide_default_value(shows_default)
             }
             _ => arg,
         });

@@ -62,15 +62,15 @@ pub(crate) fn new_key() -> anyhow::Result<String> {
     Ok(hex::encode(random::<24>()?))
 }
 
-/// The key in the file at `path`, which is made, readable by its owner alone, if it is not there.
-pub(crate) fn kept_key(path: &Path) -> Result<String, Failure> {
+/// The secret in the file at `path`. If there is no such file, it is made with `fresh`, readable by its owner alone.
+pub(crate) fn kept(path: &Path, fresh: &str) -> Result<String, Failure> {
     if !path.exists() {
         let mut options = std::fs::File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let (key, unfinished) = (new_key()?, path.with_extension("new"));
+        let unfinished = path.with_extension("new");
         let file = options.write(true).create(true).truncate(true).open(&unfinished);
-        file.and_then(|mut file| writeln!(file, "{key}").and(file.sync_all()))
+        file.and_then(|mut file| writeln!(file, "{fresh}").and(file.sync_all()))
             .and_then(|()| std::fs::rename(&unfinished, path))
             .with_context(|| format!("cannot write {}", path.display()))?;
     }

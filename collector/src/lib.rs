@@ -58,6 +58,18 @@ pub struct Collector(Arc<Shared>);
 #[error("the collector's {0} died")]
 pub struct TaskDied(&'static str);
 
+/// How far a [drain](Collector::drain) has come.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct DrainProgress {
+    /// The next hop has every batch, and no more can be stored.
+    pub drained: bool,
+    /// The batches that the next hop does not have yet.
+    pub waiting_batches: u64,
+    /// Whether the last attempt to forward succeeded.
+    pub forwarding: bool,
+}
+
 struct Shared {
     config: Config,
     keyring: RwLock<Arc<Keyring>>,
@@ -70,6 +82,9 @@ struct Shared {
     link_up: AtomicBool,
     /// Once cancelled, nothing more is admitted and every stream is told to go away.
     draining: CancellationToken,
+    /// Set by the writer during a drain, once it is idle. From then on it stores nothing, not even a batch that passed
+    /// admission just before the drain began, so an empty backlog stays empty.
+    sealed: AtomicBool,
     metrics: Metrics,
 }
 
@@ -85,6 +100,7 @@ impl Collector {
             stored: Notify::new(),
             link_up: AtomicBool::new(true),
             draining: CancellationToken::new(),
+            sealed: AtomicBool::new(false),
             metrics: Metrics::register(registry),
         }))
     }
@@ -116,7 +132,21 @@ impl Collector {
 
     /// Stops admitting for good, while forwarding goes on.
     pub fn drain(&self) {
+        if !self.0.draining.is_cancelled() {
+            tracing::info!("draining: nothing more is taken until a restart");
+        }
         self.0.draining.cancel();
+    }
+
+    /// Reads the queue, so it can block.
+    pub fn drain_progress(&self) -> matchspool_queue::Result<DrainProgress> {
+        let sealed = self.0.sealed.load(Ordering::Acquire);
+        let next = self.0.backlog.shipment()?;
+        Ok(DrainProgress {
+            drained: sealed && next.is_none(),
+            waiting_batches: next.map_or(0, |shipment| shipment.waiting),
+            forwarding: self.0.link_up.load(Ordering::Relaxed),
+        })
     }
 
     /// Why the collector should not be sent anything, if there is a reason.
@@ -187,8 +217,13 @@ impl Shared {
     fn write(&self) {
         let mut swept = Instant::now();
         self.commits.run(COMMIT_SPACING, IDLE_TICK, |batches| {
-            let observation = self.metrics.begin_commit(&batches);
             let idle = batches.is_empty();
+            if idle && self.draining.is_cancelled() {
+                self.sealed.store(true, Ordering::Release);
+            } else if self.sealed.load(Ordering::Relaxed) {
+                return Err(matchspool_queue::Error::Closed);
+            }
+            let observation = self.metrics.begin_commit(&batches);
             let result = self.backlog.commit(batches);
             if !idle {
                 observation.finish(&result);

@@ -3,11 +3,13 @@
 
 #[cfg(unix)]
 mod demo;
+mod examples;
 mod exports;
 mod harness;
 mod http_ingest;
 mod import;
 mod ingest;
+mod operations;
 mod recovery;
 mod score;
 mod security;

@@ -6,7 +6,8 @@ use super::{Config, Secret, Tuning};
 use crate::ConfigError;
 
 /// The settings that are not in the [`Tuning`] table.
-const OTHER_NAMES: &[&str] = &["endpoint", "api_key", "api_key_file", "ca_file", "spool_dir", "ring_dir", "labels"];
+const OTHER_NAMES: &[&str] =
+    &["endpoint", "api_key", "api_key_file", "ca_file", "spool_dir", "ring_dir", "labels", "namespace_file"];
 
 impl Config {
     /// The defaults, overridden by `MATCHSPOOL_*` variables such as `MATCHSPOOL_ENDPOINT` and `MATCHSPOOL_API_KEY`.
@@ -18,8 +19,10 @@ impl Config {
     pub fn with_env(mut self) -> Result<Self, ConfigError> {
         let read = |variable: &str| env::var_os(variable).filter(|value| !value.is_empty());
         let mut problems = Vec::new();
-        if read("MATCHSPOOL_API_KEY").is_some() && read("MATCHSPOOL_API_KEY_FILE").is_some() {
-            problems.push("MATCHSPOOL_API_KEY and MATCHSPOOL_API_KEY_FILE are both set; keep one".to_owned());
+        for secret in ["MATCHSPOOL_API_KEY", "MATCHSPOOL_NAMESPACE"] {
+            if read(secret).is_some() && read(&format!("{secret}_FILE")).is_some() {
+                problems.push(format!("{secret} and {secret}_FILE are both set; keep one"));
+            }
         }
 
         for name in OTHER_NAMES.iter().chain(Tuning::NAMES) {
@@ -33,8 +36,8 @@ impl Config {
 
     /// Changes one setting by its name, such as `heartbeat_interval_ms`.
     ///
-    /// `api_key_file` reads the key from a file, `labels` takes `region=eu,fleet=blue`, and an empty `spool_dir`
-    /// means [memory only](Self::memory_only).
+    /// `api_key_file` and `namespace_file` name a file to read, `labels` takes `region=eu,fleet=blue`, and an empty
+    /// `spool_dir` means [memory only](Self::memory_only).
     pub fn set(&mut self, name: &str, value: &str) -> Result<(), ConfigError> {
         self.apply(name, value).map_err(|problem| ConfigError::one(format!("{}: {problem}", name.escape_debug())))
     }
@@ -44,9 +47,9 @@ impl Config {
         match name {
             "endpoint" => self.places.endpoints = list(value).map(str::to_owned).collect(),
             "api_key" => self.key = Some(Secret(value.to_owned())),
-            "api_key_file" => {
-                let key = fs::read_to_string(value).map_err(|error| format!("cannot read {value}: {error}"))?;
-                self.key = Some(Secret(key.trim_start_matches('\u{feff}').trim().to_owned()));
+            "api_key_file" | "namespace_file" => {
+                let text = fs::read_to_string(value).map_err(|error| format!("cannot read {value}: {error}"))?;
+                return self.apply(name.trim_end_matches("_file"), text.trim_start_matches('\u{feff}').trim());
             }
             "ca_file" => self.places.ca_file = path(),
             "spool_dir" => self.places.spool_dir = path(),

@@ -183,11 +183,13 @@ impl Link {
         let (Failure::KeyRefused(cause) | Failure::Unavailable(cause)) = &mut failure;
         *cause = format!("{}: {}", self.endpoint_name(), printable(cause));
         let cause = cause.clone();
-        if self.last_failure.as_ref() != Some(&failure) {
+        // Collectors end every stream at a certain age, and that is nothing to warn of.
+        let was_announced = matches!(&self.state, State::Open(stream) if stream.going_away);
+        if !was_announced && self.last_failure.as_ref() != Some(&failure) {
             tracing::warn!(cause, "cannot send telemetry");
+            self.last_failure = Some(failure);
         }
         self.remember(cause);
-        self.last_failure = Some(failure);
 
         // Each endpoint gets an attempt without delay, and so does a single one that has just been lost.
         let endpoints = self.settings.endpoints.len().max(1);

@@ -1,0 +1,104 @@
+#!/usr/bin/env bash
+# Every way to install the committed tree, each tried outside the checkout. It takes several release builds, so it is
+# run before a release and not by .ci/run.
+#
+# usage: .ci/release.sh [install] [archive] [sdk] [package] [images]    all by default
+source "$(dirname "$0")/install.sh"
+[ $# -gt 0 ] || set -- install archive sdk package images
+checkout=$PWD
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
+scratch=$(mktemp -d)
+service=
+trap '[ -z "$service" ] || kill "$service"; rm -rf "$scratch"' EXIT
+git clone --quiet . "$scratch/clone"
+
+# start BINARY COMMAND: runs it on free ports, and sets $grpc and $api.
+start() {
+  "$@" --{grpc,http,api}-listen=127.0.0.1:0 --data-dir "$(mktemp -d -p "$scratch")" >"$scratch/log" 2>&1 &
+  service=$!
+  timeout 60 sh -c 'until [ "$(grep -c "listening" "$0")" -ge 3 ]; do sleep 0.1; done' "$scratch/log"
+  grpc=$(sed -n 's/.*listener="grpc" url="\(.*\)"/\1/p' "$scratch/log")
+  api=$(sed -n 's/.*listener="api" url="\(.*\)"/\1/p' "$scratch/log")
+}
+
+stop() {
+  kill "$service"
+  wait "$service"
+  service=
+}
+
+# shows PATH TEXT: waits for a page of the running service to contain the text.
+shows() {
+  for _ in {1..240}; do
+    [[ $(curl --silent --fail "$api$1") != *"$2"* ]] || return 0
+    sleep 0.5
+  done
+  echo "error: $1 never showed $2" >&2
+  return 1
+}
+
+demo_runs() {
+  start "$1" demo --log info
+  shows /api/v1/matches matchId
+  shows / '</html>'
+  stop
+}
+
+check_install() {
+  cargo install --locked --git "file://$scratch/clone" --root "$scratch/installed" matchspool
+  demo_runs "$scratch/installed/bin/matchspool"
+}
+
+check_archive() {
+  tar --extract --file "$checkout/$("$checkout/deploy/release.sh")" --strip-components 1
+  demo_runs bin/matchspool
+  printf '#include <matchspool.h>\nint main(void) { return !matchspool_version(); }\n' >game.c
+  cc game.c -Iinclude -Llib -lmatchspool -o shared && LD_LIBRARY_PATH=lib ./shared
+  cc game.c -Iinclude lib/libmatchspool.a -lm -o static && ./static
+}
+
+check_sdk() {
+  cargo init --quiet --name game --vcs none
+  cargo add --quiet --git "file://$scratch/clone" matchspool-sdk
+  cat >src/main.rs <<'END'
+use matchspool_sdk::{Config, Telemetry};
+use std::time::Duration;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let frame = Duration::from_millis(10);
+    let telemetry = Telemetry::start(Config::from_env()?.server_id("outsider").heartbeat_interval(frame * 10))?;
+    let mut recorder = telemetry.recorder();
+    for _ in 0..100 {
+        std::thread::sleep(frame);
+        recorder.tick(frame);
+    }
+    Ok(telemetry.flush(Duration::from_secs(60))?)
+}
+END
+  cargo build --locked --manifest-path "$checkout/Cargo.toml"
+  local -x MATCHSPOOL_API_KEY="a key for this check only"
+  start "$CARGO_TARGET_DIR/debug/matchspool" serve
+  MATCHSPOOL_ENDPOINT=$grpc cargo run
+  shows /api/v1/ledger '"kind":"heartbeat"'
+  shows /api/v1/servers outsider
+  stop
+}
+
+check_package() {
+  cargo package --locked --manifest-path "$scratch/clone/Cargo.toml" -p matchspool-proto -p matchspool-sdk
+}
+
+check_images() {
+  conda_forge deploy kubernetes-helm docker-compose
+  debian jq
+  debian_trixie nats-server victoria-metrics
+  "$scratch/clone/deploy/stand-ins.sh" base rust nats victoria-metrics >images.env
+  "$scratch/clone/.ci/compose.sh" images.env
+}
+
+for check; do
+  mkdir "$scratch/$check"
+  cd "$scratch/$check"
+  "check_$check"
+  echo "== $check works"
+done

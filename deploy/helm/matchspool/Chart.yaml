@@ -1,0 +1,7 @@
+apiVersion: v2
+name: matchspool
+description: A durable telemetry pipeline for game servers
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

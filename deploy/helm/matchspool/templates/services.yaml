@@ -1,0 +1,32 @@
+{{- range $role, $traits := include "matchspool.roles" . | fromYaml }}
+{{- $values := get $.Values $role }}
+{{- if and (ne $values.service.type "ClusterIP") (not $.Values.tls.secretName) (not $.Values.tls.allowExternalPlaintext) }}
+{{- fail (printf "%s.service.type %s would take plain text from outside the cluster: set tls.secretName or tls.allowExternalPlaintext" $role $values.service.type) }}
+{{- end }}
+{{- /* One Service spreads connections over the ready pods. The headless one names each pod. */}}
+{{- range $suffix := list "" "-pods" }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "matchspool.name" $ }}-{{ $role }}{{ $suffix }}
+  labels: {{- include "matchspool.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $role }}
+  {{- if not $suffix }}
+  annotations: {{- toYaml $values.service.annotations | nindent 4 }}
+  {{- end }}
+spec:
+  {{- if $suffix }}
+  clusterIP: None
+  publishNotReadyAddresses: true
+  {{- else }}
+  type: {{ $values.service.type }}
+  {{- end }}
+  selector: {{- include "matchspool.labels" $ | nindent 4 }}
+    app.kubernetes.io/component: {{ $role }}
+  ports:
+    {{- range $name, $port := $traits.ports }}
+    - {name: {{ $name }}, port: {{ $port }}, targetPort: {{ $name }}}
+    {{- end }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Builds dist/matchspool-VERSION-TARGET.tar.gz for this machine, with its checksum, and prints its path. The archive
+# holds the binary, the C libraries and their header, the deployment files and the manual.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+# Apart, or the libraries would get the features that only the binary needs.
+cargo build --release --locked --package matchspool
+cargo build --release --locked --package matchspool-ffi
+
+built=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/release
+name=$("$built/matchspool" --version | tr ' ' -)-$(rustc --print host-tuple)
+stage=$(mktemp -d)
+trap 'rm -rf "$stage"' EXIT
+
+mkdir -p dist "$stage/$name"/{bin,lib,include}
+cp "$built/matchspool" "$stage/$name/bin"
+cp "$built"/libmatchspool.{a,so} "$stage/$name/lib"
+cp client-sdk/ffi/include/*.h "$stage/$name/include"
+# Only what is tracked, so that no local secret gets in.
+git ls-files -z LICENSE README.md deploy docs examples | tar --create --null --files-from=- |
+  tar --extract --directory="$stage/$name"
+
+tar --create --directory="$stage" --sort=name --owner=0 --group=0 --numeric-owner \
+  --mtime="@$(git log -1 --format=%ct)" "$name" | gzip --no-name >"dist/$name.tar.gz"
+(cd dist && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
+echo "dist/$name.tar.gz"
