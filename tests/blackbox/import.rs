@@ -5,7 +5,8 @@ use std::{fs, io::Write, path::Path};
 use serde_json::Value;
 
 use crate::{
-    harness::{Pipeline, Process, eventually, matchspool, run},
+    exports::WEBHOOK_SECRET,
+    harness::{Pipeline, Process, eventually, matchspool, receiver::Receiver, run},
     score::{FFA, gzip, scored_offline},
 };
 
@@ -49,7 +50,11 @@ fn matches(pipeline: &Pipeline) -> Vec<Value> {
 
 #[test]
 fn logs_imported_twice_give_the_games_own_scores_once() {
-    let pipeline = Pipeline::start();
+    let webhook = Receiver::start(204);
+    let pipeline = Pipeline::start_with(
+        |_| {},
+        |command| _ = command.args(["--webhook", &webhook.url]).env("MATCHSPOOL_WEBHOOK_SECRET", WEBHOOK_SECRET),
+    );
     let packed = pipeline.path("tdm.log.gz");
     fs::write(&packed, gzip(&fs::read(TDM).unwrap())).unwrap();
 
@@ -63,10 +68,18 @@ fn logs_imported_twice_give_the_games_own_scores_once() {
     assert_eq!(pipeline.items("events?name=kill&limit=1000").len(), kills(&logs.concat()));
     assert_eq!(pipeline.items("players"), [Value::Null; 0], "bots are not rated");
 
+    // A sink delivers in order, so nothing is on its way once the marker has come.
+    let delivered = eventually("the marker at the webhook", || {
+        let bodies: Vec<Value> = webhook.taken().iter().map(|request| request.json()["data"].take()).collect();
+        bodies.iter().any(|data| data["mode"] == "MARKER").then_some(bodies)
+    });
+    assert_eq!(delivered.len(), 3);
+
     for (path, log) in [FFA, TDM].into_iter().zip(logs) {
         let offline = scored_offline(&[path]).remove(0);
         let served = pipeline.api(&format!("matches/{}", offline["matchId"].as_str().unwrap()));
         assert_eq!((&served["players"], &served["revision"]), (&offline["players"], &1.into()));
+        assert!(delivered.contains(&served));
 
         for player in served["players"].as_array().unwrap() {
             let (score, name) = (format!("score: {} ", player["rawScore"]), player["displayName"].as_str().unwrap());
@@ -140,7 +153,7 @@ fn following_carries_a_game_through_rotation_and_its_own_restart() {
     let (first, rest) = split_after_kill(&ffa, 10);
     let (second, rest) = split_after_kill(rest, 10);
     let (third, rest) = split_after_kill(rest, 10);
-    let (decided, shutdown) = rest.split_at(rest.find("  2:33 ShutdownGame").unwrap());
+    let (decided, shutdown) = rest.split_at(rest.find("  2:09 ShutdownGame").unwrap());
 
     append(&path, first);
     let mut following = follow(&pipeline);

@@ -33,13 +33,13 @@ fn ids_are_fixed_for_good_and_differ_between_servers() {
     other.feed(FFA.as_bytes(), &mut out);
 
     // A release that changed this would import every known log a second time.
-    assert_eq!(only_match(FFA)["matchId"], "log-72b3ce3c2435dd70dbfb");
+    assert_eq!(only_match(FFA)["matchId"], "log-626535ef76f24f000a76");
     assert_ne!(sort(out, &other).matches[0]["matchId"], only_match(FFA)["matchId"]);
 }
 
 #[test]
 fn a_game_that_opens_like_another_is_the_same_only_if_it_goes_on_the_same() {
-    let rematch = FFA.replace("2:17 Kill: 3 2", "2:17 Kill: 3 1");
+    let rematch = FFA.replace("1:53 Kill: 3 1", "1:53 Kill: 3 2");
     let read = read([FFA, &rematch, FFA].concat());
     let ids: Vec<_> = read.matches.iter().map(|scored| scored["matchId"].as_str().unwrap()).collect();
 
@@ -50,10 +50,10 @@ fn a_game_that_opens_like_another_is_the_same_only_if_it_goes_on_the_same() {
 
 #[test]
 fn a_result_is_reported_once_whether_early_or_not() {
-    let (decided, rest) = FFA.split_at(FFA.find("  2:33 ShutdownGame").unwrap());
+    let (decided, rest) = FFA.split_at(FFA.find("  2:09 ShutdownGame").unwrap());
     let (mut reader, mut out) = (reader(), Vec::new());
 
-    let (before, last_rows) = decided.split_at(decided.find("  2:17 score: 3 ").unwrap());
+    let (before, last_rows) = decided.split_at(decided.find("  1:53 score: 4 ").unwrap());
     reader.feed(before.as_bytes(), &mut out);
     assert!(!reader.has_result());
     reader.feed(last_rows.as_bytes(), &mut out);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{FFA, only_match, player, players, read};
+use crate::{FFA, line_of, only_match, player, players, read};
 
 const TDM: &str = include_str!("../logs/openarena-tdm.log");
 const CTF: &str = include_str!("../logs/openarena-ctf.log");
@@ -52,41 +52,47 @@ fn every_game_type_gives_the_games_own_scoreboard() {
 fn counting_kills_agrees_with_the_game() {
     let bare: Vec<&str> = FFA.lines().filter(|line| !line.to_lowercase().contains("score:")).collect();
 
-    assert_eq!(only_match(bare.join("\n"))["players"], only_match(FFA)["players"]);
+    // The others fell into lava with no points, and OpenArena lets that pass.
+    let (counted, logged) = (only_match(bare.join("\n")), only_match(FFA));
+    for name in ["Anvil", "Cobalt"] {
+        assert_eq!(line_of(&counted, name), line_of(&logged, name));
+    }
 }
 
 #[test]
 fn flags_are_counted() {
     let scored = only_match(CTF);
 
-    assert_eq!(total(&scored, "captures"), 4);
+    assert_eq!(total(&scored, "captures"), 3);
     assert_eq!(total(&scored, "returns"), count(CTF, " returned the "));
     assert_eq!(total(&scored, "carrierKills"), count(CTF, "flag carrier!"));
-    assert_eq!(total(&scored, "assistCount"), 1);
-    assert_eq!([&scored["teams"][0]["team"], &scored["teams"][0]["rawScore"]], [&json!("red"), &json!(3)]);
-    assert_eq!(scored["teams"][0]["objectives"]["captures"], 3);
+    assert_eq!([&scored["teams"][0]["team"], &scored["teams"][0]["rawScore"]], [&json!("blue"), &json!(2)]);
+    assert_eq!(scored["teams"][0]["objectives"]["captures"], 2);
+
+    let assisted = CTF.replace("  8:00 Exit:", "  8:00 Award: 2 5: Cobalt gained the ASSIST award!\n  8:00 Exit:");
+    assert_eq!([total(&scored, "assistCount"), total(&only_match(assisted), "assistCount")], [0, 1]);
 }
 
 #[test]
 fn control_ticks_add_up_to_the_team_scores() {
     let teams = &only_match(DOMINATION)["teams"];
 
-    assert_eq!([&teams[0]["objectives"]["controlTicks"], &teams[1]["objectives"]["controlTicks"]], [100, 94]);
+    assert_eq!([&teams[0]["objectives"]["controlTicks"], &teams[1]["objectives"]["controlTicks"]], [31, 28]);
 }
 
 #[test]
 fn survival_is_summed_over_rounds() {
     let scored = only_match(ELIMINATION);
 
-    // Grism lives from 0:07 to 0:18, from 0:25 to 0:30, and from 0:45 to 0:58.
-    assert_eq!(player(&scored, "Grism")["survivalTime"]["raw"], "PT29.000S");
+    // Birch lives from 0:07 to 0:22, and from 0:29 to 0:50.
+    assert_eq!(player(&scored, "Birch")["survivalTime"]["raw"], "PT36.000S");
     assert_eq!(
-        ["Grism", "Merman", "Sarge", "Major"].map(|name| &player(&scored, name)["elimOrder"]["raw"]),
-        [0, 4, 3, 1]
+        ["Cobalt", "Anvil", "Birch", "Dune"].map(|name| &player(&scored, name)["elimOrder"]["raw"]),
+        [0, 3, 3, 1]
     );
 
-    // Gargoyle's six rounds last 13, 20, 6, 28, 9 and 7 seconds.
+    // Ember's five rounds last 14, 27, 5, 9 and 15 seconds.
     let scored = only_match(LMS);
-    assert_eq!(player(&scored, "Gargoyle")["survivalTime"]["raw"], "PT1M23.000S");
-    assert_eq!([&scored["players"][0]["displayName"], &scored["duration"]], ["Major", "PT4M28.000S"]);
+    assert_eq!(player(&scored, "Ember")["survivalTime"]["raw"], "PT1M10.000S");
+    assert_eq!([&scored["players"][0]["displayName"], &scored["duration"]], ["Dune", "PT2M11.000S"]);
 }

@@ -185,7 +185,7 @@ fn console_logs_need_no_clock() {
 
 #[test]
 fn encodings_and_line_ends_change_nothing() {
-    let log = FFA.replace("Sarge", "Sérgio");
+    let log = FFA.replace("Anvil", "Sérgio");
     let utf16 = |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{log}").encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     let saved = [
         log.replace('\n', "\r\n").into_bytes(),

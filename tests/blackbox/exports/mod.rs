@@ -10,7 +10,7 @@ use crate::harness::{
     wire::{self, Source},
 };
 
-const WEBHOOK_SECRET: &str = "whsec_b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcyBsb25n";
+pub(crate) const WEBHOOK_SECRET: &str = "whsec_b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcyBsb25n";
 
 /// Sends `records` from a server that has just started.
 fn send(pipeline: &Pipeline, records: &Records) {

@@ -1,4 +1,4 @@
-//! Worked cases for every mode: a report, and each player's normalized values.
+//! Cases for every mode: a random report, and each player's values as a second implementation of the formulas gave them.
 
 use matchspool_scoring::{Privacy, Report};
 use serde_json::Value;
