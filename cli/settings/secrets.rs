@@ -48,7 +48,14 @@ pub(crate) fn variable(name: &str) -> Result<Option<String>, Failure> {
 
 pub(super) fn from_file(path: &Path) -> Result<String, String> {
     let secret = read_text(path)?.trim().to_owned();
-    if secret.is_empty() { Err(format!("{} is empty", path.display())) } else { Ok(secret) }
+    match secret.as_str() {
+        "" => Err(format!("{} is empty", path.display())),
+        // A comment would become part of the secret, and nothing would say why it no longer matches.
+        _ if secret.contains(['\n', '\r']) => {
+            Err(format!("{} has several lines, but must hold only the secret", path.display()))
+        }
+        _ => Ok(secret),
+    }
 }
 
 /// Random bytes from the operating system.

@@ -118,3 +118,21 @@ fn keygen_prints_fresh_settings_that_pass_check() {
     assert_eq!((check.code, check.stdout.as_str()), (Some(0), "The settings are sound. API keys: 1.\n"));
     assert!(run(&mut matchspool(&["completions", "bash"])).stdout.contains("--forward-to"));
 }
+
+#[test]
+fn a_switch_can_be_set_in_the_config_file() {
+    let config = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&config, "allow_plaintext = true\ngrpc_listen = '0.0.0.0:7410'").unwrap();
+
+    let output = run(matchspool(&["check"]).arg(config.path()));
+    assert_eq!(output.code, Some(0), "{output:?}");
+}
+
+#[test]
+fn a_comment_in_a_secrets_file_is_not_taken_for_part_of_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "# live\r\nour league\r\n").unwrap();
+
+    let output = run(matchspool(&["check"]).env("MATCHSPOOL_NAMESPACE_FILE", file.path()));
+    assert!(output.code == Some(2) && output.stderr.contains("several lines"), "{output:?}");
+}

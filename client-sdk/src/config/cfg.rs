@@ -113,7 +113,7 @@ impl Reader<'_> {
 }
 
 /// Reads UTF-8, or UTF-16 with a byte order mark. Other bytes, as in a Latin-1 server name, are replaced.
-fn read_text(path: &Path) -> std::io::Result<String> {
+pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
@@ -195,6 +195,19 @@ mod tests {
         assert_eq!(config.tuning.max_spooled_reports, 8);
         assert!(!format!("{config:?}").contains("0123456789"));
         assert_eq!(config.key.unwrap().0, "0123456789;//abcdef");
+    }
+
+    #[test]
+    fn a_key_file_is_read_as_windows_saves_it_but_not_with_a_comment() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let key = |text: &str| {
+            fs::write(&file, text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+            let mut config = Config::default();
+            config.set("api_key_file", file.path().to_str().unwrap()).map(|()| config.key.unwrap().0)
+        };
+
+        assert_eq!(key("\u{feff}0123456789abcdef\r\n").unwrap(), "0123456789abcdef");
+        assert!(key("\u{feff}# live\r\n0123456789abcdef").unwrap_err().to_string().contains("several lines"));
     }
 
     #[test]

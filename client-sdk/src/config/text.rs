@@ -1,8 +1,8 @@
 //! Settings by name, as the environment and the C ABI give them.
 
-use std::{env, fs, time::Duration};
+use std::{env, time::Duration};
 
-use super::{Config, Secret, Tuning};
+use super::{Config, Secret, Tuning, cfg::read_text};
 use crate::ConfigError;
 
 /// The settings that are not in the [`Tuning`] table.
@@ -48,8 +48,11 @@ impl Config {
             "endpoint" => self.places.endpoints = list(value).map(str::to_owned).collect(),
             "api_key" => self.key = Some(Secret(value.to_owned())),
             "api_key_file" | "namespace_file" => {
-                let text = fs::read_to_string(value).map_err(|error| format!("cannot read {value}: {error}"))?;
-                return self.apply(name.trim_end_matches("_file"), text.trim_start_matches('\u{feff}').trim());
+                let text = read_text(value.as_ref()).map_err(|error| format!("cannot read {value}: {error}"))?;
+                if text.trim().contains('\n') {
+                    return Err(format!("{value} has several lines, but must hold only the secret"));
+                }
+                return self.apply(name.trim_end_matches("_file"), text.trim());
             }
             "ca_file" => self.places.ca_file = path(),
             "spool_dir" => self.places.spool_dir = path(),
