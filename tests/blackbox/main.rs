@@ -10,6 +10,7 @@ mod http_ingest;
 mod import;
 mod ingest;
 mod operations;
+mod ratings;
 mod recovery;
 mod score;
 mod security;
