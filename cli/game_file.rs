@@ -225,11 +225,13 @@ fn peek(mut source: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
     Ok((head.clone(), Box::new(Cursor::new(head).chain(source))))
 }
 
-/// A console log can start with `[`, but not with `[{`.
+/// A console log can start with `[`, but not with `[{`. JSON behind a comment or a code fence counts, so that the
+/// error points at that.
 fn starts_like_json(head: &[u8]) -> bool {
     let head = text::decode(head);
     let head = head.trim_start();
-    head.strip_prefix('[').map_or(head, str::trim_start).starts_with('{')
+    let is_wrapped = ["//", "/*", "```"].iter().any(|opening| head.starts_with(opening)) && head.contains("\":");
+    is_wrapped || head.strip_prefix('[').map_or(head, str::trim_start).starts_with('{')
 }
 
 fn progress_bar(length: u64) -> ProgressBar {

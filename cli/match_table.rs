@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
 
 /// The table shows this many of the mode's metrics, heaviest first.
 const METRIC_COLUMNS: usize = 5;
@@ -75,15 +76,15 @@ pub(crate) fn player_label(player: &Value) -> String {
 
 /// Lines up rows of cells: the first `text_columns` to the left, the others to the right.
 pub(crate) fn columns(rows: &[Vec<String>], text_columns: usize) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
 
     let mut out = String::new();
     for row in rows {
         let mut line = String::new();
         for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
-            let _ =
-                if column < text_columns { write!(line, "  {cell:<width$}") } else { write!(line, "  {cell:>width$}") };
+            let padding = " ".repeat(width - cell.width());
+            line.extend(if column < text_columns { ["  ", cell, &padding] } else { ["  ", &padding, cell] });
         }
         let _ = writeln!(out, "{}", line.trim_end());
     }

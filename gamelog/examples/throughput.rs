@@ -1,11 +1,11 @@
-//! Measures how fast a log is read: `cargo run --release -p matchspool-gamelog --example throughput -- FILE...`
+//! Measures how fast a log is read and scored: `cargo run --release -p matchspool-gamelog --example throughput -- FILE...`
 //!
 //! The files are read into memory, and fed to one reader again and again until 500 MB have passed.
 
-use std::time::Instant;
+use std::{hint::black_box, time::Instant};
 
 use matchspool_gamelog::{Output, Reader};
-use matchspool_scoring::Privacy;
+use matchspool_scoring::{Privacy, Rules};
 
 const TOTAL_BYTES: usize = 500_000_000;
 
@@ -16,13 +16,18 @@ fn main() -> std::io::Result<()> {
     }
 
     let mut reader = Reader::new("throughput", Privacy::new("default"));
-    let (mut out, mut matches) = (Vec::new(), 0);
+    let (rules, mut out, mut matches) = (Rules::builtin(), Vec::new(), 0);
     let passes = TOTAL_BYTES.div_ceil(log.len());
 
     let start = Instant::now();
     for chunk in (0..passes).flat_map(|_| log.chunks(64 << 10)) {
         reader.feed(chunk, &mut out);
-        matches += out.drain(..).filter(|output| matches!(output, Output::Match(_))).count();
+        for output in out.drain(..) {
+            if let Output::Match(report) = output {
+                black_box(serde_json::to_string(&rules.score(&report, 1).into_value())?);
+                matches += 1;
+            }
+        }
     }
 
     let megabytes = (passes * log.len()) as f64 / 1e6;

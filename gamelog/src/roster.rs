@@ -3,6 +3,7 @@
 //! A [`Player`] starts as one connection in a slot. When the connection ends, or a report is made, it is merged into
 //! an earlier one of the same person: the same GUID, else the same name at another time.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use matchspool_scoring::{MAX_PLAYERS, Privacy};
@@ -37,6 +38,9 @@ pub(crate) struct Profile {
     pub(crate) spectating: bool,
     /// Until there is a userinfo, the name is taken from kills and scores.
     pub(crate) from_userinfo: bool,
+    /// The id of a player without a namesake. Every kill needs two, and hashing is slow.
+    #[serde(skip)]
+    id: OnceCell<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -145,6 +149,7 @@ impl Profile {
             team,
             spectating: team == SPECTATORS,
             from_userinfo: true,
+            id: OnceCell::new(),
         }
     }
 }
@@ -154,7 +159,7 @@ impl Player {
     pub(crate) fn id(&self, namesakes: usize, privacy: &Privacy) -> String {
         let key = self.profile.guid.as_ref().unwrap_or(&self.profile.name);
         match namesakes {
-            0 => privacy.player_id(key),
+            0 => self.profile.id.get_or_init(|| privacy.player_id(key)).clone(),
             // No name has a backslash, so this is nobody else's id.
             _ => privacy.player_id(&format!("{key}\\{}", namesakes + 1)),
         }
@@ -169,8 +174,8 @@ impl Player {
     pub(crate) fn overhear_name(&mut self, name: &str) {
         if !self.profile.from_userinfo {
             let name = plain_name(name);
-            if !name.is_empty() {
-                self.profile.name = name;
+            if !name.is_empty() && name != self.profile.name {
+                (self.profile.name, self.profile.id) = (name, OnceCell::new());
             }
         }
     }

@@ -134,6 +134,12 @@ fn standing(top: &mut Fields<'_>) {
 }
 
 fn times(top: &mut Fields<'_>) {
+    // As milliseconds these are in January 1970, and as seconds between 2001 and 2096.
+    let looks_like_seconds = |time: &Value| matches!(Unit::Number.read(time), Ok(Some(1e9..4e9)));
+    if ["startTime", "endTime"].iter().any(|key| top.object.get(*key).is_some_and(looks_like_seconds)) {
+        top.findings.warn("times/seconds", "a time looks like Unix seconds, but a number is read as milliseconds");
+    }
+
     let (start, end) = (top.unix_ms("startTime"), top.unix_ms("endTime"));
     let (key, duration) = match (top.duration("duration"), start, end) {
         (Some(duration), ..) => ("duration", duration),

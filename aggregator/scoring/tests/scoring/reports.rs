@@ -136,6 +136,14 @@ fn a_derby_derives_damage_efficiency() {
 }
 
 #[test]
+fn a_time_in_seconds_is_warned_of() {
+    let mut report = race();
+    (report["startTime"], report["endTime"]) = (1_772_481_600.into(), 1_772_481_870.into());
+
+    assert_eq!(warning_codes(&score(&report)), ["times/seconds"]);
+}
+
+#[test]
 fn a_newer_stored_format_is_refused() {
     let error = Report::parse(br#"{"matchspoolFormat": 2}"#, &Privacy::new("default")).unwrap_err();
 
