@@ -1,4 +1,4 @@
-//! How the operator commands talk to an aggregator's API listener.
+//! How the operator commands talk to a service's HTTP listener.
 
 use std::time::Duration;
 
@@ -13,6 +13,8 @@ use crate::{
     settings::{Context, secrets, values},
 };
 
+pub(crate) const DEFAULT_API: &str = "http://127.0.0.1:7421";
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The longest silence within an answer. A stream that has nothing to say says so more often than this.
@@ -21,7 +23,7 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Debug, Args)]
 pub(crate) struct ApiFlags {
     /// The aggregator's API listener; its token is read from MATCHSPOOL_ADMIN_TOKEN
-    #[arg(long, env = "MATCHSPOOL_API", value_name = "URL", default_value = "http://127.0.0.1:7421", value_parser = values::http_url)]
+    #[arg(long, env = "MATCHSPOOL_API", value_name = "URL", default_value = DEFAULT_API, value_parser = values::http_url)]
     api: Uri,
 }
 
@@ -29,15 +31,21 @@ pub(crate) struct ApiClient {
     client: Client,
     /// Without a slash at its end.
     base: String,
+    flag: &'static str,
     authorization: Option<HeaderValue>,
 }
 
 impl ApiClient {
     pub(crate) fn new(flags: &ApiFlags, context: &Context) -> Result<Self, Failure> {
-        if flags.api.authority().is_some_and(|authority| authority.as_str().contains('@')) {
-            return Err(Failure::usage(format!("--api takes no password: set {}", secrets::ADMIN_TOKEN)));
+        Self::at(&flags.api, "--api", READ_TIMEOUT, context)
+    }
+
+    /// A client of the HTTP listener at `url`, which came from `flag`.
+    pub(crate) fn at(url: &Uri, flag: &'static str, silence: Duration, context: &Context) -> Result<Self, Failure> {
+        if url.authority().is_some_and(|authority| authority.as_str().contains('@')) {
+            return Err(Failure::usage(format!("{flag} takes no password: set {}", secrets::ADMIN_TOKEN)));
         }
-        context.check_encrypted(&flags.api)?;
+        context.check_encrypted(url)?;
 
         let token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
         let authorization = token.map(|token| HeaderValue::try_from(format!("Bearer {token}"))).transpose();
@@ -50,11 +58,11 @@ impl ApiClient {
             .tls_backend_preconfigured(tls)
             .redirect(Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(READ_TIMEOUT);
-        if flags.api.host().is_some_and(values::is_loopback) {
+            .read_timeout(silence);
+        if url.host().is_some_and(values::is_loopback) {
             client = client.no_proxy();
         }
-        Ok(Self { client: client.build()?, base: flags.api.to_string().trim_end_matches('/').into(), authorization })
+        Ok(Self { client: client.build()?, base: url.to_string().trim_end_matches('/').into(), flag, authorization })
     }
 
     /// Begins a request to a `path` such as `/api/v1/status`.
@@ -70,7 +78,7 @@ impl ApiClient {
     pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = request.send().await.map_err(|error| {
             let error = anyhow::Error::from(error);
-            anyhow!("cannot reach an aggregator at {} (--api): {}", self.base, error.root_cause())
+            anyhow!("cannot reach {} ({}): {}", self.base, self.flag, error.root_cause())
         })?;
         let status = response.status();
         if status.is_success() {
@@ -87,7 +95,7 @@ impl ApiClient {
             }
             (StatusCode::BAD_REQUEST, Some(reason)) => Failure::usage(reason),
             (_, Some(reason)) => anyhow!("{} answered {status}: {reason}", self.base).into(),
-            (_, None) => anyhow!("{} answered {status}; is that an aggregator's API listener?", self.base).into(),
+            (_, None) => anyhow!("{} answered {status}; is {} right?", self.base, self.flag).into(),
         })
     }
 

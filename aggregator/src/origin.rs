@@ -39,19 +39,24 @@ pub struct Origin {
 
 impl Origin {
     pub(crate) fn new(admitted: &AdmittedBatch, batch: &Batch, header: &BatchHeader) -> Self {
-        let clock_offset_us = admitted.clock_offset_ms.saturating_mul(1000);
-        let anchor_unix_us = header.anchor_unix_us.saturating_add(clock_offset_us);
-        let stated = header.anchor_unix_us != 0 || header.created_us != 0;
+        let received_unix_us = admitted.received_unix_ms.saturating_mul(1000);
+        let mut clock_offset_us = admitted.clock_offset_ms.saturating_mul(1000);
+        let mut created_unix_us = match (header.anchor_unix_us, header.created_us) {
+            (0, 0) => received_unix_us,
+            (anchor, created) => anchor.saturating_add(created).saturating_add(clock_offset_us),
+        };
+        // A spool that was written by a fast clock and is sent after that was set right. All its times move alike.
+        let early_us = created_unix_us.saturating_sub(received_unix_us);
+        if early_us > MAX_CLOCK_SKEW_MS * 1000 {
+            (clock_offset_us, created_unix_us) = (clock_offset_us.saturating_sub(early_us), received_unix_us);
+        }
         Self {
             project: admitted.project.clone(),
             session_id: hex::encode(&batch.source),
             sequence: batch.sequence,
             server: with_id(header.server.clone().unwrap_or_default()),
-            anchor_unix_us,
-            created_unix_us: match stated {
-                true => anchor_unix_us.saturating_add(header.created_us),
-                false => admitted.received_unix_ms.saturating_mul(1000),
-            },
+            anchor_unix_us: header.anchor_unix_us.saturating_add(clock_offset_us),
+            created_unix_us,
             received_unix_ms: admitted.received_unix_ms,
             namespace_mismatch: admitted.namespace_mismatch,
             clock_offset_us,

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod backup;
 mod check;
 mod demo;
 mod drain;
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Health(health::Health),
     /// Stop a collector from taking data, and wait until it has forwarded all that it holds
     Drain(drain::Drain),
+    /// Save snapshots of running services
+    Backup(backup::Backup),
     /// Report every mistake in the settings, without starting anything
     Check(check::Check),
     /// Print fresh secrets and a namespace
@@ -76,6 +79,7 @@ impl Command {
             Self::Tail(command) => block_on(command.run(&context))?,
             Self::Health(command) => block_on(command.run(&context))?,
             Self::Drain(command) => block_on(command.run(&context))?,
+            Self::Backup(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen(command) => command.run()?,
             Self::Completions { shell } => {

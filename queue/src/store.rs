@@ -90,14 +90,7 @@ struct StoredUsage {
 impl Store {
     /// Opens or creates the store on `disk`.
     pub fn open(disk: impl Disk, format: Format) -> Result<Self> {
-        let store = Self {
-            disk: Box::new(disk),
-            format,
-            state: Mutex::default(),
-            writing: Mutex::default(),
-            status: Mutex::default(),
-            suspects: Mutex::default(),
-        };
+        let store = Self::closed(disk, format);
         let stamp = StoredFormat { name: format.name.into(), version: format.version };
         let write_stamp = || store.write(|txn| FORMAT.put(txn, &Key::of("format"), &stamp));
         match write_stamp() {
@@ -106,6 +99,13 @@ impl Store {
             other => other?,
         }
         Ok(store)
+    }
+
+    /// Checks that `disk` holds a store of this format, without salvaging or stamping it.
+    pub fn check(disk: impl Disk, format: Format) -> Result<()> {
+        let store = Self::closed(disk, format);
+        let txn = ReadTxn { txn: distrusting(|| Ok(store.database()?.begin_read()?))?, suspects: &store.suspects };
+        FORMAT.get(&txn, &Key::of("format"))?.map(drop).ok_or_else(|| Error::Format("it is empty".into()))
     }
 
     /// Runs `look` on a snapshot.
@@ -211,6 +211,11 @@ impl Store {
     pub fn backup(&self, path: &Path) -> Result<()> {
         let database = self.database()?;
         distrusting(|| salvage::backup(&database.begin_read()?, path))
+    }
+
+    fn closed(disk: impl Disk, format: Format) -> Self {
+        let (state, writing, status, suspects) = Default::default();
+        Self { disk: Box::new(disk), format, state, writing, status, suspects }
     }
 
     fn database(&self) -> Result<Arc<Database>> {

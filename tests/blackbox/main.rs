@@ -4,6 +4,9 @@
 #[cfg(unix)]
 mod demo;
 mod examples;
+mod backup;
+mod chaos;
+mod disk;
 mod exports;
 mod harness;
 mod http_ingest;

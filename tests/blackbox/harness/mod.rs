@@ -3,6 +3,7 @@
 mod http;
 mod pipeline;
 mod process;
+pub(crate) mod proxy;
 pub(crate) mod receiver;
 pub(crate) mod wire;
 

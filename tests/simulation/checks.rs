@@ -1,0 +1,180 @@
+//! Holds what came out of the pipeline against what went in.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use matchspool_proto::{kind_name, v1::Records};
+use serde_json::{Value, json};
+
+use crate::{
+    aggregator::Aggregator,
+    script::RAW_GUID,
+    world::{Coverage, PROJECTS},
+};
+
+/// Fails the run with a message unless the condition holds.
+macro_rules! require {
+    ($holds:expr, $($message:tt)+) => {
+        if !$holds {
+            return Err(format!($($message)+));
+        }
+    };
+}
+
+/// Knows every batch that was made, and which of them the pipeline has answered for.
+#[derive(Default)]
+pub(crate) struct Witness {
+    /// By source and sequence number.
+    pub(crate) made: BTreeMap<(Vec<u8>, u64), Made>,
+    pub(crate) coverage: Coverage,
+}
+
+pub(crate) struct Made {
+    pub(crate) project: &'static str,
+    pub(crate) records: Records,
+    /// Why it may no longer be lost.
+    pub(crate) promise: Option<&'static str>,
+}
+
+/// The scores at the end of a run, by match id.
+pub(crate) struct Outcome(BTreeMap<String, Value>);
+
+impl Witness {
+    pub(crate) fn promise(&mut self, source: &[u8], sequence: u64, why: &'static str) {
+        self.made.get_mut(&(source.to_vec(), sequence)).unwrap().promise.get_or_insert(why);
+    }
+
+    fn batches_of(&self, project: &str) -> impl Iterator<Item = &Made> {
+        self.made.values().filter(move |made| made.project == project)
+    }
+
+    /// The matches that were played to their end, and promised in every part.
+    fn promised_matches(&self) -> Vec<String> {
+        let mut parts: BTreeMap<String, usize> = BTreeMap::new();
+        for Made { records, .. } in self.made.values().filter(|made| made.promise.is_some()) {
+            records.match_logs.iter().for_each(|log| *parts.entry(log.match_id.clone()).or_default() += 1);
+            let reports = records.match_reports.iter().map(|it| serde_json::from_str::<Value>(&it.json).unwrap());
+            parts.extend(reports.map(|report| (report["matchId"].as_str().unwrap().into(), 3)));
+        }
+        parts.into_iter().filter(|(_, parts)| *parts == 3).map(|(match_id, _)| match_id).collect()
+    }
+}
+
+impl Outcome {
+    /// Checks every promise that needs no second run to compare with.
+    pub(crate) fn checked(aggregator: &Aggregator, witness: &mut Witness) -> Result<Self, String> {
+        let mut scores = BTreeMap::new();
+        for project in PROJECTS {
+            let lists = ["events", "crashes", "matches", "players"].map(|name| aggregator.list(project, name));
+            require!(!json!(lists).to_string().contains(RAW_GUID), "the API shows a raw GUID");
+            let [events, crashes, matches, players] = lists;
+
+            check_once(witness, project, &events, "name", |it| it.events.iter().map(|it| &it.name).collect())?;
+            check_once(witness, project, &crashes, "reason", |it| it.crashes.iter().map(|it| &it.reason).collect())?;
+            check_ledger(aggregator, witness, project, events.len())?;
+            check_ratings(&matches, &players)?;
+            for receiver in &aggregator.receivers {
+                check_sink(receiver.bodies.values(), project, matches.iter().chain(&crashes))?;
+            }
+
+            for scored in matches {
+                if scored["status"] != "complete" {
+                    witness.coverage.note("a match stays incomplete");
+                } else if scored["revision"] != 1 {
+                    witness.coverage.note("a match is revised");
+                }
+                let gist = ["status", "mode", "duration", "players", "teams"].map(|field| &scored[field]);
+                scores.insert(scored["matchId"].as_str().unwrap().into(), json!(gist));
+            }
+        }
+        Ok(Self(scores))
+    }
+
+    pub(crate) fn is_whole(&self, witness: &Witness) -> bool {
+        let all_complete = self.0.values().all(|gist| gist[0] == "complete");
+        all_complete
+            && self.0.keys().eq(&witness.promised_matches())
+            && witness.made.values().all(|it| it.promise.is_some())
+    }
+
+    /// Every promised match is there, and every complete match is scored as it is without faults.
+    pub(crate) fn agrees_with(&self, fault_free: &Self, witness: &Witness) -> Result<(), String> {
+        let complete = self.0.iter().filter(|(_, gist)| gist[0] == "complete").map(|(match_id, _)| match_id.clone());
+        for match_id in complete.chain(witness.promised_matches()) {
+            let (got, expected) = (self.0.get(&match_id), fault_free.0.get(&match_id));
+            require!(got == expected, "{match_id} is scored {}, and without faults {}", json!(got), json!(expected));
+        }
+        Ok(())
+    }
+}
+
+/// Each record that was promised is in the list once, any other at most once, and nothing else is.
+fn check_once(
+    witness: &Witness,
+    project: &str,
+    list: &[Value],
+    field: &str,
+    names_in: fn(&Records) -> Vec<&String>,
+) -> Result<(), String> {
+    let mut listed = BTreeSet::new();
+    for name in list.iter().map(|item| item[field].as_str().unwrap()) {
+        require!(listed.insert(name), "{name} is there twice");
+    }
+    for made in witness.batches_of(project) {
+        for name in names_in(&made.records) {
+            let is_there = listed.remove(name.as_str());
+            require!(is_there || made.promise.is_none(), "{name} was {} and is lost", made.promise.unwrap_or_default());
+        }
+    }
+    require!(listed.is_empty(), "{project} has {listed:?}, which it never recorded");
+    Ok(())
+}
+
+fn check_ledger(aggregator: &Aggregator, witness: &Witness, project: &str, events: usize) -> Result<(), String> {
+    let mut bounds: BTreeMap<String, (u64, u64)> = BTreeMap::new();
+    for made in witness.batches_of(project) {
+        for count in made.records.counts() {
+            let (promised, recorded) = bounds.entry(kind_name(count.kind)).or_default();
+            *promised += made.promise.map_or(0, |_| count.count);
+            *recorded += count.count;
+        }
+    }
+    let lines = aggregator.ledger(project);
+    for (kind, (promised, recorded)) in bounds {
+        let line = lines.iter().find(|line| line.kind == kind);
+        let (applied, announced) = line.map_or((0, 0), |line| (line.applied, line.recorded));
+        require!(promised <= applied, "{promised} of {kind} were promised, and the ledger has {line:?}");
+        require!(announced <= recorded, "{recorded} of {kind} were recorded, and the ledger has {line:?}");
+        require!(
+            kind != "event" || applied == events as u64,
+            "{events} events are stored, and the ledger has {line:?}"
+        );
+    }
+    Ok(())
+}
+
+/// Each complete match has rated each of its players once.
+fn check_ratings(matches: &[Value], players: &[Value]) -> Result<(), String> {
+    let complete = matches.iter().filter(|scored| scored["status"] == "complete");
+    let played: u64 = complete.map(|scored| scored["players"].as_array().unwrap().len() as u64).sum();
+    let rated: u64 = players.iter().map(|player| player["matches"].as_u64().unwrap()).sum();
+    require!(played == rated, "players took part in {played} complete matches, and are rated for {rated}");
+    Ok(())
+}
+
+/// A sink has each item as the API serves it, and no revision of one under two keys.
+fn check_sink<'a>(
+    bodies: impl Iterator<Item = &'a Value>,
+    project: &str,
+    served: impl Iterator<Item = &'a Value>,
+) -> Result<(), String> {
+    let items: Vec<&Value> = bodies.map(|body| &body["data"]).filter(|data| data["project"] == project).collect();
+    require!(!json!(items).to_string().contains(RAW_GUID), "a sink got a raw GUID");
+    let mut names = BTreeSet::new();
+    for name in items.iter().map(|item| format!("{} {} {}", item["id"], item["matchId"], item["revision"])) {
+        require!(names.insert(name.clone()), "a sink got {name} twice, under two keys");
+    }
+    served.into_iter().try_for_each(|item| {
+        require!(items.contains(&item), "a sink never got {item}");
+        Ok(())
+    })
+}
