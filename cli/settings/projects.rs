@@ -77,7 +77,7 @@ pub(super) fn read(root: &mut Section<'_>) -> Vec<ProjectEntry> {
     for mut section in root.sections("projects") {
         let default = ProjectSettings::default();
         let settings = ProjectSettings {
-            namespace: section.secret("namespace", |_| Ok(())).unwrap_or(default.namespace),
+            namespace: section.secret("namespace", not_empty).unwrap_or(default.namespace),
             drop_display_names: section
                 .value("drop_display_names", values::switch)
                 .unwrap_or(default.drop_display_names),
@@ -115,6 +115,10 @@ pub(super) fn name(text: &str) -> Result<String, String> {
     let is_plain =
         (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     is_plain.then(|| text.to_owned()).ok_or_else(|| "expected up to 64 letters, digits, hyphens and underscores".into())
+}
+
+fn not_empty(text: &str) -> Result<(), String> {
+    if text.trim().is_empty() { Err("is empty; leave it out for the default".into()) } else { Ok(()) }
 }
 
 fn signature(text: &str) -> Result<HttpSignature, String> {

@@ -112,7 +112,7 @@ impl Reader<'_> {
     }
 }
 
-/// Reads UTF-8, or UTF-16 with a byte order mark. Other bytes, as in a Latin-1 server name, are replaced.
+/// Reads UTF-8, UTF-16 with a byte order mark, or else Latin-1, as the services do: a namespace must be the same to both.
 pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
@@ -126,7 +126,9 @@ pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
     let text = match bytes.as_slice() {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
+            str::from_utf8(rest).map_or_else(|_| rest.iter().copied().map(char::from).collect(), str::to_owned)
+        }
     };
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
@@ -184,7 +186,7 @@ mod tests {
 
     #[test]
     fn a_server_cfg_is_read_with_its_secrets() {
-        let server = b"\xef\xbb\xbfseta sv_telemetryEnabled \"1\" // on\r\nsv_hostname Caf\xe9; exec secrets\r\n\
+        let server = b"\xef\xbb\xbfseta sv_telemetryEnabled \"1\" // on\r\nsv_telemetryNamespace Caf\xe9; exec secrets\r\n\
             set SV_TELEMETRYURL https://a.example:7410// first\n/* sv_telemetryEvents 1\n*/ sv_telemetryMaxBatch 8\n\
             exec absent.cfg\nbind x \"sv_telemetryEnabled 0; quit\"";
         let secrets = b"set sv_telemetryApiKey \"0123456789;//abcdef\"";
@@ -192,7 +194,7 @@ mod tests {
 
         assert!(config.tuning.enabled && !config.tuning.match_events);
         assert_eq!(config.places.endpoints, ["https://a.example:7410"]);
-        assert_eq!(config.tuning.max_spooled_reports, 8);
+        assert_eq!((config.tuning.max_spooled_reports, &*config.tuning.namespace), (8, "Café"));
         assert!(!format!("{config:?}").contains("0123456789"));
         assert_eq!(config.key.unwrap().0, "0123456789;//abcdef");
     }
