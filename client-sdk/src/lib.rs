@@ -70,3 +70,8 @@ pub mod simulation {
         ring::{Remains, parse_ring_file},
     };
 }
+
+/// The guide's examples are doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sdk-rust.md")]
+struct Guide;

@@ -1,6 +1,8 @@
 //! The real binary, over real sockets, with real files. One test program, since each costs a link.
 #![cfg(test)]
 
+#[cfg(target_os = "linux")]
+mod c_abi;
 #[cfg(unix)]
 mod demo;
 mod examples;
@@ -14,6 +16,8 @@ mod import;
 mod ingest;
 mod operations;
 mod ratings;
+#[cfg(target_os = "linux")]
+mod openarena;
 mod recovery;
 mod score;
 mod security;

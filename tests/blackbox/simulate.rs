@@ -49,12 +49,21 @@ fn every_kind_of_record_reaches_the_api_and_the_ledger_balances() {
     });
     for list in ["sessions", "runs", "events", "crashes", "diagnostics", "encounters"] {
         assert!(!pipeline.items(&format!("{list}?server=eu-1&build=2.0")).is_empty(), "{list}");
-        assert!(pipeline.items(&format!("{list}?build=1.0")).is_empty(), "{list}");
+        assert!(!pipeline.items(&format!("{list}?since=2020-01-01T00:00:00Z")).is_empty(), "{list}");
+        for filter in ["build=1.0", "server=eu-2", "until=2020-01-01T00:00:00Z"] {
+            assert!(pipeline.items(&format!("{list}?{filter}")).is_empty(), "{list}?{filter}");
+        }
         assert!(
             !pipeline.api(&format!("{list}?limit=1000")).to_string().contains("simulated-"),
             "a raw id is in {list}"
         );
     }
+    for list in ["runs", "events", "crashes", "diagnostics", "encounters"] {
+        let id = pipeline.items(list).iter().find_map(|item| item["runId"].as_str().map(str::to_owned)).expect(list);
+        let found = pipeline.items(&format!("{list}?match={id}"));
+        assert!(!found.is_empty() && found.iter().all(|item| item["runId"] == id), "{list}");
+    }
+    assert_eq!(pipeline.items("crash-groups")[0]["countByBuild"], serde_json::json!({"2.0": 1}));
     assert_eq!(pipeline.items("crashes")[0]["reason"], "unclean_exit");
     assert!(!pipeline.items("servers/eu-1/heartbeats").is_empty());
 }

@@ -65,3 +65,36 @@ fn a_missing_game_is_named() {
     assert_eq!(output.code, Some(127));
     assert!(output.stderr.contains("cannot run /no/such/game"));
 }
+
+/// Runs `script` as the first process of namespaces of its own, as in a container. `$0` is the binary.
+fn contained(pipeline: &Pipeline, script: &str) -> std::process::Command {
+    let mut command = std::process::Command::new("unshare");
+    command.args(["--map-root-user", "--pid", "--kill-child", "--mount-proc", "sh", "-c", script, MATCHSPOOL]);
+    command.env("MATCHSPOOL_API_KEY", crate::harness::KEY).current_dir(pipeline.path(""));
+    crate::simulate::reporting_to(pipeline, &mut command);
+    command
+}
+
+#[test]
+#[ignore = "needs Linux namespaces"]
+fn as_pid_1_it_reaps_orphans_and_forwards_signals() {
+    let game = "trap 'exit 7' TERM; orphan=$(true & echo $!); while [ -e /proc/$orphan ]; do sleep 0.02; done; \
+                echo $PPID; kill -TERM $PPID; while :; do sleep 0.02; done";
+    let pipeline = Pipeline::start();
+    let output = run(contained(&pipeline, r#"exec "$0" watch -- sh -c "$GAME""#).env("GAME", game));
+    assert_eq!((output.code, output.stdout.as_str()), (Some(7), "1\n"), "{}", output.stderr);
+}
+
+#[test]
+#[ignore = "needs Linux namespaces"]
+fn on_a_really_full_or_read_only_disk_the_game_plays_on_and_its_matches_arrive() {
+    let full = "mount -t tmpfs -o size=4k none spool && head -c 4096 /dev/zero >spool/ballast";
+    for (mount, cause) in [(full, "No space left"), ("mount -t tmpfs -o ro none spool", "Read-only")] {
+        let pipeline = Pipeline::start();
+        let script = format!(r#"mkdir spool && {mount} && exec "$0" simulate --match-seconds=0.3"#);
+        let mut game = Process::start(&mut contained(&pipeline, &script));
+        assert!(game.await_log("only in memory").contains(cause));
+        pipeline.await_items("matches", 2);
+        assert!(!game.has_ended());
+    }
+}

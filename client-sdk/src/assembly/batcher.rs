@@ -2,13 +2,23 @@
 
 use std::collections::HashMap;
 
-use matchspool_proto::v1::{Column, EventBlock, MatchLog, MatchRecord, Priority, RecordKind, Records};
+use matchspool_proto::{
+    limits::{MAX_BATCH_BYTES, MAX_MESSAGES_PER_BATCH, MAX_RECORDS_PER_BATCH},
+    v1::{Column, EventBlock, MatchLog, MatchRecord, Priority, RecordKind, Records},
+};
 use prost::Message;
 
 use crate::{Value, lane::Values, registry::Shape};
 
 /// A payload is closed before it would pass this, so only a single large record can come near the limit of a batch.
 const TARGET_BYTES: usize = 256 << 10;
+
+/// The least that a record counts as.
+const RECORD_BYTES: usize = 8;
+
+// So the bound on bytes is also one on records, and on messages, which take two bytes or more.
+const _: () = assert!(TARGET_BYTES / RECORD_BYTES <= MAX_RECORDS_PER_BATCH as usize);
+const _: () = assert!(MAX_BATCH_BYTES / 2 <= MAX_MESSAGES_PER_BATCH);
 
 #[derive(Default)]
 pub(crate) struct Batcher {
@@ -43,7 +53,7 @@ struct Payload {
 
 impl Batcher {
     pub(crate) fn add<M: Message>(&mut self, kind: RecordKind, record: M, list: fn(&mut Records) -> &mut Vec<M>) {
-        list(&mut self.room_for(kind, record.encoded_len() + 8).records).push(record);
+        list(&mut self.room_for(kind, record.encoded_len() + RECORD_BYTES).records).push(record);
     }
 
     pub(crate) fn hurry(&mut self) {
@@ -167,5 +177,39 @@ impl Payload {
         self.bytes += text.len() + 3;
         self.records.dictionary.push(text.to_owned());
         *self.references.entry(text.to_owned()).or_insert(self.records.dictionary.len() as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use matchspool_proto::v1::{Batch, BatchHeader, Encounter, EncounterSample};
+
+    use super::*;
+    use crate::lane::{Op, Record, header};
+
+    #[test]
+    fn floods_of_the_smallest_records_and_messages_make_batches_that_open() {
+        const RECORDS: u64 = MAX_RECORDS_PER_BATCH + 1;
+        let (mut batcher, shape) = (Batcher::default(), Shape::new("ping", &[], 1.0));
+        let bare = [header(Op::Event, 3, 0), 0, 0].map(u64::to_le_bytes);
+        for _ in 0..RECORDS {
+            let values = Record::read(bare.as_flattened()).unwrap().values;
+            let row = Row { event_type: 0, shape: &shape, run: 0, run_id: "", player: 0, time_us: 0, values };
+            batcher.event(row, String::new);
+            batcher.match_record("", MatchRecord::default());
+        }
+        let encounters = MAX_MESSAGES_PER_BATCH / 256 + 1;
+        for _ in 0..encounters {
+            let encounter = Encounter { samples: vec![EncounterSample::default(); 256], ..Encounter::default() };
+            batcher.add(RecordKind::Encounter, encounter, |records| &mut records.encounters);
+        }
+
+        let opened = batcher.take(true).into_iter().map(|records| {
+            let batch = Batch::seal(vec![0; 16].into(), 1, BatchHeader::default(), &records);
+            let header = batch.read_header().unwrap();
+            batch.open(&header).unwrap();
+            header.record_count()
+        });
+        assert_eq!(opened.sum::<u64>(), 2 * RECORDS + encounters as u64);
     }
 }

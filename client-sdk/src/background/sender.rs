@@ -258,6 +258,10 @@ impl Sender {
                 exit.explain(&mut crash, now_us);
                 crashes.push(crash);
             }
+            // A supervisor is no server of its own.
+            if let Some(server) = crashes.last().and_then(|crash| crash.server.clone()) {
+                self.delivery.speak_for(server);
+            }
         }
         if !crashes.is_empty() || !claims.is_empty() {
             self.send_dumps(now_us, crashes, Dump::Recovered(claims));

@@ -110,3 +110,16 @@ impl FromText for Duration {
         u64::from_text(text).map(Duration::from_millis)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_guide_names_every_setting() {
+        let guide = include_str!("../../../docs/sdk-rust.md");
+        for name in OTHER_NAMES.iter().chain(Tuning::NAMES) {
+            assert!(guide.contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}

@@ -215,6 +215,11 @@ impl Delivery {
         self.outbox.backlog()
     }
 
+    /// Puts the batches that follow under another server's name.
+    pub(crate) fn speak_for(&mut self, server: Server) {
+        self.origin.server = server;
+    }
+
     pub(crate) fn unsent_reports(&self) -> u64 {
         self.outbox.unsent().reports
     }

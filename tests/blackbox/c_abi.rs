@@ -1,0 +1,164 @@
+//! The C ABI: installed as a release is, compiled against with the system's compiler, and run against a pipeline.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use serde_json::json;
+
+use crate::{
+    harness::{KEY, Pipeline, eventually, run},
+    simulate::reporting_to,
+};
+
+pub(crate) const FFI: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/client-sdk/ffi");
+const STRICT: [&str; 4] = ["-Wall", "-Wextra", "-Werror", "-pedantic"];
+
+/// The SDK, installed in a pipeline's folder.
+pub(crate) struct Installed(pub(crate) PathBuf);
+
+impl Installed {
+    /// Cargo builds the libraries next to this program, since it depends on their crate.
+    pub(crate) fn new(pipeline: &Pipeline) -> Self {
+        let (prefix, program) = (pipeline.path("sdk"), std::env::current_exe().unwrap());
+        succeed(Command::new(format!("{FFI}/install.sh")).arg(&prefix).arg(program.parent().unwrap()));
+        Self(prefix)
+    }
+
+    /// A compiler, with the language's flags given, that links `source` against the shared library.
+    fn compile(&self, compiler: &str, flags: &[&str], source: impl AsRef<Path>, output: &str) -> PathBuf {
+        let (prefix, output) = (self.0.display(), self.0.join(output));
+        let library = [format!("-I{prefix}/include"), format!("-L{prefix}/lib"), format!("-Wl,-rpath,{prefix}/lib")];
+        let mut command = Command::new(compiler);
+        command.args(STRICT).args(flags).arg(Path::new(FFI).join(source)).args(library);
+        succeed(command.args(["-lmatchspool", "-lpthread", "-ldl", "-lm", "-o"]).arg(&output));
+        output
+    }
+}
+
+#[track_caller]
+pub(crate) fn succeed(command: &mut Command) -> String {
+    let output = run(command);
+    assert_eq!(output.code, Some(0), "{command:?}\n{}", output.stderr);
+    output.stdout
+}
+
+fn play(pipeline: &Pipeline, program: &Path) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().env("MATCHSPOOL_API_KEY", KEY).env("MATCHSPOOL_SHUTDOWN_TIMEOUT_MS", "120000");
+    reporting_to(pipeline, command.env("MATCHSPOOL_SERVER_ID", "c-1"));
+    command
+}
+
+fn assert_the_example_was_scored(pipeline: &Pipeline) {
+    let [scored] = pipeline.await_items("matches", 1).try_into().unwrap();
+    let scores: Vec<_> =
+        scored["players"].as_array().unwrap().iter().map(|it| json!([it["displayName"], it["rawScore"]])).collect();
+    assert_eq!((&scored["status"], json!(scores)), (&json!("complete"), json!([["Ada", 8], ["Bob", 4]])));
+}
+
+#[test]
+fn the_example_plays_a_scored_match_and_carries_on_without_settings() {
+    let pipeline = Pipeline::start();
+    let game = Installed::new(&pipeline).compile("cc", &["-std=c99"], "examples/game.c", "game");
+    succeed(&mut play(&pipeline, &game));
+    assert_the_example_was_scored(&pipeline);
+
+    let output = run(Command::new(game).env_clear());
+    assert_eq!(output.code, Some(0));
+    assert!(output.stderr.contains("playing without telemetry: no key is given"));
+}
+
+#[test]
+fn every_function_reaches_the_api_and_takes_nulls_bad_text_and_late_calls() {
+    let (header, source) = (format!("{FFI}/include/matchspool.h"), format!("{FFI}/tests/everything.c"));
+    let (header, calls) = (fs::read_to_string(header).unwrap(), fs::read_to_string(&source).unwrap());
+    let functions = header.split([' ', '*', '\n']).filter_map(|word| Some(word.split_once('(')?.0));
+    for function in functions.filter(|name| name.starts_with("matchspool_") && !name.ends_with(')')) {
+        assert!(calls.contains(&format!("{function}(")), "{function} is never called");
+    }
+
+    let pipeline = Pipeline::start();
+    let program = Installed::new(&pipeline).compile("cc", &["-std=c99"], source, "everything");
+    assert!(succeed(&mut play(&pipeline, &program)).contains("the report is not JSON"));
+    pipeline.await_ledger("session", |line| line["pending"] == 0);
+    let one = |list: &str| pipeline.await_items(list, 1).remove(0);
+
+    let run = one("runs?match=r1");
+    assert_eq!(
+        json!([run["config"], run["stats"], run["causeOfDeath"]]),
+        json!([{"hull": "wasp"}, {"gold": 2.5}, "boar"])
+    );
+    let aegis = json!({"triggers": 1, "highest_tier": 2, "damage": 3, "healed": 4, "blocked": 5});
+    assert_eq!(run["rollups"]["artifacts"]["aegis"], aegis);
+    assert_eq!(run["rollups"]["weapons"]["lance"], json!({"shots": 1, "hits": 1, "damage": 22, "accuracy": 1}));
+    assert_eq!(run["rollups"]["pickups"], json!({"caf": {"count": 1}}));
+
+    let diagnostic = one("diagnostics?match=r1&severity=warning");
+    let fields = json!([diagnostic["message"], diagnostic["tags"], diagnostic["extra"], diagnostic["playerId"]]);
+    assert_eq!(fields, json!(["naïve", {"level": "3"}, {"hull": "wasp"}, run["playerId"]]));
+    let encounter = one("encounters?match=r1");
+    let fields = json!([encounter["outcome"], encounter["player_dashed"], encounter["closest_approach_px"]]);
+    assert_eq!(fields, json!(["contact", true, 7.0]));
+    assert_eq!(one("encounter-stats?enemy=boar")["withDash"]["contactRate"], 1.0);
+
+    let scored = one("matches?match=m1");
+    let players = scored["players"].as_array().unwrap().iter();
+    let players: Vec<_> = players.map(|it| json!([it["displayName"], it["team"]])).collect();
+    assert_eq!(json!(players), json!([["Zoé", "red"], ["Bot", "blue"]]));
+    assert_eq!(scored["players"][0]["rawScore"], 12);
+    for shot in pipeline.await_items("events?match=m1&name=shot", 3) {
+        assert_eq!(shot["attributes"], json!({"int": -1, "float": 0.5, "bool": true, "text": "café"}));
+    }
+
+    let heartbeat = one("servers/c-1/heartbeats");
+    let fields = json!([heartbeat["gauges"], heartbeat["counters"], heartbeat["invalidFrames"]]);
+    assert_eq!(fields, json!([{"entities": 40.0}, {"packets": 6}, 1]));
+    assert_eq!(one("frames?kind=long_task&server=c-1")["durationMs"], 250.0);
+    assert_eq!(one("crashes?server=c-1")["reason"], "desync");
+    assert_eq!(pipeline.items("crashes?server=c-1").len(), 1);
+    eventually("the context", || (one("sessions?server=c-1")["context"] == json!({"gpu": "none"})).then_some(()));
+}
+
+#[test]
+fn a_game_module_that_uses_the_shared_library_is_really_unloaded() {
+    let pipeline = Pipeline::start();
+    let sdk = Installed::new(&pipeline);
+    let module = sdk.compile("cc", &["-std=c99", "-shared", "-fPIC"], "tests/module.c", "module.so");
+    let engine = sdk.compile("cc", &["-std=c99", "-Wl,--as-needed"], "tests/engine.c", "engine");
+    assert_eq!(succeed(play(&pipeline, &engine).arg(module)), "1 1 1 done\n");
+    pipeline.await_items("sessions", 3);
+}
+
+#[test]
+#[ignore = "needs a C++ compiler and pkg-config"]
+fn it_compiles_as_cpp_and_links_statically_through_pkg_config() {
+    let pipeline = Pipeline::start();
+    let sdk = Installed::new(&pipeline);
+    sdk.compile("c++", &["-std=c++11", "-xc++"], "tests/everything.c", "everything");
+
+    fs::remove_file(sdk.0.join("lib/libmatchspool.so")).unwrap();
+    let script = format!("c++ -xc++ '{FFI}/examples/game.c' $(pkg-config --cflags --libs --static matchspool) -o game");
+    succeed(
+        Command::new("sh")
+            .args(["-c", &script])
+            .current_dir(&sdk.0)
+            .env("PKG_CONFIG_PATH", sdk.0.join("lib/pkgconfig")),
+    );
+    succeed(&mut play(&pipeline, &sdk.0.join("game")));
+    assert_the_example_was_scored(&pipeline);
+}
+
+#[test]
+fn the_examples_in_the_guide_compile() {
+    let folder = tempfile::tempdir().unwrap();
+    let examples: Vec<_> = include_str!("../../docs/sdk-c.md").split("```c\n").skip(1).collect();
+    assert!(!examples.is_empty());
+    for example in examples {
+        fs::write(folder.path().join("example.c"), example.split_once("```").unwrap().0).unwrap();
+        let flags = ["-std=c99", &format!("-I{FFI}/include"), "-c", "example.c"];
+        succeed(Command::new("cc").args(STRICT).args(flags).current_dir(folder.path()));
+    }
+}
