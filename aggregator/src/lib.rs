@@ -8,6 +8,7 @@
 mod api;
 mod cached;
 mod config;
+mod dashboard;
 mod engine;
 mod erasure;
 mod intake;
@@ -90,7 +91,7 @@ impl Aggregator {
 
     /// The routes of the API listener. The caller guards them.
     pub fn api_routes(&self) -> axum::Router {
-        api::routes(self.clone())
+        api::routes(self.clone()).merge(dashboard::routes(self.clone()))
     }
 
     /// The state and the logic underneath.

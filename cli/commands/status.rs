@@ -48,6 +48,7 @@ fn report(status: &Value, now: Timestamp) -> String {
     }
 
     out += &collectors(status, now).or_say("Collectors", "none has connected in the last hour");
+    out += &sinks(status, now).or_say("Sinks", "none");
     out += &ledger(status).or_say("Ledger", "no records yet");
     out += &drops(status).or_say("Drops", "none");
     out += &refusals(status).or_say("Refused by collectors", "nothing");
@@ -86,6 +87,24 @@ fn collectors(status: &Value, now: Timestamp) -> Table {
     });
     let header = &["id", "heard", "connections", "backlog", "oldest", "disk", "quota"];
     Table { header, text_columns: 2, rows: rows.collect() }
+}
+
+fn sinks(status: &Value, now: Timestamp) -> Table {
+    let rows = items(&status["sinks"]).map(|sink| {
+        let last = &sink["lastResponse"];
+        let response = if last.is_null() {
+            "-".into()
+        } else {
+            format!("{} ({})", text(&last["summary"]), ago(&last["time"], now))
+        };
+        let figures = ["waiting", "delivered", "deadLetters", "dropped"].map(|name| text(&sink[name]));
+        [text(&sink["name"]), text(&sink["state"]), response, span(&sink["lagSeconds"])]
+            .into_iter()
+            .chain(figures)
+            .collect()
+    });
+    let header = &["name", "state", "last response", "lag", "waiting", "delivered", "dead letters", "dropped"];
+    Table { header, text_columns: 3, rows: rows.collect() }
 }
 
 fn ledger(status: &Value) -> Table {

@@ -18,6 +18,7 @@ mod operations;
 mod ratings;
 #[cfg(target_os = "linux")]
 mod openarena;
+mod reading;
 mod recovery;
 mod score;
 mod security;

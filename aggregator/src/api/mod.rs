@@ -76,8 +76,7 @@ impl Aggregator {
     ) -> Result<T, ApiError> {
         let aggregator = self.clone();
         let read = tokio::task::spawn_blocking(move || aggregator.engine().store().read(look)).await;
-        let read = read.map_err(|error| ApiError::Unavailable(error.to_string()))?;
-        read.map_err(|error| ApiError::Unavailable(error.to_string()))
+        Ok(read.map_err(|error| ApiError::Unavailable(error.to_string()))??)
     }
 }
 
@@ -127,7 +126,8 @@ async fn match_report(
 
 async fn server(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
     let (project, missing) = (params.project()?, not_found(&id));
-    aggregator.read(move |txn| fleet::server(txn, &project, &id, now_ms())).await?.map(Json).ok_or(missing)
+    let state = aggregator.read(move |txn| fleet::server_state(txn, &project, &id)).await?;
+    state.map(|state| Json(state.document(now_ms()))).ok_or(missing)
 }
 
 async fn server_heartbeats(
@@ -176,6 +176,12 @@ impl ApiError {
             Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
         }
+    }
+}
+
+impl From<matchspool_queue::Error> for ApiError {
+    fn from(error: matchspool_queue::Error) -> Self {
+        Self::Unavailable(error.to_string())
     }
 }
 

@@ -45,6 +45,12 @@ impl Params {
         self.given.remove(name)
     }
 
+    /// Leaves out a parameter that has been read elsewhere.
+    pub(crate) fn without(mut self, name: &str) -> Self {
+        self.given.remove(name);
+        self
+    }
+
     /// Reads the rest, for a list that can be filtered by `facets`.
     pub(crate) fn query(mut self, facets: &[Facet]) -> Result<Query, ApiError> {
         // An unescaped `+` in an offset arrives as a space.

@@ -9,7 +9,10 @@ use serde_json::{Value, value::RawValue};
 use crate::{
     Limit, Origin,
     engine::Context,
-    views::{Facet, Page, Query, query::after},
+    views::{
+        Facet, Page, Query,
+        query::{after, distinct},
+    },
 };
 
 /// By project, collection and document key.
@@ -236,6 +239,27 @@ pub(crate) fn list(txn: &impl Read, collection: Collection, query: &Query) -> Re
         }
     }
     Ok(page)
+}
+
+/// How many documents are within the query's time, up to its limit. Filters play no part.
+pub(crate) fn count(txn: &impl Read, collection: Collection, query: &Query) -> Result<usize> {
+    let mut count = 0;
+    txn.scan(collection.name(), &query.newest_first(&Key::of(&query.project)), &mut |_, _| {
+        count += 1;
+        if count < query.limit { std::ops::ControlFlow::Continue(()) } else { std::ops::ControlFlow::Break(()) }
+    })?;
+    Ok(count)
+}
+
+/// Up to `limit` of the values by which `facet` would find something.
+pub(crate) fn known_values(
+    txn: &impl Read,
+    project: &str,
+    collection: Collection,
+    facet: Facet,
+    limit: usize,
+) -> Result<Vec<String>> {
+    distinct(txn, &INDEX, &collection.prefix(project).text(facet.name()), limit)
 }
 
 /// Removes up to `budget` of the documents that arrived first and are past `limit`. Says whether that was all.

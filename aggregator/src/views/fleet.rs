@@ -136,6 +136,10 @@ impl ServerState {
         }
     }
 
+    pub(crate) fn last_seen_us(&self) -> i64 {
+        self.totals.last_unix_us
+    }
+
     pub(super) fn touched_ms(&self) -> i64 {
         self.totals.touched_ms
     }
@@ -147,7 +151,7 @@ impl ServerState {
         self.totals.touch(heard_us, now_ms);
     }
 
-    fn document(&self, now_ms: i64) -> Value {
+    pub(crate) fn document(&self, now_ms: i64) -> Value {
         let mut document = self.totals.document(render::server(&self.origin.server));
         // The stored heartbeat's time counts from 1970.
         let origin = Origin { anchor_unix_us: 0, ..self.origin.clone() };
@@ -210,8 +214,8 @@ pub(crate) fn servers(txn: &impl Read, query: &Query, now_ms: i64) -> Result<Pag
     Ok(Page::of_sorted(query, rows.collect(), |state| state.document(now_ms)))
 }
 
-pub(crate) fn server(txn: &impl Read, project: &str, id: &str, now_ms: i64) -> Result<Option<Value>> {
-    Ok(SERVERS.get(txn, &Key::of(project).text(id))?.map(|state| state.document(now_ms)))
+pub(crate) fn server_state(txn: &impl Read, project: &str, id: &str) -> Result<Option<ServerState>> {
+    SERVERS.get(txn, &Key::of(project).text(id))
 }
 
 pub(crate) fn builds(txn: &impl Read, query: &Query) -> Result<Page> {

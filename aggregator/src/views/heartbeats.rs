@@ -26,7 +26,7 @@ const ROLLUP_US: i64 = 600_000_000;
 const ROWS_PER_VISIT: usize = 256;
 
 /// The most rows that one request merges.
-const SCAN_BUDGET: usize = 20_000;
+pub(super) const SCAN_BUDGET: usize = 20_000;
 
 #[derive(Clone, PartialEq, prost::Message)]
 pub(crate) struct Point {

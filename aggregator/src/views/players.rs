@@ -10,7 +10,10 @@ use crate::{
     engine::Context,
     render,
     retention::remove_where,
-    views::{Facet, Page, Query, query::after},
+    views::{
+        Facet, Page, Query,
+        query::{after, distinct},
+    },
 };
 
 /// By project, player id and mode.
@@ -128,6 +131,17 @@ pub(crate) fn leaderboard(txn: &impl Read, query: &Query) -> Result<Page> {
         rows.extend(STANDINGS.get(txn, &Key::of(&query.project).join(&parts.rest()))?.map(|it| (place.clone(), it)));
     }
     Ok(Page::of(query, rows, Standing::document))
+}
+
+/// Up to `limit` of the modes that have a leaderboard.
+pub(crate) fn modes(txn: &impl Read, project: &str, limit: usize) -> Result<Vec<String>> {
+    let mut modes = distinct(txn, &LEADERBOARDS, &Key::of(project), limit)?;
+    modes.retain(|mode| !mode.is_empty());
+    Ok(modes)
+}
+
+pub(crate) fn is_rated(txn: &impl Read, project: &str, player_id: &str) -> Result<bool> {
+    Ok(STANDINGS.first(txn, &KeyRange::under(&Key::of(project).text(player_id)))?.is_some())
 }
 
 /// A player's standing in every mode, and a page of their matches.

@@ -1,6 +1,6 @@
 //! Asking a view for a page.
 
-use matchspool_queue::{Key, KeyRange};
+use matchspool_queue::{Key, KeyRange, Read, Result, Table};
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 
@@ -151,6 +151,20 @@ impl Page {
     pub(crate) fn continued_at(self, cursor: &Key) -> Self {
         Self { next: Some(hex::encode(cursor.as_bytes())), ..self }
     }
+}
+
+/// Up to `limit` of the different texts that follow `prefix` in a table's keys, in order. It takes a look-up for each.
+pub(super) fn distinct(txn: &impl Read, table: &Table<()>, prefix: &Key, limit: usize) -> Result<Vec<String>> {
+    let (mut texts, mut rest) = (Vec::new(), KeyRange::under(prefix).reversed());
+    while texts.len() < limit
+        && let Some((key, ())) = table.first(txn, &rest)?
+    {
+        let text = after(prefix, &key).parts().text();
+        rest = rest.before(prefix.clone().text(&text));
+        texts.push(text);
+    }
+    texts.reverse();
+    Ok(texts)
 }
 
 /// What follows `prefix` in `key`.

@@ -6,6 +6,7 @@
 mod openapi;
 mod records;
 mod reports;
+mod schema;
 mod signatures;
 
 use std::{

@@ -4,9 +4,12 @@ use std::{io, sync::LazyLock};
 
 use axum::body::Body;
 use matchspool_queue::MemoryDisk;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{FENCED, OPEN, RACE, Reply, SLOW, Server, eventually};
+use crate::{
+    FENCED, OPEN, RACE, Reply, SLOW, Server, eventually,
+    schema::{conforms, resolve},
+};
 
 static DOCUMENT: LazyLock<Value> =
     LazyLock::new(|| serde_json::from_str(include_str!("../../src/http/openapi.json")).unwrap());
@@ -18,39 +21,12 @@ pub(crate) fn check(method: &str, path: &str, reply: &Reply) {
     }
 
     let path = if path.starts_with("/v1/matches/") { "/v1/matches/{matchId}" } else { path };
-    let response = resolve(&DOCUMENT["paths"][path][method.to_lowercase()]["responses"][reply.status.to_string()]);
+    let response =
+        resolve(&DOCUMENT, &DOCUMENT["paths"][path][method.to_lowercase()]["responses"][reply.status.to_string()]);
     assert!(response.is_object(), "{method} {path} answered an undocumented {}: {}", reply.status, reply.body);
 
     assert_eq!(reply.headers.contains_key("Retry-After"), response["headers"].get("Retry-After").is_some());
-    conforms(&reply.body, &response["content"]["application/json"]["schema"]);
-}
-
-fn resolve(node: &Value) -> &Value {
-    node["$ref"].as_str().map_or(node, |target| DOCUMENT.pointer(&target[1..]).unwrap())
-}
-
-/// Stricter than JSON Schema: where a schema lists properties, no other may appear.
-fn conforms(value: &Value, schema: &Value) {
-    let schema = resolve(schema);
-    let allows =
-        |kind: &str| schema["type"] == kind || schema["type"].as_array().is_some_and(|any| any.contains(&json!(kind)));
-    let is_allowed = match value {
-        Value::Null => allows("null"),
-        Value::Bool(_) => allows("boolean"),
-        Value::Number(number) => allows("number") || (number.is_i64() && allows("integer")),
-        Value::String(_) => allows("string"),
-        Value::Array(_) => allows("array"),
-        Value::Object(_) => allows("object"),
-    };
-    assert!(is_allowed && schema["enum"].as_array().is_none_or(|any| any.contains(value)), "{value} is no {schema}");
-
-    for key in schema["required"].as_array().into_iter().flatten() {
-        assert!(value.get(key.as_str().unwrap()).is_some(), "{value} lacks {key}");
-    }
-    for (key, field) in value.as_object().into_iter().flatten().filter(|_| schema.get("properties").is_some()) {
-        conforms(field, &schema["properties"][key]);
-    }
-    value.as_array().into_iter().flatten().for_each(|item| conforms(item, &schema["items"]));
+    conforms(&DOCUMENT, &reply.body, &response["content"]["application/json"]["schema"]);
 }
 
 #[tokio::test]
@@ -63,7 +39,7 @@ async fn every_documented_answer_to_a_post_can_be_had() {
     for (path, operations) in DOCUMENT["paths"].as_object().unwrap() {
         let Some(operation) = operations.get("post") else { continue };
         let content = &operation["requestBody"]["content"]["application/json"];
-        conforms(&content["example"], &content["schema"]);
+        conforms(&DOCUMENT, &content["example"], &content["schema"]);
 
         for status in operation["responses"].as_object().unwrap().keys() {
             provoke(path, &content["example"], status.parse().unwrap()).await;

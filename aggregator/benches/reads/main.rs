@@ -1,0 +1,104 @@
+//! How long every list and page takes with a full store, over loopback HTTP and from a real file.
+//!
+//! `cargo bench --workspace --bench reads -- [MATCHES]`. It fails if a median is over the target.
+
+mod fill;
+
+use std::{
+    error::Error,
+    io::{Read, Write},
+    net::{SocketAddr, TcpStream},
+    time::{Duration, Instant},
+};
+
+use matchspool_aggregator::{Aggregator, Config, Engine};
+use matchspool_queue::FileDisk;
+use serde_json::Value;
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+const TARGET: Duration = Duration::from_millis(50);
+const REQUESTS: usize = 21;
+
+const LISTS: &str = "matches matches?server=server-7 matches?mode=GT_CTF&build=1.2 matches?mode=GT_CTF&build=none \
+    matches?server=server-7&mode=none matches.csv servers servers/server-0/heartbeats \
+    servers/server-0/heartbeats?step=3600 builds sessions runs crashes crash-groups diagnostics frames events \
+    events?server=server-7 encounters encounter-stats players players?mode=GT_CTF dead-batches ledger projects status \
+    matches?limit=1000 matches.csv?limit=1000";
+
+const PAGES: &str = "/ /servers/server-0 /servers/server-0?window=24h /builds /matches /matches?mode=GT_CTF&build=1.2 \
+    /matches/match-5 /players /crashes /crashes?server=server-7 /runs /encounters /pipeline";
+
+fn main() -> Result<()> {
+    let matches = std::env::args().skip(1).find(|arg| arg != "--bench").map_or(Ok(100_000), |arg| arg.parse())?;
+    let folder = tempfile::tempdir()?;
+    let now_ms = jiff::Timestamp::now().as_millisecond();
+    let engine = Engine::open(FileDisk::new(folder.path().join("aggregator.redb")), Config::default(), now_ms)?;
+
+    let started = Instant::now();
+    fill::fill(&engine, matches)?;
+    println!("{matches} matches, {} MiB, stored in {:.0?}", engine.store().file_bytes() >> 20, started.elapsed());
+
+    let address = serve(Aggregator::new(engine))?;
+    let mut slow = Vec::new();
+    println!("{:>9} {:>9} {:>9} {:>7}", "median ms", "worst ms", "CPU ms", "KiB");
+    for path in paths(address)? {
+        let (mut times, mut bytes, cpu_before) = (Vec::new(), 0, cpu_time());
+        for _ in 0..REQUESTS {
+            let started = Instant::now();
+            bytes = get(address, &path)?.len();
+            times.push(started.elapsed());
+        }
+        times.sort();
+        let cpu = cpu_time().saturating_sub(cpu_before) / REQUESTS as u32;
+        let [median, worst, cpu] = [times[REQUESTS / 2], times[REQUESTS - 1], cpu].map(|it| it.as_secs_f64() * 1000.0);
+        println!("{median:9.1} {worst:9.1} {cpu:9.1} {:7}  {path:.70}", bytes >> 10);
+        slow.extend((times[REQUESTS / 2] > TARGET).then_some(path));
+    }
+    if slow.is_empty() { Ok(()) } else { Err(format!("over {TARGET:?}: {slow:?}").into()) }
+}
+
+fn paths(address: SocketAddr) -> Result<Vec<String>> {
+    let first = |list: &str, field: &str| -> Result<String> {
+        let page: Value = serde_json::from_slice(&get(address, &format!("/api/v1/{list}"))?)?;
+        Ok(page.pointer(field).and_then(Value::as_str).ok_or(format!("{list} has no {field}"))?.to_owned())
+    };
+    let player = first("players", "/items/0/playerId")?;
+    let found = [
+        format!("/api/v1/matches?cursor={}", first("matches?limit=1000", "/next")?),
+        format!("/api/v1/matches?player={player}"),
+        format!("/api/v1/players/{player}"),
+        format!("/players/{player}"),
+        format!("/crashes?fingerprint={}", first("crashes", "/items/0/fingerprint")?),
+        format!("/crashes/{}", first("crashes", "/items/0/id")?),
+        format!("/runs/{}", first("runs", "/items/0/id")?),
+    ];
+    let lists = LISTS.split(' ').map(|list| format!("/api/v1/{list}"));
+    Ok(PAGES.split(' ').map(String::from).chain(found).chain(lists).collect())
+}
+
+fn serve(aggregator: Aggregator) -> Result<SocketAddr> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
+    let address = listener.local_addr()?;
+    std::thread::spawn(move || runtime.block_on(async { axum::serve(listener, aggregator.api_routes()).await }));
+    Ok(address)
+}
+
+/// The body, on a connection of its own.
+fn get(address: SocketAddr, path: &str) -> Result<Vec<u8>> {
+    let (mut stream, mut answer) = (TcpStream::connect(address)?, Vec::new());
+    stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())?;
+    stream.read_to_end(&mut answer)?;
+    match answer.windows(4).position(|it| it == b"\r\n\r\n") {
+        Some(end) if answer.starts_with(b"HTTP/1.0 200") => Ok(answer.split_off(end + 4)),
+        _ => Err(format!("{path}: {:.300}", String::from_utf8_lossy(&answer)).into()),
+    }
+}
+
+/// Of the process's living threads. Zero off Linux.
+fn cpu_time() -> Duration {
+    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
+    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum())
+}
