@@ -23,6 +23,8 @@ pub struct Config {
     pub retention: Retention,
     /// Who is sent items. Each has a name of its own.
     pub sinks: Vec<Sink>,
+    /// The most series that one metric has besides its overflow series.
+    pub max_metric_series: usize,
 }
 
 /// How one project's players are treated.
@@ -64,6 +66,7 @@ impl Default for Config {
             quota_bytes: 32 << 30,
             retention: Retention::default(),
             sinks: Vec::new(),
+            max_metric_series: 2000,
         }
     }
 }

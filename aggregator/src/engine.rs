@@ -51,8 +51,8 @@ impl Engine {
 
     /// Why no batch should be applied just now, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
-        let for_sinks = outbox::bytes_held(&self.store, &self.config.sinks);
-        let full = self.store.used_bytes().saturating_sub(for_sinks) >= self.config.quota_bytes;
+        let quota = self.config.quota_bytes;
+        let full = self.store.used_bytes() >= quota && self.charged_bytes() >= quota;
         self.store.trouble().or_else(|| full.then(|| "the aggregator is at its disk quota".into()))
     }
 
@@ -90,6 +90,11 @@ impl Engine {
     /// One line per record kind of `project`.
     pub fn ledger(&self, project: &str) -> Result<Vec<LedgerLine>> {
         self.store.read(|txn| ledger::lines(txn, project))
+    }
+
+    /// What counts against the quota. Sinks have quotas of their own, so that a dead one cannot stop intake.
+    pub(crate) fn charged_bytes(&self) -> u64 {
+        self.store.used_bytes().saturating_sub(outbox::bytes_held(&self.store))
     }
 
     pub(crate) fn config(&self) -> &Config {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::{
     Engine,
     engine::Context,
-    intake,
+    intake, sinks,
     views::{
         documents::{self, Collection},
         events, players,
@@ -32,6 +32,7 @@ impl Engine {
                 "ratings": players::erase_player(txn, project, &player_id)?,
                 "eventBatches": events::erase_player(txn, project, &player_id)?,
                 "openMatchParts": intake::erase_player(txn, project, &player_id, &stand_in)?,
+                "sinkItems": sinks::erase_player(txn, project, &player_id, &stand_in)?,
             });
             for collection in Collection::ALL {
                 let touched = match collection {

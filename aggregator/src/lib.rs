@@ -15,7 +15,9 @@ mod intake;
 mod item;
 mod ledger;
 mod link;
+mod metrics;
 mod origin;
+pub mod otlp;
 mod render;
 mod results;
 mod retention;
@@ -35,6 +37,7 @@ use matchspool_proto::{
     v1::{CollectorStatus, ForwardRequest},
 };
 use matchspool_queue::GroupCommit;
+pub use metrics::reference as metrics_reference;
 pub use origin::Origin;
 use parking_lot::Mutex;
 pub use retention::{DataKind, Limit, Retention};
@@ -66,6 +69,10 @@ struct Shared {
     /// The items of each commit, once it is durable.
     committed: broadcast::Sender<Arc<[Item]>>,
     outlets: Vec<sinks::delivery::Outlet>,
+    meter: Mutex<metrics::Meter>,
+    baseline: metrics::Baseline,
+    /// Set while metrics are exported over OTLP.
+    metric_exports: Mutex<Option<otlp::Exports>>,
     /// What each collector last said of itself, and when.
     collectors: Mutex<BTreeMap<String, (i64, CollectorStatus)>>,
     tails: api::Tails,
@@ -76,6 +83,9 @@ impl Aggregator {
     pub fn new(engine: Engine) -> Self {
         Self(Arc::new(Shared {
             outlets: engine.config().sinks.iter().map(sinks::delivery::Outlet::new).collect(),
+            meter: Mutex::new(metrics::Meter::new(engine.config().max_metric_series)),
+            baseline: metrics::Baseline::new(&engine, now_ms()),
+            metric_exports: Mutex::default(),
             engine,
             commits: GroupCommit::default(),
             committed: broadcast::Sender::new(16),
@@ -155,6 +165,7 @@ impl Shared {
     fn announce(&self, items: Vec<Item>) {
         if !items.is_empty() {
             self.outlets.iter().for_each(|outlet| outlet.notice(&items));
+            self.meter.lock().observe(&items, now_ms());
             // It fails only when nobody listens.
             let _ = self.committed.send(items.into());
         }

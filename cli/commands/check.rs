@@ -43,6 +43,7 @@ impl Check {
             secrets::link_key().map(drop),
             AggregatorService::admin_token(aggregator).map(drop),
             AggregatorService::config(context, aggregator).map(drop),
+            context.otlp(aggregator).map(drop),
         ];
         checks.extend(listeners.map(|(name, address)| context.check_listener(name, address, service)));
 

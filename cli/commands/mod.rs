@@ -5,6 +5,7 @@ mod check;
 mod demo;
 mod drain;
 mod health;
+mod dead_letters;
 mod import;
 mod keygen;
 mod load;
@@ -52,6 +53,8 @@ pub(crate) enum Command {
     Drain(drain::Drain),
     /// Save snapshots of running services
     Backup(backup::Backup),
+    /// List, replay or discard the items that sinks have refused
+    DeadLetters(dead_letters::DeadLetters),
     /// Report every mistake in the settings, without starting anything
     Check(check::Check),
     /// Print fresh secrets and a namespace
@@ -80,6 +83,7 @@ impl Command {
             Self::Health(command) => block_on(command.run(&context))?,
             Self::Drain(command) => block_on(command.run(&context))?,
             Self::Backup(command) => block_on(command.run(&context))?,
+            Self::DeadLetters(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen(command) => command.run()?,
             Self::Completions { shell } => {

@@ -46,9 +46,9 @@ impl AggregatorService {
         intake: Option<Intake>,
         registry: SharedRegistry,
     ) -> Result<Self, Failure> {
-        let config = Self::config(context, flags)?;
+        let mut config = Self::config(context, flags)?;
         let admin_token = Self::admin_token(flags)?;
-        let exports = Exports::prepare(context, &config.sinks)?;
+        let exports = Exports::prepare(context, service, flags, &mut config.sinks)?;
         let api = Listener::bind("api", flags.api_listen, context, service, None)?;
         let intake = intake.map(|intake| intake.bind(context, service)).transpose()?;
 
@@ -88,6 +88,7 @@ impl AggregatorService {
             quota_bytes: flags.state_quota,
             retention: context.file.retention.clone(),
             sinks: context.sinks(flags)?,
+            max_metric_series: usize::try_from(flags.max_metric_series).unwrap_or(usize::MAX),
         })
     }
 
@@ -96,6 +97,7 @@ impl AggregatorService {
         // A reload that is sent to every service must not kill this one.
         signals::on_hangup(|| {})?;
 
+        aggregator.register_metrics(&mut registry.lock());
         let watched = aggregator.clone();
         let trouble = move || watched.engine().trouble();
         let api_routes = guard::guarded(

@@ -95,6 +95,18 @@ pub(crate) struct AggregatorFlags {
     #[arg(long, env = "MATCHSPOOL_WEBHOOK", value_name = "URL", value_delimiter = ' ')]
     pub(crate) webhook: Vec<String>,
 
+    /// Export metrics and logs to this OTLP base URL; the standard OTEL_* variables apply
+    #[arg(long, env = "MATCHSPOOL_OTLP", value_name = "URL")]
+    pub(crate) otlp: Option<String>,
+
+    /// Export every event as an OTLP log record too
+    #[arg(long, env = "MATCHSPOOL_OTLP_EVENTS", value_parser = BoolishValueParser::new())]
+    pub(crate) otlp_events: bool,
+
+    /// The most series of one metric; the rest share an overflow series
+    #[arg(long, env = "MATCHSPOOL_MAX_METRIC_SERIES", value_name = "N", default_value = "2000", value_parser = values::count)]
+    pub(crate) max_metric_series: u64,
+
     /// A TOML file that adds or changes metrics and modes
     #[arg(long, env = "MATCHSPOOL_RULES", value_name = "FILE")]
     pub(crate) rules: Option<PathBuf>,

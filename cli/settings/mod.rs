@@ -5,6 +5,7 @@
 
 mod file;
 mod flags;
+mod otlp;
 mod projects;
 pub(crate) mod secrets;
 mod section;
@@ -21,6 +22,8 @@ use clap::{Parser, error::ErrorKind};
 pub(crate) use file::ConfigFile;
 pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, ServiceFlags};
 use matchspool_scoring::Rules;
+pub(crate) use otlp::Otlp;
+pub(crate) use sinks::OTLP_SINK;
 pub(crate) use projects::default_key;
 
 use crate::{failure::Failure, tls::ClientTls};

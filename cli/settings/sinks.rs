@@ -3,7 +3,7 @@
 use axum::http::{HeaderName, HeaderValue, Uri};
 use matchspool_aggregator::{
     ItemKind,
-    sinks::{Sink, Target, WebhookSecret},
+    sinks::{ClickHouseLogin, MatchApiTerms, Sink, Target, WebhookSecret},
 };
 
 use crate::{
@@ -15,12 +15,15 @@ use crate::{
     },
 };
 
+/// The name of the sink that carries OTLP logs.
+pub(crate) const OTLP_SINK: &str = "otlp";
+
 const WEBHOOK_SECRET: &str = "MATCHSPOOL_WEBHOOK_SECRET";
 const MAX_CONCURRENCY: u64 = 64;
 
 type ReadTarget = fn(&mut Section<'_>) -> Option<(Target, Uri)>;
 
-const TYPES: [(&str, ReadTarget); 1] = [("webhook", webhook)];
+const TYPES: [(&str, ReadTarget); 5] = [("webhook", webhook), ("match_api", match_api), ("postgrest", postgrest), ("sentry", sentry), ("clickhouse", clickhouse)];
 
 impl Context {
     /// Every sink, from the flags and from the file.
@@ -55,7 +58,7 @@ pub(super) fn read(root: &mut Section<'_>) -> Vec<Sink> {
     let mut sinks: Vec<Sink> = Vec::new();
     for mut section in root.sections("sinks") {
         let Some(sink) = read_sink(&mut section) else { continue };
-        if sinks.iter().any(|other| other.name == sink.name) {
+        if sink.name == OTLP_SINK || sinks.iter().any(|other| other.name == sink.name) {
             section.mistake("name", format!("there is already a sink {:?}; give each a name", sink.name));
         }
         sinks.push(sink);
@@ -97,12 +100,39 @@ fn read_sink(section: &mut Section<'_>) -> Option<Sink> {
 
 fn webhook(section: &mut Section<'_>) -> Option<(Target, Uri)> {
     let secret = section.secret("secret", |text| WebhookSecret::parse(text).map(drop));
-    Some((Target::Webhook(secret.and_then(|text| WebhookSecret::parse(&text).ok())), url(section, "url")?))
+    Some((Target::Webhook(secret.and_then(|text| WebhookSecret::parse(&text).ok())), read_url(section)?))
+}
+
+fn match_api(section: &mut Section<'_>) -> Option<(Target, Uri)> {
+    let signing_secret = section.secret("signing_secret", |_| Ok(()));
+    let timestamped = section.value("signature", |text| one_of(text, [("body", false), ("timestamped", true)]));
+    let poll = section.value("poll", values::switch).unwrap_or(false);
+    let (key, url) = section.required_secret("key", fits_a_header).zip(read_url(section))?;
+    Some((Target::MatchApi(MatchApiTerms { key, signing_secret, timestamped: timestamped.unwrap_or(false), poll }), url))
+}
+
+fn postgrest(section: &mut Section<'_>) -> Option<(Target, Uri)> {
+    let target = Target::Postgrest(section.secret("key", fits_a_header));
+    let url = read_url(section)?;
+    // Supabase shows a project's URL without the path of its REST API.
+    let is_bare = url.path() == "/" && url.query().is_none() && url.host().is_some_and(|it| it.ends_with(".supabase.co"));
+    Some((target, if is_bare { format!("{url}rest/v1").parse().ok()? } else { url }))
+}
+
+fn sentry(section: &mut Section<'_>) -> Option<(Target, Uri)> {
+    Target::sentry(&section.required_secret("dsn", |dsn| Target::sentry(dsn).map(drop))?).ok()
+}
+
+fn clickhouse(section: &mut Section<'_>) -> Option<(Target, Uri)> {
+    let plain = |text: &str| fits_a_header(text).map(|()| text.to_owned());
+    let (database, user) = (section.value("database", plain), section.value("user", plain));
+    let password = section.secret("password", fits_a_header);
+    Some((Target::ClickHouse(ClickHouseLogin { database, user, password }), read_url(section)?))
 }
 
 /// A URL can hold a token, so it can be given in every way that a secret can.
-fn url(section: &mut Section<'_>, key: &str) -> Option<Uri> {
-    values::http_url(&section.required_secret(key, |text| values::http_url(text).map(drop))?).ok()
+fn read_url(section: &mut Section<'_>) -> Option<Uri> {
+    values::http_url(&section.required_secret("url", |text| values::http_url(text).map(drop))?).ok()
 }
 
 fn read_header(section: &mut Section<'_>) -> Option<(HeaderName, HeaderValue)> {

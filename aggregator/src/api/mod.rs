@@ -1,5 +1,6 @@
 //! The HTTP API under `/api/v1/`.
 
+mod dead_letters;
 mod match_csv;
 mod openapi;
 mod params;
@@ -11,7 +12,7 @@ use axum::{
     extract::{Path, State},
     http::{StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
-    routing::{MethodRouter, get},
+    routing::{MethodRouter, get, post},
 };
 use matchspool_queue::ReadTxn;
 pub(crate) use params::{DEFAULT_PROJECT, Params};
@@ -56,6 +57,8 @@ pub(crate) fn routes(aggregator: Aggregator) -> Router {
         .route("/matches/{id}/report", get(match_report))
         .route("/matches.csv", get(match_csv::list))
         .route("/tail", get(tail::follow))
+        .route("/dead-letters", get(dead_letters::list).delete(dead_letters::discard))
+        .route("/dead-letters/replay", post(dead_letters::replay))
         .route("/ledger", get(ledger_lines))
         .route("/projects", get(projects))
         .route("/status", get(status::status));

@@ -42,7 +42,7 @@ impl Aggregator {
             "collectors": collectors.collect::<Value>(),
             "ledger": lines,
             "sinks": sinks,
-            "otlp": null,
+            "otlp": crate::otlp::status(self),
         }))
     }
 }

@@ -6,6 +6,7 @@ use matchspool_queue::{Result, Store};
 
 use crate::sinks::{
     Accounts, Answer, Request, Sink, dead_letters,
+    delivery::LastAnswer,
     http::quote,
     outbox::{Lane, Outbox},
     pace::Pause,
@@ -60,8 +61,9 @@ pub struct Ticket(u64);
 pub(crate) struct Health {
     /// Requests in a row that got nowhere.
     pub(crate) failures: u32,
-    /// The last answer: when it came, what it meant, and what it said, without secrets.
-    pub(crate) last: Option<(i64, Verdict, String)>,
+    pub(crate) last: Option<LastAnswer>,
+    /// See [`Judgement::rejected`].
+    pub(crate) rejected: u64,
     /// The receiver wants nothing more.
     pub(crate) disabled: bool,
 }
@@ -101,14 +103,14 @@ impl Courier {
         }
 
         let save = self.has_unsaved().then(|| self.save_pause.end(now_ms).unwrap_or(now_ms));
-        let jobs = self.windows.iter().flat_map(|window| &window.jobs).filter_map(|job| job.pause.end(now_ms));
+        let jobs = self.windows.iter().filter_map(|window| window.next_change_ms(now_ms));
         Ok(jobs.chain(save).chain(self.pause.end(now_ms)).min().map_or(Next::Idle, Next::WaitUntil))
     }
 
     /// Takes the outcome of the request that went with `ticket`.
     pub fn answer(&mut self, ticket: Ticket, answer: Answer, now_ms: i64) {
         let Some((lane, mut job)) = self.under_way.remove(&ticket) else { return };
-        let Judgement { mut verdict, pause_ms, summary } =
+        let Judgement { mut verdict, pause_ms, rejected, summary } =
             answer.map_or_else(Judgement::unanswered, |response| self.protocol.judge(job.route, &response, now_ms));
         let (summary, backoff) = (quote(&summary, &self.secrets), self.protocol.backoff());
         self.pause.extend(now_ms, pause_ms.unwrap_or(0));
@@ -128,6 +130,10 @@ impl Courier {
         match verdict {
             Verdict::Delivered => {
                 window.settle(&job, None);
+                self.note_success();
+            }
+            Verdict::Continue { route, wait_ms } => {
+                window.put_back(Job { route, pause: Pause::new(now_ms, wait_ms), parcels: job.parcels, ..Job::default() });
                 self.note_success();
             }
             Verdict::Refused if job.parcels.len() > 1 => window.bisect(job),
@@ -153,7 +159,8 @@ impl Courier {
                 }
             }
         }
-        self.health.last = Some((now_ms, verdict, summary));
+        self.health.rejected = self.health.rejected.saturating_add(rejected);
+        self.health.last = Some(LastAnswer { time_ms: now_ms, verdict, summary });
     }
 
     /// Makes what has been delivered or refused so far last. [`next`](Self::next) does so by itself from time to time.

@@ -16,11 +16,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Aggregator, Item, TaskDied, now_ms, render,
-    sinks::{Answer, Courier, Next, Request, Sink, Ticket, courier::Health, http, outbox::Outbox, protocol::Verdict},
+    sinks::{Answer, Courier, Next, Request, Sink, Target, Ticket, courier::Health, http, outbox::Outbox, protocol::Verdict},
 };
 
 /// How long a stopping aggregator goes on delivering.
-const DRAIN_TIME: Duration = Duration::from_secs(2);
+pub(crate) const DRAIN_TIME: Duration = Duration::from_secs(2);
 
 /// The longest sleep, so that a failed store or a clock that jumped is noticed.
 const RECHECK_MS: i64 = 1000;
@@ -34,10 +34,19 @@ pub trait Transport: Clone + Send + Sync + 'static {
 /// What a sink's task shares with the rest of the aggregator.
 pub(crate) struct Outlet {
     pub(crate) sink: Sink,
-    pub(super) wake: Notify,
+    wake: Notify,
     /// No request starts after this time.
     leased_until_ms: AtomicI64,
     health: Mutex<Health>,
+}
+
+/// The latest that a receiver has said.
+#[derive(Debug, Clone)]
+pub(crate) struct LastAnswer {
+    pub(crate) time_ms: i64,
+    pub(crate) verdict: Verdict,
+    /// Without secrets.
+    pub(crate) summary: String,
 }
 
 impl Aggregator {
@@ -67,12 +76,18 @@ impl Aggregator {
     pub fn lease_sink(&self, name: &str, until_unix_ms: i64) {
         if let Some(outlet) = self.outlet(name) {
             outlet.leased_until_ms.store(until_unix_ms, Ordering::Relaxed);
-            outlet.wake.notify_one();
+            outlet.wake();
         }
     }
 
     pub(crate) fn outlet(&self, name: &str) -> Option<&Outlet> {
         self.0.outlets.iter().find(|outlet| outlet.sink.name == name)
+    }
+
+    /// The log records that a partial success has left out, if OTLP logs are exported.
+    pub(crate) fn rejected_log_records(&self) -> Option<u64> {
+        let logs = self.0.outlets.iter().find(|outlet| matches!(outlet.sink.target, Target::OtlpLogs(_)))?;
+        Some(logs.health.lock().rejected)
     }
 
     /// The `sinks` of `/api/v1/status`.
@@ -83,10 +98,6 @@ impl Aggregator {
     fn sink_status(&self, txn: &impl Read, outlet: &Outlet, now_ms: i64) -> Result<Value> {
         let (sink, outbox, health) = (&outlet.sink, Outbox::of(&outlet.sink.name), outlet.health.lock().clone());
         let accounts = outbox.accounts(txn)?;
-        let lag_ms = outbox.oldest_queued_ms(txn)?.map_or(0, |queued_ms| now_ms.saturating_sub(queued_ms).max(0));
-        let last = health.last.as_ref().map(|(time_ms, verdict, summary)| {
-            json!({"time": render::time(time_ms.saturating_mul(1000)), "ok": *verdict == Verdict::Delivered, "summary": summary})
-        });
         Ok(json!({
             "name": sink.name,
             "type": sink.target.name(),
@@ -95,13 +106,13 @@ impl Aggregator {
             "waiting": accounts.waiting,
             "waitingBytes": self.engine().store().table_bytes(outbox.table()),
             "quotaBytes": sink.quota_bytes,
-            "lagSeconds": lag_ms as f64 / 1000.0,
+            "lagSeconds": outbox.lag_seconds(txn, now_ms)?,
             "delivered": accounts.delivered,
             "deadLetters": accounts.dead,
             "dropped": accounts.dropped,
             "skipped": accounts.skipped,
             "failures": health.failures,
-            "lastResponse": last,
+            "lastResponse": health.last.as_ref().map(LastAnswer::document),
         }))
     }
 
@@ -124,7 +135,8 @@ impl Aggregator {
                     under_way.spawn(async move { (ticket, send(&transport, request, timeout).await) });
                     continue;
                 }
-                _ if stopping && under_way.is_empty() => return Ok(()),
+                Next::Idle if stopping && under_way.is_empty() => return Ok(()),
+                _ if stopping && under_way.is_empty() && outlet.state(now_ms()) != "ok" => return Ok(()),
                 Next::WaitUntil(time_ms) => time_ms.saturating_sub(now_ms()).clamp(1, RECHECK_MS),
                 Next::Idle => RECHECK_MS,
             };
@@ -171,23 +183,40 @@ impl Outlet {
     /// These items have been committed.
     pub(crate) fn notice(&self, items: &[Item]) {
         if items.iter().any(|item| self.sink.wants(item)) {
-            self.wake.notify_one();
+            self.wake();
         }
+    }
+
+    pub(crate) fn wake(&self) {
+        self.wake.notify_one();
     }
 
     pub(crate) fn state(&self, now_ms: i64) -> &'static str {
         let health = self.health.lock();
-        match health.last {
+        match &health.last {
             _ if !self.is_leased(now_ms) => "standby",
             _ if health.disabled => "disabled",
-            Some((_, Verdict::Misconfigured, _)) => "paused",
-            Some((_, Verdict::Unavailable | Verdict::Failed, _)) => "retrying",
-            _ => "ok",
+            last => last.as_ref().map_or("ok", LastAnswer::state),
         }
     }
 
     fn is_leased(&self, now_ms: i64) -> bool {
         now_ms < self.leased_until_ms.load(Ordering::Relaxed)
+    }
+}
+
+impl LastAnswer {
+    pub(crate) fn state(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Misconfigured | Verdict::Gone => "paused",
+            Verdict::Unavailable | Verdict::Failed => "retrying",
+            Verdict::Delivered | Verdict::Continue { .. } | Verdict::Refused => "ok",
+        }
+    }
+
+    pub(crate) fn document(&self) -> Value {
+        let ok = matches!(self.verdict, Verdict::Delivered | Verdict::Continue { .. });
+        json!({"time": render::time(self.time_ms.saturating_mul(1000)), "ok": ok, "summary": self.summary})
     }
 }
 

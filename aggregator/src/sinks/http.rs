@@ -4,12 +4,16 @@ use std::fmt;
 
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header::RETRY_AFTER};
 use bytes::Bytes;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// How much of an answer is quoted in the status and in dead letters.
 const QUOTED_CHARS: usize = 300;
 
 /// Anything shorter is no secret, and hiding it would garble the text around it.
 const MIN_SECRET_BYTES: usize = 6;
+
+/// What is escaped in one part of a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 /// One request to a receiver.
 #[derive(Clone)]
@@ -38,6 +42,28 @@ pub struct Response {
 
 /// A response, or why there was none.
 pub type Answer = Result<Response, String>;
+
+/// A URL to which paths and parameters are added.
+pub(super) struct Base {
+    /// Without a slash at its end.
+    start: String,
+    query: Option<String>,
+}
+
+impl Base {
+    /// `url`, less `ending` if it has it.
+    pub(super) fn new(url: &Uri, ending: &str) -> Self {
+        let whole = url.to_string();
+        let start = whole.split('?').next().unwrap_or_default().trim_end_matches('/');
+        Self { start: start.strip_suffix(ending).unwrap_or(start).into(), query: url.query().map(str::to_owned) }
+    }
+
+    pub(super) fn url(&self, path: &str, parameters: &[(&str, &str)]) -> String {
+        let added = parameters.iter().map(|(name, value)| format!("{name}={}", escape(value)));
+        let query = self.query.iter().cloned().chain(added).collect::<Vec<_>>().join("&");
+        format!("{}/{path}{}{query}", self.start, if query.is_empty() { "" } else { "?" })
+    }
+}
 
 impl Request {
     pub(crate) fn post(url: impl ToString, content_type: &str, body: impl Into<Bytes>) -> Self {
@@ -86,7 +112,11 @@ impl Response {
     }
 }
 
-pub(crate) fn seconds_as_ms(text: &str) -> Option<i64> {
+pub(super) fn escape(text: &str) -> impl fmt::Display {
+    utf8_percent_encode(text, RESERVED)
+}
+
+pub(super) fn seconds_as_ms(text: &str) -> Option<i64> {
     text.trim().parse::<f64>().ok().filter(|seconds| *seconds >= 0.0).map(|seconds| (seconds * 1000.0) as i64)
 }
 

@@ -6,18 +6,28 @@
 //!
 //! Delivery is at least once. An item has the same idempotency key on every attempt and on every aggregator.
 
+mod clickhouse;
 mod courier;
-pub(crate) mod dead_letters;
+mod dead_letters;
 pub(crate) mod delivery;
-mod http;
+pub(crate) mod http;
+mod match_api;
 pub(crate) mod outbox;
-mod pace;
+pub(crate) mod pace;
+mod postgrest;
 pub(crate) mod protocol;
+mod sentry;
 mod sink;
+mod tables;
+mod upkeep;
 mod webhook;
 mod window;
 
 pub use courier::{Courier, Next, Ticket};
+pub use clickhouse::ClickHouseLogin;
+pub use dead_letters::Selection;
+pub use match_api::MatchApiTerms;
+pub(crate) use upkeep::{erase_player, forget_removed_sinks};
 pub use delivery::Transport;
 pub use http::{Answer, Request, Response};
 pub use outbox::Accounts;

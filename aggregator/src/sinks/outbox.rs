@@ -16,7 +16,6 @@ use crate::{
     item::Body,
     render,
     sinks::{
-        Sink,
         protocol::{Outgoing, json_bytes},
     },
 };
@@ -40,7 +39,7 @@ pub struct Accounts {
     /// Given up for lack of room, or lost to damage.
     #[prost(uint64, tag = "4")]
     pub dropped: u64,
-    /// Left to another aggregator, or erased.
+    /// Left to another aggregator, erased, or discarded by an operator.
     #[prost(uint64, tag = "5")]
     pub skipped: u64,
     /// Rises when rows change in a way that a courier must not miss.
@@ -74,15 +73,18 @@ pub(super) struct Row {
     /// See [`Engine::skip_sink_before`].
     #[prost(uint64, tag = "7")]
     pub(super) mark: u64,
-    /// The documents and events in it.
+    /// The items in it.
     #[prost(uint64, tag = "8")]
     pub(super) count: u64,
-    /// JSON.
-    #[prost(bytes = "bytes", repeated, tag = "9")]
-    pub(super) documents: Vec<Bytes>,
+    /// JSON, unless it is a block of events.
+    #[prost(bytes = "bytes", tag = "9")]
+    pub(super) document: Bytes,
     /// An encoded `Records`.
     #[prost(bytes = "bytes", tag = "10")]
     pub(super) events: Bytes,
+    /// Why the receiver refused it, if it is a dead letter.
+    #[prost(string, tag = "11")]
+    pub(super) refusal: String,
 }
 
 /// One sink's part of the store.
@@ -103,10 +105,9 @@ pub(crate) fn enqueue(context: Context<'_>, items: &[Item], mark: u64) -> Result
     Ok(())
 }
 
-/// What the sinks hold. They have quotas of their own, so that a dead sink cannot stop intake.
-pub(crate) fn bytes_held(store: &Store, sinks: &[Sink]) -> u64 {
-    let tables = sinks.iter().map(|sink| Outbox::of(&sink.name)).flat_map(|it| [it.dead_letter_table(), it.table]);
-    tables.map(|table| store.table_bytes(&table)).sum()
+/// What all outboxes and dead letters take.
+pub(crate) fn bytes_held(store: &Store) -> u64 {
+    store.tables().iter().filter(|table| table.starts_with(TABLE_PREFIX)).map(|table| store.table_bytes(table)).sum()
 }
 
 impl Engine {
@@ -137,6 +138,15 @@ impl Outbox {
         Self { name: sink.to_owned(), table: format!("{TABLE_PREFIX}{sink}/outbox") }
     }
 
+    /// Those of every sink that was ever given an item.
+    pub(super) fn all(txn: &impl Read) -> Result<Vec<Self>> {
+        Ok(ACCOUNTS.list(txn, &KeyRange::all(), usize::MAX)?.iter().map(|(key, _)| Self::of(&key.parts().text())).collect())
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
     pub(super) fn table(&self) -> &str {
         &self.table
     }
@@ -149,9 +159,10 @@ impl Outbox {
         Ok(ACCOUNTS.get(txn, &Key::of(&self.name))?.unwrap_or_default())
     }
 
-    /// When the item that has waited longest was queued.
-    pub(crate) fn oldest_queued_ms(&self, txn: &impl Read) -> Result<Option<i64>> {
-        Ok(self.heads(txn)?.iter().map(|row| row.queued_ms).min())
+    /// How long the oldest item has waited.
+    pub(crate) fn lag_seconds(&self, txn: &impl Read, now_ms: i64) -> Result<f64> {
+        let waits = self.heads(txn)?.into_iter().map(|row| now_ms.saturating_sub(row.queued_ms));
+        Ok(waits.fold(0, i64::max) as f64 / 1000.0)
     }
 
     /// Visits the rows of `lane` from number `from` on, each with its number and size, while `visit` returns true.
@@ -224,7 +235,7 @@ impl Outbox {
     }
 
     /// Removes the first rows of `lane` while `goes`, given a row and the bytes freed before it. Returns their items.
-    fn remove_while(&self, txn: &WriteTxn<'_>, lane: Lane, goes: impl Fn(&Row, u64) -> bool) -> Result<u64> {
+    pub(super) fn remove_while(&self, txn: &WriteTxn<'_>, lane: Lane, goes: impl Fn(&Row, u64) -> bool) -> Result<u64> {
         let (mut end, mut items, mut freed) = (0, 0, 0);
         self.read(txn, lane, 0, |number, row, bytes| {
             let goes = goes(&row, freed);
@@ -243,6 +254,11 @@ impl Accounts {
         self.waiting = self.waiting.saturating_sub(items);
         items
     }
+
+    pub(super) fn take_dead(&mut self, items: u64) -> u64 {
+        self.dead = self.dead.saturating_sub(items);
+        items
+    }
 }
 
 impl Lane {
@@ -259,12 +275,10 @@ impl Lane {
 
 impl Row {
     fn new(item: &Item, mark: u64, now_ms: i64) -> Self {
-        let (count, documents, events) = match &item.body {
-            Body::Events(records) => {
-                (records.counts().iter().map(|it| it.count).sum(), Vec::new(), records.encode_to_vec().into())
-            }
-            Body::Document(document) => (1, vec![json_bytes(document).into()], Bytes::new()),
-            Body::Heartbeat(_) => (1, item.documents().map(|it| json_bytes(&it).into()).collect(), Bytes::new()),
+        let (count, document, events) = match &item.body {
+            Body::Events(records) => (records.counts().iter().map(|it| it.count).sum(), Vec::new(), records.encode_to_vec()),
+            Body::Document(document) => (1, json_bytes(document), Vec::new()),
+            Body::Heartbeat(it) => (1, json_bytes(&render::heartbeat(&item.origin, &item.key, it)), Vec::new()),
         };
         Self {
             kind: item.kind.name().into(),
@@ -275,8 +289,9 @@ impl Row {
             queued_ms: now_ms,
             mark,
             count,
-            documents,
-            events,
+            document: document.into(),
+            events: events.into(),
+            refusal: String::new(),
         }
     }
 
@@ -284,7 +299,7 @@ impl Row {
     pub(super) fn unpack(&self) -> Vec<Outgoing<'_>> {
         let Some(kind) = ItemKind::named(&self.kind) else { return Vec::new() };
         let records = Records::decode(self.events.clone()).unwrap_or_default();
-        let stored = self.documents.iter().filter_map(|json| serde_json::from_slice(json).ok());
+        let stored = serde_json::from_slice(&self.document).into_iter();
         let documents = stored.chain(render::events(&records).map(|event| event.document(&self.origin)));
         let outgoing = documents.map(|document: serde_json::Value| {
             let of_event = |field: &str| document[field].as_str().filter(|_| kind == ItemKind::Event);
@@ -307,7 +322,7 @@ impl Row {
             key: item.key.clone(),
             time_unix_us: item.time_unix_us,
             count: 1,
-            documents: vec![json_bytes(&item.document).into()],
+            document: json_bytes(&item.document).into(),
             events: Bytes::new(),
             ..self.clone()
         }

@@ -12,7 +12,7 @@ pub(crate) struct Backoff {
 
 /// A stretch of time in which nothing is sent. A clock that jumps back ends it, and so cannot stretch it.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Pause {
+pub(crate) struct Pause {
     from_ms: i64,
     until_ms: i64,
 }
@@ -28,12 +28,12 @@ impl Backoff {
 }
 
 impl Pause {
-    pub(super) fn new(now_ms: i64, length_ms: i64) -> Self {
+    pub(crate) fn new(now_ms: i64, length_ms: i64) -> Self {
         Self { from_ms: now_ms, until_ms: now_ms.saturating_add(length_ms.min(MAX_PAUSE_MS)) }
     }
 
     /// When it ends, if it is not over.
-    pub(super) fn end(self, now_ms: i64) -> Option<i64> {
+    pub(crate) fn end(self, now_ms: i64) -> Option<i64> {
         (self.from_ms..self.until_ms).contains(&now_ms).then_some(self.until_ms)
     }
 

@@ -10,9 +10,8 @@ use crate::{
 
 /// Encodes items and judges answers. It keeps no item, and knows nothing of retries.
 pub(crate) trait Protocol: Send {
-    /// The most items and encoded bytes that one request holds. An item that is larger goes alone.
-    fn capacity(&self) -> (usize, usize) {
-        (1, 1 << 20)
+    fn capacity(&self) -> Capacity {
+        Capacity { items: 1, bytes: 1 << 20, linger_ms: 0 }
     }
 
     fn backoff(&self) -> Backoff {
@@ -28,6 +27,15 @@ pub(crate) trait Protocol: Send {
     fn judge(&mut self, _route: Route, response: &Response, now_ms: i64) -> Judgement {
         Judgement::usual(response, now_ms)
     }
+}
+
+/// How items are gathered into requests.
+pub(crate) struct Capacity {
+    pub(crate) items: usize,
+    /// An item that is larger goes alone.
+    pub(crate) bytes: usize,
+    /// How long items gather once the outbox has been emptied.
+    pub(crate) linger_ms: i64,
 }
 
 /// A table or a path within a sink.
@@ -47,6 +55,8 @@ pub(crate) struct Outgoing<'a> {
 
 /// An encoded item.
 pub(crate) struct Parcel {
+    /// Its id in the API.
+    pub(crate) key: String,
     pub(crate) idempotency_key: String,
     pub(crate) encoded: Vec<u8>,
     /// Its row in the outbox, and its place in that row.
@@ -58,6 +68,8 @@ pub(crate) struct Judgement {
     pub(crate) verdict: Verdict,
     /// How long the receiver wants to be left alone.
     pub(crate) pause_ms: Option<i64>,
+    /// How many items a receiver turned down while it took the request, without saying which.
+    pub(crate) rejected: u64,
     /// For people. It may repeat a secret.
     pub(crate) summary: String,
 }
@@ -65,6 +77,8 @@ pub(crate) struct Judgement {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Delivered,
+    /// The same items need another request, on this route and after this long.
+    Continue { route: Route, wait_ms: i64 },
     /// The receiver is down or busy.
     Unavailable,
     /// The receiver broke, perhaps over these very items.
@@ -89,7 +103,18 @@ impl Outgoing<'_> {
     }
 }
 
+impl Parcel {
+    /// The part of its idempotency key that all revisions share.
+    pub(crate) fn digest(&self) -> &str {
+        self.idempotency_key.rsplit_once('_').map_or("", |(digest, _)| digest)
+    }
+}
+
 impl Judgement {
+    pub(crate) fn new(verdict: Verdict, summary: String) -> Self {
+        Self { verdict, pause_ms: None, rejected: 0, summary }
+    }
+
     /// What a status means unless a protocol knows better.
     pub(crate) fn usual(response: &Response, now_ms: i64) -> Self {
         let verdict = match response.status {
@@ -100,11 +125,11 @@ impl Judgement {
             _ => Verdict::Failed,
         };
         let pause_ms = response.retry_after_ms(now_ms).filter(|_| verdict != Verdict::Delivered);
-        Self { verdict, pause_ms, summary: response.summary() }
+        Self { pause_ms, ..Self::new(verdict, response.summary()) }
     }
 
     pub(crate) fn unanswered(cause: String) -> Self {
-        Self { verdict: Verdict::Unavailable, pause_ms: None, summary: cause }
+        Self::new(Verdict::Unavailable, cause)
     }
 
     pub(crate) fn but(self, verdict: Verdict) -> Self {
@@ -115,6 +140,11 @@ impl Judgement {
 /// The encoded items, one after another with `separator` between them.
 pub(crate) fn join(parcels: &[Parcel], separator: &[u8]) -> Vec<u8> {
     parcels.iter().map(|parcel| &parcel.encoded[..]).collect::<Vec<_>>().join(separator)
+}
+
+/// A crash's reason and message in one line.
+pub(crate) fn crash_title(crash: &Value) -> String {
+    Vec::from_iter([&crash["reason"], &crash["message"]].into_iter().filter_map(Value::as_str)).join(": ")
 }
 
 /// `value` as compact JSON.

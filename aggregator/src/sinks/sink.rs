@@ -6,7 +6,11 @@ use axum::http::{HeaderMap, Uri};
 
 use crate::{
     Item, ItemKind,
-    sinks::{WebhookSecret, protocol::Protocol, webhook::Webhook},
+    otlp::{Encoding, Logs},
+    sinks::{
+        ClickHouseLogin, MatchApiTerms, WebhookSecret, clickhouse::ClickHouse, http::Base, match_api::MatchApi,
+        postgrest::Postgrest, protocol::Protocol, sentry::Sentry, webhook::Webhook,
+    },
 };
 
 /// A receiver of items.
@@ -39,6 +43,16 @@ pub struct Sink {
 pub enum Target {
     /// Standard Webhooks. Without a secret, requests are not signed.
     Webhook(Option<WebhookSecret>),
+    /// Another service's `POST /v1/matches`.
+    MatchApi(MatchApiTerms),
+    /// PostgREST or Supabase, with its key.
+    Postgrest(Option<String>),
+    /// Sentry, with a DSN's public key. See [`Target::sentry`].
+    Sentry(String),
+    /// ClickHouse over HTTP.
+    ClickHouse(ClickHouseLogin),
+    /// OTLP log records.
+    OtlpLogs(Encoding),
 }
 
 impl Sink {
@@ -65,12 +79,23 @@ impl Sink {
         let url = self.url.clone();
         match self.target.clone() {
             Target::Webhook(secret) => Box::new(Webhook { url, secret }),
+            Target::MatchApi(terms) => Box::new(MatchApi { base: Base::new(&url, "/v1/matches"), terms }),
+            Target::Postgrest(key) => Box::new(Postgrest::new(Base::new(&url, ""), key)),
+            Target::Sentry(key) => Box::new(Sentry { url, key }),
+            Target::ClickHouse(login) => Box::new(ClickHouse { base: Base::new(&url, ""), login }),
+            Target::OtlpLogs(encoding) => Box::new(Logs { url, encoding }),
         }
     }
 
     /// What a receiver is told, and so could repeat in an answer.
     pub(super) fn secrets(&self) -> Vec<String> {
-        super::http::secrets(&self.url, &self.headers)
+        let mut secrets = super::http::secrets(&self.url, &self.headers);
+        secrets.extend(match &self.target {
+            Target::MatchApi(MatchApiTerms { key, .. }) | Target::Sentry(key) => Some(key.clone()),
+            Target::Postgrest(secret) | Target::ClickHouse(ClickHouseLogin { password: secret, .. }) => secret.clone(),
+            Target::Webhook(_) | Target::OtlpLogs(_) => None,
+        });
+        secrets
     }
 }
 
@@ -79,19 +104,30 @@ impl Target {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Webhook(_) => "webhook",
+            Self::MatchApi(_) => "match_api",
+            Self::Postgrest(_) => "postgrest",
+            Self::Sentry(_) => "sentry",
+            Self::ClickHouse(_) => "clickhouse",
+            Self::OtlpLogs(_) => "otlp",
         }
     }
 
     /// What it can be given.
     pub fn possible_kinds(&self) -> &'static [ItemKind] {
         match self {
-            Self::Webhook(_) => &ItemKind::ALL,
+            Self::Webhook(_) | Self::Postgrest(_) | Self::ClickHouse(_) => &ItemKind::ALL,
+            Self::MatchApi(_) => &[ItemKind::Match, ItemKind::Heartbeat],
+            Self::Sentry(_) => &[ItemKind::Crash, ItemKind::Diagnostic],
+            Self::OtlpLogs(_) => &[ItemKind::Crash, ItemKind::Diagnostic, ItemKind::Event],
         }
     }
 
     fn default_kinds(&self) -> &'static [ItemKind] {
         match self {
             Self::Webhook(_) => &[ItemKind::Match, ItemKind::Crash],
+            Self::MatchApi(_) => &[ItemKind::Match],
+            Self::Sentry(_) | Self::OtlpLogs(_) => &[ItemKind::Crash, ItemKind::Diagnostic],
+            Self::Postgrest(_) | Self::ClickHouse(_) => &ItemKind::ALL,
         }
     }
 }

@@ -7,7 +7,7 @@ use matchspool_queue::{Read, Result};
 use crate::sinks::{
     outbox::{Lane, Outbox, Row},
     pace::Pause,
-    protocol::{Parcel, Protocol, Route},
+    protocol::{Capacity, Parcel, Protocol, Route},
 };
 
 /// The fewest items that one read takes, if there are that many.
@@ -26,6 +26,8 @@ pub(super) struct Window {
     open: BTreeMap<u64, OpenRow>,
     /// The first row that has not been read.
     unread: u64,
+    /// Lets items gather before the next read.
+    linger: Pause,
 }
 
 pub(super) struct OpenRow {
@@ -61,7 +63,7 @@ pub(super) enum Standing {
 
 impl Window {
     pub(super) fn new(lane: Lane) -> Self {
-        Self { lane, jobs: VecDeque::new(), settled: Vec::new(), open: BTreeMap::new(), unread: 0 }
+        Self { lane, jobs: VecDeque::new(), settled: Vec::new(), open: BTreeMap::new(), unread: 0, linger: Pause::default() }
     }
 
     /// Takes the first job that may go now, reading on if there is none.
@@ -73,10 +75,15 @@ impl Window {
         now_ms: i64,
     ) -> Result<Option<Job>> {
         let is_ready = |job: &Job| job.standing != Standing::Benched && job.pause.end(now_ms).is_none();
-        if !self.jobs.iter().any(is_ready) && self.has_room() {
-            self.read_on(txn, outbox, protocol)?;
+        if !self.jobs.iter().any(is_ready) && self.has_room() && self.linger.end(now_ms).is_none() {
+            self.read_on(txn, outbox, protocol, now_ms)?;
         }
         Ok(self.jobs.iter().position(is_ready).and_then(|index| self.jobs.remove(index)))
+    }
+
+    /// The next time at which there may be a job that there is not now.
+    pub(super) fn next_change_ms(&self, now_ms: i64) -> Option<i64> {
+        self.jobs.iter().map(|job| job.pause).chain([self.linger]).filter_map(|pause| pause.end(now_ms)).min()
     }
 
     /// Takes the benched job that has been tried least.
@@ -115,16 +122,16 @@ impl Window {
         self.jobs.len() < MAX_JOBS && self.jobs.iter().map(Job::bytes).sum::<usize>() < MAX_BYTES
     }
 
-    fn read_on(&mut self, txn: &impl Read, outbox: &Outbox, protocol: &dyn Protocol) -> Result<()> {
-        let (max_items, max_bytes) = protocol.capacity();
-        let (mut items, mut bytes) = (0, 0);
+    fn read_on(&mut self, txn: &impl Read, outbox: &Outbox, protocol: &dyn Protocol, now_ms: i64) -> Result<()> {
+        let Capacity { items: max_items, bytes: max_bytes, linger_ms } = protocol.capacity();
+        let (mut items, mut bytes, mut has_room) = (0, 0, false);
         // The job that is being filled for each route, and its size.
         let mut filling: BTreeMap<Route, (Job, usize)> = BTreeMap::new();
         outbox.read(txn, self.lane, self.unread, |number, row, _| {
             let unpacked = row.unpack();
             let unsettled = unpacked.len();
             for (index, item) in unpacked.into_iter().enumerate() {
-                let idempotency_key = item.idempotency_key();
+                let (key, idempotency_key) = (item.key.clone(), item.idempotency_key());
                 let (route, encoded) = protocol.encode(item);
                 let (job, size) = filling.entry(route).or_default();
                 if !job.parcels.is_empty() && (job.parcels.len() >= max_items || *size + encoded.len() > max_bytes) {
@@ -132,7 +139,7 @@ impl Window {
                     *size = 0;
                 }
                 (job.route, *size, bytes) = (route, *size + encoded.len(), bytes + encoded.len());
-                job.parcels.push(Parcel { idempotency_key, encoded, place: (number, index) });
+                job.parcels.push(Parcel { key, idempotency_key, encoded, place: (number, index) });
             }
             (items, self.unread) = (items + row.count, number + 1);
             let open = OpenRow { row, refused: BTreeMap::new(), unsettled };
@@ -141,8 +148,12 @@ impl Window {
             } else {
                 self.open.insert(number, open);
             }
-            items < READ_AHEAD_ITEMS.max(max_items as u64) && bytes < max_bytes
+            has_room = items < READ_AHEAD_ITEMS.max(max_items as u64) && bytes < max_bytes;
+            has_room
         })?;
+        if has_room {
+            self.linger = Pause::new(now_ms, linger_ms);
+        }
         filling.into_values().for_each(|(job, _)| self.put_back(job));
         Ok(())
     }

@@ -255,8 +255,7 @@ pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str) -
         for packed in &mut row.batches {
             let before = packed.open();
             let mut records = before.clone();
-            records.dictionary.iter_mut().filter(|text| *text == player_id).for_each(String::clear);
-            records.events.iter_mut().for_each(|event| erase_from_event(event, player_id));
+            erase_from_records(&mut records, player_id);
             if records != before {
                 *packed = Packed::new(&packed.origin, &records, None);
                 changed += 1;
@@ -265,6 +264,11 @@ pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str) -
         account(txn, project, || ROWS.put(txn, &key, &row))?;
     }
     Ok(changed)
+}
+
+pub(crate) fn erase_from_records(records: &mut Records, player_id: &str) {
+    records.dictionary.iter_mut().filter(|text| *text == player_id).for_each(String::clear);
+    records.events.iter_mut().for_each(|event| erase_from_event(event, player_id));
 }
 
 fn erase_from_event(event: &mut Event, player_id: &str) {

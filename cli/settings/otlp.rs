@@ -1,0 +1,167 @@
+//! `--otlp` and the standard `OTEL_*` variables.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use axum::http::{HeaderMap, Uri};
+use matchspool_aggregator::otlp::Encoding;
+use percent_encoding::percent_decode_str;
+
+use crate::{
+    failure::Failure,
+    settings::{AggregatorFlags, Context, secrets, values},
+    tls::{ClientTls, Identity},
+};
+
+const PREFIX: &str = "OTEL_EXPORTER_OTLP";
+const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
+
+/// What is exported, and where to.
+pub(crate) struct Otlp {
+    pub(crate) metrics: Option<Endpoint>,
+    pub(crate) logs: Option<Endpoint>,
+    /// The time between snapshots of the metrics, and how long one is tried for.
+    pub(crate) interval: Duration,
+    pub(crate) patience: Duration,
+}
+
+/// Where one signal goes.
+pub(crate) struct Endpoint {
+    pub(crate) url: Uri,
+    pub(crate) headers: HeaderMap,
+    pub(crate) encoding: Encoding,
+    pub(crate) timeout: Duration,
+    pub(crate) tls: ClientTls,
+}
+
+/// `metrics` or `logs`, and the gRPC service that takes it.
+#[derive(Clone, Copy)]
+struct Signal(&'static str, &'static str);
+
+impl Context {
+    /// `None` if no signal has anywhere to go.
+    pub(crate) fn otlp(&self, flags: &AggregatorFlags) -> Result<Option<Otlp>, Failure> {
+        let flag = flags.otlp.as_deref().map(str::trim).filter(|url| !url.is_empty());
+        let metrics = self.endpoint(Signal("metrics", "metrics.v1.MetricsService"), flag)?;
+        let logs = self.endpoint(Signal("logs", "logs.v1.LogsService"), flag)?;
+        if metrics.is_none() && logs.is_none() {
+            return Ok(None);
+        }
+        let temporality = read(&format!("{PREFIX}_METRICS_TEMPORALITY_PREFERENCE"), |text| Ok(text.to_lowercase()))?;
+        if temporality.is_some_and(|preference| preference != "cumulative") {
+            tracing::warn!("metrics are exported as cumulative, whatever temporality is preferred");
+        }
+        let interval = read("OTEL_METRIC_EXPORT_INTERVAL", milliseconds)?.unwrap_or(Duration::from_secs(60));
+        let patience = read("OTEL_METRIC_EXPORT_TIMEOUT", milliseconds)?.unwrap_or(Duration::from_secs(30));
+        Ok(Some(Otlp { metrics, logs, interval, patience }))
+    }
+
+    fn endpoint(&self, signal: Signal, flag: Option<&str>) -> Result<Option<Endpoint>, Failure> {
+        // The signal's own endpoint is a whole URL, where the others are a base.
+        let own = secrets::from_env(&signal.variable("ENDPOINT"))?.map(|url| (signal.variable("ENDPOINT"), url, false));
+        let general = secrets::from_env(&format!("{PREFIX}_ENDPOINT"))?.map(|url| (format!("{PREFIX}_ENDPOINT"), url, true));
+        let flag = flag.map(|url| ("--otlp".to_owned(), url.to_owned(), true));
+        let Some((source, text, is_base)) = own.or(flag).or(general) else { return Ok(None) };
+        if !signal.is_on()? {
+            return Ok(None);
+        }
+
+        let grpc = signal.option("PROTOCOL", |text| choice(text, "grpc", "http/protobuf"))?.unwrap_or(false);
+        let insecure = signal.option("INSECURE", values::switch)?.unwrap_or(false);
+        let text = match grpc && !text.contains("://") {
+            true => format!("{}://{text}", if insecure { "http" } else { "https" }),
+            false => text,
+        };
+        let url = values::http_url(&text).and_then(|url| signal.route(&url, grpc, is_base));
+        let url = url.map_err(|cause| Failure::usage(format!("{source}: {cause}")))?;
+        self.check_encrypted(&url)?;
+
+        let gzip = signal.option("COMPRESSION", |text| choice(text, "gzip", "none"))?.unwrap_or(false);
+        Ok(Some(Endpoint {
+            url,
+            headers: signal.option("HEADERS", headers)?.unwrap_or_default(),
+            encoding: Encoding { grpc, gzip, resource: resource()? },
+            timeout: signal.option("TIMEOUT", milliseconds)?.unwrap_or(Duration::from_secs(10)),
+            tls: signal.tls(self.client_tls())?,
+        }))
+    }
+}
+
+impl Signal {
+    fn variable(self, option: &str) -> String {
+        format!("{PREFIX}_{}_{option}", self.0.to_uppercase())
+    }
+
+    /// The signal's own variable for `option`, else the one for all signals.
+    fn option<T>(self, option: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
+        read(&self.variable(option), &parse)?.map_or_else(|| read(&format!("{PREFIX}_{option}"), &parse), |it| Ok(Some(it)))
+    }
+
+    fn is_on(self) -> Result<bool, Failure> {
+        let names_otlp = |list: &str| Ok(list.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp")));
+        let disabled = read("OTEL_SDK_DISABLED", |text| Ok(text.eq_ignore_ascii_case("true")))?;
+        Ok(disabled != Some(true) && read(&format!("OTEL_{}_EXPORTER", self.0.to_uppercase()), names_otlp)? != Some(false))
+    }
+
+    fn route(self, url: &Uri, grpc: bool, is_base: bool) -> Result<Uri, String> {
+        let path = if grpc {
+            format!("/opentelemetry.proto.collector.{}/Export", self.1)
+        } else if is_base {
+            // A backend's manual often gives the URL for metrics, and then that is what people pass.
+            let base = url.path().trim_end_matches('/').trim_end_matches("/v1/metrics");
+            format!("{base}/v1/{}{}", self.0, url.query().map(|query| format!("?{query}")).unwrap_or_default())
+        } else {
+            return Ok(url.clone());
+        };
+        let mut parts = url.clone().into_parts();
+        parts.path_and_query = path.parse().ok();
+        Uri::from_parts(parts).map_err(|error| error.to_string())
+    }
+
+    fn tls(self, general: ClientTls) -> Result<ClientTls, Failure> {
+        let path = |option| self.option(option, |text| Ok(PathBuf::from(text)));
+        let identity = match (path("CLIENT_CERTIFICATE")?, path("CLIENT_KEY")?) {
+            (Some(cert), Some(key)) => Some(Identity { cert, key }),
+            (None, None) => None,
+            _ => return Err(Failure::usage(format!("{PREFIX}_CLIENT_CERTIFICATE and {PREFIX}_CLIENT_KEY go together"))),
+        };
+        let tls = ClientTls { ca: path("CERTIFICATE")?.or(general.ca), identity };
+        tls.config().map_err(|error| Failure::usage(format!("OTLP: {error:#}")))?;
+        Ok(tls)
+    }
+}
+
+/// `parse` must not repeat the value, which may be a secret.
+fn read<T>(name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
+    secrets::from_env(name)?.map(|text| parse(&text)).transpose().map_err(|cause| Failure::usage(format!("{name}: {cause}")))
+}
+
+fn resource() -> Result<Vec<(String, String)>, Failure> {
+    let own = [("service.name", "matchspool"), ("service.version", env!("CARGO_PKG_VERSION"))];
+    let mut attributes = BTreeMap::from(own.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    attributes.extend(read("OTEL_RESOURCE_ATTRIBUTES", pairs)?.unwrap_or_default());
+    attributes.extend(secrets::variable("OTEL_SERVICE_NAME")?.map(|name| ("service.name".into(), name)));
+    Ok(attributes.into_iter().collect())
+}
+
+/// `key=value,key=value`, percent-encoded.
+fn pairs(text: &str) -> Result<Vec<(String, String)>, String> {
+    let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
+    let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (decode(key), decode(value))).filter(|it| !it.0.is_empty());
+    let pairs: Option<_> = text.split(',').filter(|pair| !pair.trim().is_empty()).map(pair).collect();
+    pairs.ok_or_else(|| "expected key=value, with commas between".into())
+}
+
+fn headers(text: &str) -> Result<HeaderMap, String> {
+    let headers: Option<_> = pairs(text)?.iter().map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
+    headers.ok_or_else(|| "a name or a value has a character that a header cannot hold".into())
+}
+
+fn milliseconds(text: &str) -> Result<Duration, String> {
+    let count = values::count(text).ok().filter(|count| *count <= MAX_MILLISECONDS);
+    count.map(Duration::from_millis).ok_or_else(|| "expected milliseconds, from 1 up to a day".into())
+}
+
+fn choice(text: &str, yes: &str, no: &str) -> Result<bool, String> {
+    let is_known = [yes, no].iter().any(|known| known.eq_ignore_ascii_case(text));
+    is_known.then(|| yes.eq_ignore_ascii_case(text)).ok_or_else(|| format!("expected {yes} or {no}"))
+}
