@@ -39,10 +39,11 @@ clean_up() {
   docker image rm --force matchspool-{collector,aggregator}:"$TAG" >/dev/null
 }
 trap clean_up EXIT
+trap 'echo "error: line $LINENO failed" >&2' ERR
 
 compose config --format json | jq -e '[.services[].ports[]?.host_ip] | unique == ["127.0.0.1"]' >/dev/null
-compose build secrets
-compose build aggregator
+compose build secrets >/dev/null
+compose build aggregator >/dev/null
 compose up --detach game cluster-game victoria-metrics
 token=$(compose run --rm -T secrets --show | sed -n 's/^MATCHSPOOL_ADMIN_TOKEN=//p')
 [ ${#token} -ge 32 ]

@@ -56,3 +56,9 @@ debian_trixie() {
     dpkg-deb --extract "$root/cache/${package}_"*.deb "$root"
   done
 }
+
+# rotel: puts rotel-agent on the PATH.
+rotel() {
+  python_packages rotel==0.0.1a15
+  PATH=$(dirname "$(find "$PEERS/python" -name rotel-agent)"):$PATH
+}

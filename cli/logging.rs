@@ -13,7 +13,9 @@ pub(crate) enum LogFormat {
 }
 
 pub(crate) fn start(flags: &GlobalFlags) -> Result<(), Failure> {
-    let filter = EnvFilter::try_new(&flags.log).map_err(|error| Failure::usage(format!("--log: {error}")))?;
+    // The NATS client logs each attempt to connect, and the cluster says once what is wrong.
+    let filter = EnvFilter::try_new(format!("async_nats=off,{}", flags.log))
+        .map_err(|error| Failure::usage(format!("--log: {error}")))?;
     // With stderr closed, reporting the failed write would panic.
     let logs =
         tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);

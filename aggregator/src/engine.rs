@@ -7,8 +7,9 @@ use matchspool_queue::{Disk, Format, Result, Store, WriteTxn};
 
 use crate::{
     Config, Item, LedgerLine,
-    intake::{self, Intake},
+    intake::{self, Intake, Scope},
     ledger::{self, Tally},
+    replica,
     results::Results,
     retention,
     sinks::outbox,
@@ -71,15 +72,23 @@ impl Engine {
         self.store.tend()?;
 
         let mut items = Vec::new();
-        if self.store.read(|txn| intake::any_match_due(txn, now_ms))? {
+        // In a cluster, only the log changes intake's rows.
+        let is_alone = !replica::is_member(|table| self.store.table_bytes(table));
+        if is_alone && self.store.read(|txn| intake::has_chores(txn, Scope::ALL, now_ms))? {
             items = self.transact(now_ms, |intake, results| {
+                intake.read_obituaries()?;
                 intake.close_due_matches(self.started_ms)?.into_iter().try_for_each(|found| results.publish(found))
             })?;
         }
 
         let ageing_due = (now_ms - self.aged_ms.load(Ordering::Relaxed)).abs() >= AGEING_INTERVAL_MS;
         if ageing_due || self.config.retention.is_exceeded(&self.store) {
-            let finished = self.write(now_ms, retention::enforce)?;
+            let finished = self.write(now_ms, |context| {
+                if is_alone {
+                    intake::forget_idle_sources(context)?;
+                }
+                retention::enforce(context)
+            })?;
             if finished {
                 self.aged_ms.store(now_ms, Ordering::Relaxed);
             }
@@ -116,7 +125,7 @@ impl Engine {
         work: impl FnOnce(&mut Intake<'_>, &mut Results<'_>) -> Result<()>,
     ) -> Result<Vec<Item>> {
         self.write(now_ms, |context| {
-            let (mut intake, mut results) = (Intake::new(context), Results::new(context));
+            let (mut intake, mut results) = (Intake::new(context, Scope::ALL), Results::new(context));
             work(&mut intake, &mut results)?;
             intake.finish()?;
             let items = results.finish()?;

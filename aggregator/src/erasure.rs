@@ -26,30 +26,34 @@ impl Engine {
     /// id and how much of each kind was touched.
     pub fn erase_player(&self, project: &str, player_id: &str, now_ms: i64) -> Result<Value> {
         let player_id = hash_player_id(&self.config().project(project).namespace, player_id);
-        self.write(now_ms, |Context { txn, .. }| {
-            let stand_in = hash_player_id("erased", &txn.next_number("erasures")?.to_string());
-            let mut erased = json!({
-                "ratings": players::erase_player(txn, project, &player_id)?,
-                "eventBatches": events::erase_player(txn, project, &player_id)?,
-                "openMatchParts": intake::erase_player(txn, project, &player_id, &stand_in)?,
-                "sinkItems": sinks::erase_player(txn, project, &player_id, &stand_in)?,
-            });
-            for collection in Collection::ALL {
-                let touched = match collection {
-                    Collection::DeadBatches => documents::remove_by_input(txn, project, collection, |input| {
-                        mentions(input.into(), &player_id)
-                    })?,
-                    _ => documents::erase_player(txn, project, collection, &player_id, |document| {
-                        let is_theirs = document["playerId"] == *player_id;
-                        redact(document, &player_id, &stand_in);
-                        !is_theirs
-                    })?,
-                };
-                erased[collection.name()] = touched.into();
-            }
-            Ok(json!({"playerId": player_id, "erased": erased}))
-        })
+        self.write(now_ms, |context| erase(context, project, &player_id))
     }
+}
+
+/// `player_id` is hashed.
+pub(crate) fn erase(context: Context<'_>, project: &str, player_id: &str) -> Result<Value> {
+    let txn = context.txn;
+    let stand_in = hash_player_id("erased", &txn.next_number("erasures")?.to_string());
+    let mut erased = json!({
+                   "ratings": players::erase_player(txn, project, player_id)?,
+                   "eventBatches": events::erase_player(txn, project, player_id)?,
+                   "openMatchParts": intake::erase_player(txn, project, player_id, &stand_in)?,
+    "sinkItems": sinks::erase_player(txn, project, player_id, &stand_in)?,
+               });
+    for collection in Collection::ALL {
+        let touched = match collection {
+            Collection::DeadBatches => {
+                documents::remove_by_input(txn, project, collection, |input| mentions(input.into(), player_id))?
+            }
+            _ => documents::erase_player(txn, project, collection, player_id, |document| {
+                let is_theirs = document["playerId"] == *player_id;
+                redact(document, player_id, &stand_in);
+                !is_theirs
+            })?,
+        };
+        erased[collection.name()] = touched.into();
+    }
+    Ok(json!({"playerId": player_id, "erased": erased}))
 }
 
 /// Replaces a player's id wherever it stands in `document`, and their name wherever it stands by itself.

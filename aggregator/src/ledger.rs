@@ -6,7 +6,8 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
 use matchspool_proto::{kind_name, reason_name};
-use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
+use matchspool_queue::{Change, Key, KeyRange, Read, Result, Table, WriteTxn};
+use prost::Message;
 use serde::Serialize;
 
 const LEDGER: Table<Row> = Table::new("ledger");
@@ -96,22 +97,45 @@ impl Tally {
         raise(figure, records);
     }
 
+    /// The entries as rows, each of which is to be added to the ledger's, not put in its place.
+    pub(crate) fn export(self) -> Vec<Change> {
+        self.0.into_inner().iter().map(|(key, row)| Change::put(LEDGER.name(), key, &row.encode_to_vec())).collect()
+    }
+
+    pub(crate) fn import(rows: Vec<Change>) -> Self {
+        let rows = rows.into_iter().filter_map(|row| Some((row.key[..].into(), Row::decode(row.value?).ok()?)));
+        Self(RefCell::new(rows.collect()))
+    }
+
+    pub(crate) fn absorb(&self, other: &Self) {
+        for (key, added) in other.0.borrow().iter() {
+            self.0.borrow_mut().entry(key.clone()).or_default().add(added);
+        }
+    }
+
+    /// The ledger as it would be with these entries alone.
+    pub(crate) fn lines(&self) -> Vec<LedgerLine> {
+        self.0.borrow().iter().map(|(key, row)| line(key, row.clone())).collect()
+    }
+
     pub(crate) fn save(self, txn: &WriteTxn<'_>) -> Result<()> {
-        self.0.into_inner().into_iter().try_for_each(|(key, added)| {
-            LEDGER.update(txn, &key, |row| {
-                raise(&mut row.announced, added.announced);
-                raise(&mut row.arrived, added.arrived);
-                raise(&mut row.applied, added.applied);
-                raise(&mut row.repeated_batches, added.repeated_batches);
-                raise(&mut row.repeated_items, added.repeated_items);
-                for (reason, records) in added.dropped {
-                    raise(row.dropped.entry(reason).or_default(), records);
-                }
-                for (reason, records) in added.revived {
-                    raise(row.revived.entry(reason).or_default(), records);
-                }
-            })
-        })
+        self.0.into_inner().iter().try_for_each(|(key, added)| LEDGER.update(txn, key, |row| row.add(added)))
+    }
+}
+
+impl Row {
+    fn add(&mut self, added: &Self) {
+        raise(&mut self.announced, added.announced);
+        raise(&mut self.arrived, added.arrived);
+        raise(&mut self.applied, added.applied);
+        raise(&mut self.repeated_batches, added.repeated_batches);
+        raise(&mut self.repeated_items, added.repeated_items);
+        for (reason, records) in &added.dropped {
+            raise(self.dropped.entry(*reason).or_default(), *records);
+        }
+        for (reason, records) in &added.revived {
+            raise(self.revived.entry(*reason).or_default(), *records);
+        }
     }
 }
 

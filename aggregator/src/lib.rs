@@ -19,13 +19,18 @@ mod metrics;
 mod origin;
 pub mod otlp;
 mod render;
+pub mod replica;
 mod results;
 mod retention;
 mod seen;
 pub mod sinks;
 mod views;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use bytes::Bytes;
 pub use config::{Config, ProjectSettings};
@@ -73,6 +78,8 @@ struct Shared {
     baseline: metrics::Baseline,
     /// Set while metrics are exported over OTLP.
     metric_exports: Mutex<Option<otlp::Exports>>,
+    /// Set if it is one of a cluster.
+    membership: OnceLock<Arc<replica::Membership>>,
     /// What each collector last said of itself, and when.
     collectors: Mutex<BTreeMap<String, (i64, CollectorStatus)>>,
     tails: api::Tails,
@@ -89,6 +96,7 @@ impl Aggregator {
             engine,
             commits: GroupCommit::default(),
             committed: broadcast::Sender::new(16),
+            membership: OnceLock::new(),
             collectors: Mutex::default(),
             tails: api::Tails::default(),
         }))
@@ -109,6 +117,11 @@ impl Aggregator {
         &self.0.engine
     }
 
+    /// Why it is not ready, if it is not.
+    pub fn trouble(&self) -> Option<String> {
+        self.0.engine.trouble().or_else(|| self.0.membership.get()?.cluster.trouble())
+    }
+
     /// Follows the items as they are committed. A reader that falls behind misses some.
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<[Item]>> {
         self.0.committed.subscribe()
@@ -116,6 +129,9 @@ impl Aggregator {
 
     /// Takes a collector's request, and succeeds once its batches are committed.
     pub async fn intake(&self, request: ForwardRequest) -> Result<(), String> {
+        if let Some(membership) = self.0.membership.get() {
+            return membership.cluster.forward(request).await;
+        }
         if let Some(status) = request.collector {
             self.0.note_collector(status, now_ms());
         }
@@ -153,19 +169,23 @@ impl Shared {
             // The store logs a failure, and what was due is due again next time.
             if maintained.elapsed() >= MAINTENANCE_INTERVAL {
                 maintained = std::time::Instant::now();
-                self.announce(self.engine.maintain(now_ms()).unwrap_or_default());
+                self.count_and_announce(self.engine.maintain(now_ms()).unwrap_or_default());
             }
             if !requests.is_empty() {
-                self.announce(self.engine.apply(&requests.concat(), now_ms())?);
+                self.count_and_announce(self.engine.apply(&requests.concat(), now_ms())?);
             }
             Ok(())
         });
     }
 
+    fn count_and_announce(&self, items: Vec<Item>) {
+        self.meter.lock().observe(&items, now_ms());
+        self.announce(items);
+    }
+
     fn announce(&self, items: Vec<Item>) {
         if !items.is_empty() {
             self.outlets.iter().for_each(|outlet| outlet.notice(&items));
-            self.meter.lock().observe(&items, now_ms());
             // It fails only when nobody listens.
             let _ = self.committed.send(items.into());
         }

@@ -10,7 +10,7 @@ use prost::Message;
 
 use crate::{
     engine::Context,
-    intake, results, sinks,
+    results, sinks,
     views::{
         crash_groups,
         documents::{self, Collection},
@@ -166,7 +166,6 @@ pub(crate) fn enforce(context: Context<'_>) -> Result<bool> {
     encounters::forget(context, oldest_ms(DataKind::Encounters))?;
     players::forget_history(context, oldest_ms(DataKind::Matches))?;
     results::forget_old_keys(context)?;
-    intake::forget_idle_sources(context)?;
     sinks::forget_removed_sinks(context)?;
     Ok(finished)
 }

@@ -62,7 +62,11 @@ impl DeadLetters {
             Action::Replay => (Method::POST, format!("{ROUTE}/replay"), "replayed"),
         };
         let answer = client.json(self.select(client.request(method, &path))).await?;
-        if self.json { print(safe_json(&answer)) } else { print(format_args!("Dead letters {done}: {}", answer[done].as_u64().unwrap_or(0))) }
+        if self.json {
+            print(safe_json(&answer))
+        } else {
+            print(format_args!("Dead letters {done}: {}", answer[done].as_u64().unwrap_or(0)))
+        }
     }
 
     async fn list(&self, client: &ApiClient) -> Result<(), Failure> {

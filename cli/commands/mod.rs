@@ -2,10 +2,10 @@
 
 mod backup;
 mod check;
+mod dead_letters;
 mod demo;
 mod drain;
 mod health;
-mod dead_letters;
 mod import;
 mod keygen;
 mod load;

@@ -4,12 +4,17 @@ use std::{net::SocketAddr, path::PathBuf};
 
 use axum::http::Uri;
 use clap::Args;
+use matchspool_cluster::{Monitor, NatsUplink, Servers};
 use matchspool_collector::GrpcUplink;
 
 use crate::{
     failure::Failure,
-    services::{AggregatorService, CollectorService, Combined, Intake},
-    settings::{AggregatorFlags, CollectorFlags, Context, ServiceFlags, secrets, values},
+    services::{AggregatorService, CollectorService, Combined, Intake, Membership},
+    settings::{
+        AggregatorFlags, CollectorFlags, Context, ServiceFlags,
+        nats::{self, NatsFlags, NextHop},
+        secrets, values,
+    },
     signals,
     tls::{ClientTls, Identity},
 };
@@ -26,9 +31,9 @@ pub(crate) struct Serve {
 
 #[derive(Debug, Args)]
 pub(crate) struct Collector {
-    /// The aggregator's intake
-    #[arg(long, env = "MATCHSPOOL_FORWARD_TO", value_name = "URL", default_value = "http://127.0.0.1:7420", value_parser = values::http_url)]
-    forward_to: Uri,
+    /// The aggregator's intake, or NATS servers as nats://host:4222,… or tls://host:4222,…
+    #[arg(long, env = "MATCHSPOOL_FORWARD_TO", value_name = "URL", default_value = "http://127.0.0.1:7420", value_parser = nats::next_hop)]
+    forward_to: NextHop,
 
     /// A PEM certificate to show the aggregator, for mutual TLS
     #[arg(long, env = "MATCHSPOOL_LINK_CERT", value_name = "FILE")]
@@ -42,6 +47,8 @@ pub(crate) struct Collector {
     service: ServiceFlags,
     #[command(flatten)]
     collector: CollectorFlags,
+    #[command(flatten)]
+    nats: NatsFlags,
 }
 
 #[derive(Debug, Args)]
@@ -54,10 +61,20 @@ pub(crate) struct Aggregator {
     #[arg(long, env = "MATCHSPOOL_LINK_CLIENT_CA", value_name = "FILE")]
     link_client_ca: Option<PathBuf>,
 
+    /// Share the work with other aggregators through these NATS servers: nats://host:4222,… or tls://host:4222,…
+    #[arg(long, env = "MATCHSPOOL_CONSUME", value_name = "URL", help_heading = "NATS")]
+    consume: Option<Servers>,
+
+    /// The NATS servers' monitoring endpoints, such as http://host:8222, to check that they fsync
+    #[arg(long, env = "MATCHSPOOL_NATS_MONITOR", value_name = "URL", value_delimiter = ',', value_parser = values::http_url, help_heading = "NATS")]
+    nats_monitor: Vec<Uri>,
+
     #[command(flatten)]
     service: ServiceFlags,
     #[command(flatten)]
     aggregator: AggregatorFlags,
+    #[command(flatten)]
+    nats: NatsFlags,
 }
 
 impl Serve {
@@ -70,27 +87,51 @@ impl Serve {
 impl Collector {
     pub(super) async fn run(self, context: &Context) -> Result<(), Failure> {
         let shutdown = signals::shutdown()?;
-        context.check_encrypted(&self.forward_to)?;
+        let prepare = || CollectorService::prepare(context, &self.service, &self.collector, None, Default::default());
+        let url = match self.forward_to {
+            NextHop::Aggregator(url) => url,
+            NextHop::Nats(servers) => {
+                let uplink = NatsUplink::new(self.nats.settings(context, "--forward-to", servers)?);
+                return prepare()?.run(uplink, shutdown).await;
+            }
+        };
+        context.check_encrypted(&url)?;
         let identity = match (self.link_cert, self.link_cert_key) {
             (Some(cert), Some(key)) => Some(Identity { cert, key }),
             (None, None) => None,
             _ => return Err(Failure::usage("--link-cert and --link-cert-key go together")),
         };
-        let channel = ClientTls { identity, ..context.client_tls() }.channel(&self.forward_to);
+        let channel = ClientTls { identity, ..context.client_tls() }.channel(&url);
         let channel = channel.map_err(|error| Failure::usage(format!("--forward-to: {error:#}")))?;
         let uplink = GrpcUplink::new(channel, secrets::link_key()?);
-        CollectorService::prepare(context, &self.service, &self.collector, None, Default::default())?
-            .run(uplink, shutdown)
-            .await
+        prepare()?.run(uplink, shutdown).await
     }
 }
 
 impl Aggregator {
     pub(super) async fn run(self, context: &Context) -> Result<(), Failure> {
         let shutdown = signals::shutdown()?;
-        let intake = Intake { address: self.intake_listen, client_ca: self.link_client_ca };
-        AggregatorService::prepare(context, &self.service, &self.aggregator, Some(intake), Default::default())?
-            .run(shutdown)
-            .await
+        let intake = Intake { address: self.intake_listen, client_ca: self.link_client_ca.clone() };
+        let membership = self.membership(context)?;
+        AggregatorService::prepare(
+            context,
+            &self.service,
+            &self.aggregator,
+            Some(intake),
+            membership,
+            Default::default(),
+        )?
+        .run(shutdown)
+        .await
+    }
+
+    fn membership(&self, context: &Context) -> Result<Option<Membership>, Failure> {
+        let Some(servers) = self.consume.clone() else { return Ok(None) };
+        let settings = self.nats.settings(context, "--consume", servers)?;
+        let monitors = self
+            .nats_monitor
+            .iter()
+            .map(|url| anyhow::Ok(Monitor { url: url.to_string(), client: context.client_tls().http_client(url)? }));
+        Ok(Some(Membership { settings, monitors: monitors.collect::<Result<_, _>>()? }))
     }
 }

@@ -47,6 +47,10 @@ fn report(status: &Value, now: Timestamp) -> String {
         let _ = writeln!(out, "  {rows} damaged rows were set aside");
     }
 
+    if status["cluster"].is_object() {
+        out += &cluster(&status["cluster"]).or_say("Cluster", "NATS cannot be reached");
+        out.extend(items(&status["cluster"]["warnings"]).map(|warning| format!("  warning: {}\n", text(warning))));
+    }
     out += &collectors(status, now).or_say("Collectors", "none has connected in the last hour");
     out += &sinks(status, now).or_say("Sinks", "none");
     out += &ledger(status).or_say("Ledger", "no records yet");
@@ -70,6 +74,14 @@ impl Table {
         self.rows.insert(0, self.header.iter().map(ToString::to_string).collect());
         format!("\n{title}\n{}", columns(&self.rows, self.text_columns))
     }
+}
+
+fn cluster(cluster: &Value) -> Table {
+    let rows = items(&cluster["aggregators"]).map(|member| {
+        let sinks = Vec::from_iter(items(&member["sinks"]).map(text)).join(", ");
+        vec![text(&member["name"]), sinks, items(&member["partitions"]).count().to_string(), text(&member["applied"])]
+    });
+    Table { header: &["aggregator", "sinks", "partitions", "results applied"], text_columns: 2, rows: rows.collect() }
 }
 
 fn collectors(status: &Value, now: Timestamp) -> Table {

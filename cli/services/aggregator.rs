@@ -3,7 +3,8 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Context as _;
-use matchspool_aggregator::{Aggregator, Config, Engine};
+use matchspool_aggregator::{Aggregator, Config, Engine, replica};
+use matchspool_cluster::{Member, Monitor, Settings};
 use matchspool_proto::{Key, v1::link_service_server::SERVICE_NAME};
 use matchspool_queue::FileDisk;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +30,13 @@ pub(crate) struct AggregatorService {
     registry: SharedRegistry,
     data_dir: PathBuf,
     exports: Exports,
+    member: Option<Member>,
+}
+
+/// How to reach the cluster that the aggregator is one of.
+pub(crate) struct Membership {
+    pub(crate) settings: Settings,
+    pub(crate) monitors: Vec<Monitor>,
 }
 
 /// Where collectors in other processes connect.
@@ -44,6 +52,7 @@ impl AggregatorService {
         service: &ServiceFlags,
         flags: &AggregatorFlags,
         intake: Option<Intake>,
+        membership: Option<Membership>,
         registry: SharedRegistry,
     ) -> Result<Self, Failure> {
         let mut config = Self::config(context, flags)?;
@@ -55,15 +64,12 @@ impl AggregatorService {
         let path = data_file(service, "aggregator.redb")?;
         let engine = Engine::open(FileDisk::new(&path), config, jiff::Timestamp::now().as_millisecond())
             .with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self {
-            aggregator: Aggregator::new(engine),
-            api,
-            admin_token,
-            intake,
-            registry,
-            data_dir: service.data_dir(),
-            exports,
-        })
+        if membership.is_none() {
+            replica::leave(&engine).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let aggregator = Aggregator::new(engine);
+        let member = membership.map(|it| Member::new(&aggregator, it.settings, it.monitors, host_name()));
+        Ok(Self { aggregator, member, api, admin_token, intake, registry, data_dir: service.data_dir(), exports })
     }
 
     pub(crate) fn admin_token(flags: &AggregatorFlags) -> Result<Option<String>, Failure> {
@@ -93,13 +99,13 @@ impl AggregatorService {
     }
 
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
-        let Self { aggregator, api, admin_token, intake, registry, data_dir, exports } = self;
+        let Self { aggregator, api, admin_token, intake, registry, data_dir, exports, member } = self;
         // A reload that is sent to every service must not kill this one.
         signals::on_hangup(|| {})?;
 
         aggregator.register_metrics(&mut registry.lock());
         let watched = aggregator.clone();
-        let trouble = move || watched.engine().trouble();
+        let trouble = move || watched.trouble();
         let api_routes = guard::guarded(
             aggregator.api_routes().merge(admin::aggregator_routes(aggregator.clone(), data_dir)),
             admin_token,
@@ -114,7 +120,14 @@ impl AggregatorService {
         let intake = intake.transpose()?.map(|(listener, routes)| listener.serve(routes, stopped.clone()));
         let running = async {
             let _then_stop_listening = stopped.clone().drop_guard();
-            aggregator.clone().run(shutdown).await.map_err(Failure::from)
+            let in_cluster = async {
+                let Some(member) = member else { return Ok(()) };
+                Ok(tokio::spawn(member.run(shutdown.clone())).await??)
+            };
+            tokio::try_join!(
+                async { aggregator.clone().run(shutdown.clone()).await.map_err(Failure::from) },
+                in_cluster
+            )
         };
         let running = async {
             let _stop_listening_if_either_dies = stopped.clone().drop_guard();
@@ -124,6 +137,12 @@ impl AggregatorService {
         let (outcome, (), _) = tokio::join!(running, api.serve(api_routes, stopped.clone()), intake);
         outcome
     }
+}
+
+/// What the other aggregators show this one as.
+fn host_name() -> String {
+    let name = std::env::var("HOSTNAME").or_else(|_| std::fs::read_to_string("/etc/hostname"));
+    name.unwrap_or_default().trim().to_owned()
 }
 
 impl Intake {

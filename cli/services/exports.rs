@@ -59,7 +59,10 @@ impl Exports {
         for resource in metrics.iter_mut().chain(&mut logs).map(|endpoint| &mut endpoint.encoding.resource) {
             if !resource.iter().any(|(key, _)| key == INSTANCE_ID) {
                 // It is kept, so that a restart carries on the same series.
-                resource.push((INSTANCE_ID.into(), secrets::kept_key(&data_file(service, "instance-id")?)?));
+                resource.push((
+                    INSTANCE_ID.into(),
+                    secrets::kept(&data_file(service, "instance-id")?, &secrets::new_key()?)?,
+                ));
             }
         }
         if let Some(logs) = logs {
@@ -110,7 +113,8 @@ impl Transport for Client {
 }
 
 async fn send_http(client: &reqwest::Client, request: Request) -> reqwest::Result<Response> {
-    let mut response = client.request(request.method, request.url).headers(request.headers).body(request.body).send().await?;
+    let mut response =
+        client.request(request.method, request.url).headers(request.headers).body(request.body).send().await?;
     let mut body = Vec::new();
     // The status has said what became of the request, even if the body then breaks off.
     while body.len() < MAX_ANSWER_BYTES

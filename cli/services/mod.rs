@@ -10,7 +10,7 @@ mod listener;
 
 use std::{path::PathBuf, time::Duration};
 
-pub(crate) use aggregator::{AggregatorService, Intake};
+pub(crate) use aggregator::{AggregatorService, Intake, Membership};
 use anyhow::Context as _;
 pub(crate) use collector::CollectorService;
 use matchspool_aggregator::Aggregator;
@@ -46,7 +46,7 @@ impl Combined {
     ) -> Result<Self, Failure> {
         let registry = health::SharedRegistry::default();
         let combined = Self {
-            aggregator: AggregatorService::prepare(context, service, aggregator, None, registry.clone())?,
+            aggregator: AggregatorService::prepare(context, service, aggregator, None, None, registry.clone())?,
             collector: CollectorService::prepare(context, service, collector, extra_key, registry)?,
         };
         combined.collector.collector.set_rules(settings::load_rules(aggregator.rules.as_deref())?);

@@ -5,6 +5,7 @@
 
 mod file;
 mod flags;
+pub(crate) mod nats;
 mod otlp;
 mod projects;
 pub(crate) mod secrets;
@@ -23,8 +24,8 @@ pub(crate) use file::ConfigFile;
 pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, ServiceFlags};
 use matchspool_scoring::Rules;
 pub(crate) use otlp::Otlp;
-pub(crate) use sinks::OTLP_SINK;
 pub(crate) use projects::default_key;
+pub(crate) use sinks::OTLP_SINK;
 
 use crate::{failure::Failure, tls::ClientTls};
 

@@ -58,7 +58,8 @@ impl Context {
     fn endpoint(&self, signal: Signal, flag: Option<&str>) -> Result<Option<Endpoint>, Failure> {
         // The signal's own endpoint is a whole URL, where the others are a base.
         let own = secrets::from_env(&signal.variable("ENDPOINT"))?.map(|url| (signal.variable("ENDPOINT"), url, false));
-        let general = secrets::from_env(&format!("{PREFIX}_ENDPOINT"))?.map(|url| (format!("{PREFIX}_ENDPOINT"), url, true));
+        let general =
+            secrets::from_env(&format!("{PREFIX}_ENDPOINT"))?.map(|url| (format!("{PREFIX}_ENDPOINT"), url, true));
         let flag = flag.map(|url| ("--otlp".to_owned(), url.to_owned(), true));
         let Some((source, text, is_base)) = own.or(flag).or(general) else { return Ok(None) };
         if !signal.is_on()? {
@@ -93,13 +94,15 @@ impl Signal {
 
     /// The signal's own variable for `option`, else the one for all signals.
     fn option<T>(self, option: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
-        read(&self.variable(option), &parse)?.map_or_else(|| read(&format!("{PREFIX}_{option}"), &parse), |it| Ok(Some(it)))
+        read(&self.variable(option), &parse)?
+            .map_or_else(|| read(&format!("{PREFIX}_{option}"), &parse), |it| Ok(Some(it)))
     }
 
     fn is_on(self) -> Result<bool, Failure> {
         let names_otlp = |list: &str| Ok(list.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp")));
         let disabled = read("OTEL_SDK_DISABLED", |text| Ok(text.eq_ignore_ascii_case("true")))?;
-        Ok(disabled != Some(true) && read(&format!("OTEL_{}_EXPORTER", self.0.to_uppercase()), names_otlp)? != Some(false))
+        Ok(disabled != Some(true)
+            && read(&format!("OTEL_{}_EXPORTER", self.0.to_uppercase()), names_otlp)? != Some(false))
     }
 
     fn route(self, url: &Uri, grpc: bool, is_base: bool) -> Result<Uri, String> {
@@ -122,7 +125,9 @@ impl Signal {
         let identity = match (path("CLIENT_CERTIFICATE")?, path("CLIENT_KEY")?) {
             (Some(cert), Some(key)) => Some(Identity { cert, key }),
             (None, None) => None,
-            _ => return Err(Failure::usage(format!("{PREFIX}_CLIENT_CERTIFICATE and {PREFIX}_CLIENT_KEY go together"))),
+            _ => {
+                return Err(Failure::usage(format!("{PREFIX}_CLIENT_CERTIFICATE and {PREFIX}_CLIENT_KEY go together")));
+            }
         };
         let tls = ClientTls { ca: path("CERTIFICATE")?.or(general.ca), identity };
         tls.config().map_err(|error| Failure::usage(format!("OTLP: {error:#}")))?;
@@ -132,7 +137,10 @@ impl Signal {
 
 /// `parse` must not repeat the value, which may be a secret.
 fn read<T>(name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
-    secrets::from_env(name)?.map(|text| parse(&text)).transpose().map_err(|cause| Failure::usage(format!("{name}: {cause}")))
+    secrets::from_env(name)?
+        .map(|text| parse(&text))
+        .transpose()
+        .map_err(|cause| Failure::usage(format!("{name}: {cause}")))
 }
 
 fn resource() -> Result<Vec<(String, String)>, Failure> {
@@ -146,13 +154,16 @@ fn resource() -> Result<Vec<(String, String)>, Failure> {
 /// `key=value,key=value`, percent-encoded.
 fn pairs(text: &str) -> Result<Vec<(String, String)>, String> {
     let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-    let pair = |pair: &str| pair.split_once('=').map(|(key, value)| (decode(key), decode(value))).filter(|it| !it.0.is_empty());
+    let pair = |pair: &str| {
+        pair.split_once('=').map(|(key, value)| (decode(key), decode(value))).filter(|it| !it.0.is_empty())
+    };
     let pairs: Option<_> = text.split(',').filter(|pair| !pair.trim().is_empty()).map(pair).collect();
     pairs.ok_or_else(|| "expected key=value, with commas between".into())
 }
 
 fn headers(text: &str) -> Result<HeaderMap, String> {
-    let headers: Option<_> = pairs(text)?.iter().map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
+    let headers: Option<_> =
+        pairs(text)?.iter().map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
     headers.ok_or_else(|| "a name or a value has a character that a header cannot hold".into())
 }
 

@@ -23,7 +23,13 @@ const MAX_CONCURRENCY: u64 = 64;
 
 type ReadTarget = fn(&mut Section<'_>) -> Option<(Target, Uri)>;
 
-const TYPES: [(&str, ReadTarget); 5] = [("webhook", webhook), ("match_api", match_api), ("postgrest", postgrest), ("sentry", sentry), ("clickhouse", clickhouse)];
+const TYPES: [(&str, ReadTarget); 5] = [
+    ("webhook", webhook),
+    ("match_api", match_api),
+    ("postgrest", postgrest),
+    ("sentry", sentry),
+    ("clickhouse", clickhouse),
+];
 
 impl Context {
     /// Every sink, from the flags and from the file.
@@ -108,14 +114,18 @@ fn match_api(section: &mut Section<'_>) -> Option<(Target, Uri)> {
     let timestamped = section.value("signature", |text| one_of(text, [("body", false), ("timestamped", true)]));
     let poll = section.value("poll", values::switch).unwrap_or(false);
     let (key, url) = section.required_secret("key", fits_a_header).zip(read_url(section))?;
-    Some((Target::MatchApi(MatchApiTerms { key, signing_secret, timestamped: timestamped.unwrap_or(false), poll }), url))
+    Some((
+        Target::MatchApi(MatchApiTerms { key, signing_secret, timestamped: timestamped.unwrap_or(false), poll }),
+        url,
+    ))
 }
 
 fn postgrest(section: &mut Section<'_>) -> Option<(Target, Uri)> {
     let target = Target::Postgrest(section.secret("key", fits_a_header));
     let url = read_url(section)?;
     // Supabase shows a project's URL without the path of its REST API.
-    let is_bare = url.path() == "/" && url.query().is_none() && url.host().is_some_and(|it| it.ends_with(".supabase.co"));
+    let is_bare =
+        url.path() == "/" && url.query().is_none() && url.host().is_some_and(|it| it.ends_with(".supabase.co"));
     Some((target, if is_bare { format!("{url}rest/v1").parse().ok()? } else { url }))
 }
 

@@ -12,7 +12,7 @@ use crate::{Result, salvage};
 
 /// The home of one store: a [`FileDisk`] in production, a [`MemoryDisk`](crate::MemoryDisk) under test.
 pub trait Disk: Debug + Send + Sync + 'static {
-    /// Opens the database, creating it if need be.
+    /// Opens the database, creating it if need be. One whose creation is interrupted does not exist.
     fn open(&self, builder: &Builder) -> Result<Database>;
 
     /// Puts whatever can be read of a damaged database in its place. Nothing has it open.
@@ -37,6 +37,18 @@ impl FileDisk {
         Self { path: path.into() }
     }
 
+    /// redb takes a file that it was interrupted in making for a damaged one, so that happens under another name.
+    fn create(&self, builder: &Builder) -> Result<()> {
+        let unfinished = self.path.with_extension("new");
+        fs::File::create(&unfinished)?;
+        drop(builder.create(&unfinished)?);
+        // Unlike a rename, a link cannot replace what another process has made meanwhile.
+        if fs::hard_link(&unfinished, &self.path).is_ok() || self.path.exists() {
+            return Ok(fs::remove_file(&unfinished)?);
+        }
+        Ok(fs::rename(&unfinished, &self.path)?)
+    }
+
     /// Makes the file's name as durable as its content.
     fn sync_folder(&self) -> Result<()> {
         if cfg!(unix) {
@@ -49,6 +61,9 @@ impl FileDisk {
 
 impl Disk for FileDisk {
     fn open(&self, builder: &Builder) -> Result<Database> {
+        if !self.path.exists() {
+            self.create(builder)?;
+        }
         let database = builder.create(&self.path)?;
         self.sync_folder()?;
         Ok(database)

@@ -8,6 +8,7 @@
 //! - Every row carries a checksum. A row that fails it reads as absent, and is moved to quarantine and counted.
 //! - Every table maps bytes to bytes, so backup and salvage need to know nothing about what is stored.
 
+mod change;
 mod disk;
 mod error;
 mod group_commit;
@@ -19,6 +20,7 @@ mod store;
 mod table;
 mod transaction;
 
+pub use change::Change;
 pub use disk::{Disk, FileDisk};
 pub use error::{Error, Result};
 pub use group_commit::{Commit, GroupCommit};

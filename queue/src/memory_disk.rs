@@ -28,6 +28,7 @@ struct Platter {
     /// The stretches of `current` that were written since the last sync.
     dirty: Vec<std::ops::Range<usize>>,
     fault: Option<Fault>,
+    is_created: bool,
     /// Rises when the process dies, which cuts off the handles that it had.
     life: u64,
 }
@@ -66,7 +67,13 @@ impl MemoryDisk {
 impl Disk for MemoryDisk {
     fn open(&self, builder: &Builder) -> Result<Database> {
         let life = self.0.lock().life;
-        Ok(builder.create_with_backend(Handle { disk: self.clone(), life })?)
+        let opened = builder.create_with_backend(Handle { disk: self.clone(), life });
+        let mut platter = self.0.lock();
+        platter.is_created |= opened.is_ok();
+        if !platter.is_created {
+            *platter = Platter { fault: platter.fault, life: platter.life, ..Platter::default() };
+        }
+        Ok(opened?)
     }
 
     fn salvage(&self) -> Result<()> {

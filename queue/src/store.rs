@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use redb::{Builder, CompactionMode, Database, ReadableDatabase, ReadableTable};
 
 use crate::{
-    Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, WriteTxn,
+    Change, Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, WriteTxn,
     error::distrusting,
     salvage,
     transaction::{Suspects, Usage, definition},
@@ -138,6 +138,20 @@ impl Store {
         });
         self.status.lock().writing_since = None;
         self.measure_disk();
+        result.inspect_err(|error| self.fail(error))
+    }
+
+    /// Runs `change` in a transaction that is rolled back, and returns the rows as it would have left them.
+    pub fn rehearse<T>(&self, change: impl FnOnce(&WriteTxn<'_>) -> Result<T>) -> Result<(T, Vec<Change>)> {
+        let _one_writer = self.writing.lock();
+        let result = self.database().and_then(|database| {
+            let txn = distrusting(|| Ok(database.begin_write()?))?;
+            let (usage, journal) = (RefCell::new(self.status.lock().usage.clone()), RefCell::default());
+            let answer = change(&WriteTxn { txn: &txn, suspects: &self.suspects, usage, journal: Some(&journal) });
+            distrusting(move || Ok(txn.abort()?))?;
+            let rows = journal.into_inner().into_iter().map(|((table, key), value)| Change { table, key, value });
+            Ok((answer?, rows.collect()))
+        });
         result.inspect_err(|error| self.fail(error))
     }
 
@@ -301,7 +315,7 @@ pub(crate) fn transact<T>(
 ) -> Result<T> {
     // Reopening after a crash then takes milliseconds, however large the file.
     txn.set_quick_repair(true);
-    let writing = WriteTxn { txn: &txn, suspects, usage: RefCell::new(std::mem::take(usage)) };
+    let writing = WriteTxn { txn: &txn, suspects, usage: RefCell::new(std::mem::take(usage)), journal: None };
     let answer = change(&writing).and_then(|answer| {
         *usage = writing.usage.take();
         usage.retain(|table, bytes| *bytes > 0 && table != META);

@@ -2,16 +2,24 @@
 
 use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
 
+use bytes::Bytes as Value;
 use parking_lot::Mutex;
-use redb::{ReadableTable, TableDefinition, TableError};
+use redb::{ReadableTable, TableDefinition, TableError, TableHandle};
 
-use crate::{Key, KeyRange, Result, Table, error::distrusting};
+use crate::{
+    Key, KeyRange, Result, Table,
+    error::distrusting,
+    store::{META, QUARANTINE},
+};
 
 /// The bytes in each table, keys and checksums included.
 pub(crate) type Usage = BTreeMap<String, u64>;
 
 /// Rows that failed their checksum, by table and key, waiting for a write to move them to quarantine.
 pub(crate) type Suspects = Mutex<BTreeMap<(String, Key), Vec<u8>>>;
+
+/// The last value that each row was given, by table and key. `None` if it was removed.
+type Journal = RefCell<BTreeMap<(String, Vec<u8>), Option<Value>>>;
 
 /// Is handed a scan's rows, and says when it has had enough.
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Key, &[u8]) -> ControlFlow<()>;
@@ -40,12 +48,14 @@ pub struct WriteTxn<'a> {
     pub(crate) txn: &'a redb::WriteTransaction,
     pub(crate) suspects: &'a Suspects,
     pub(crate) usage: RefCell<Usage>,
+    pub(crate) journal: Option<&'a Journal>,
 }
 
 impl WriteTxn<'_> {
     /// Stores `value` under `key`, in place of what was there.
     pub fn put(&self, table: &str, key: &Key, value: &[u8]) -> Result<()> {
         let key = key.as_bytes();
+        self.note(table, key, Some(value));
         let row = [&checksum(key, value), value].concat();
         let replaced = distrusting(|| {
             let mut table = self.txn.open_table(definition(table))?;
@@ -58,6 +68,7 @@ impl WriteTxn<'_> {
     /// Removes the row under `key`, if there is one.
     pub fn remove(&self, table: &str, key: &Key) -> Result<()> {
         let key = key.as_bytes();
+        self.note(table, key, None);
         let removed = distrusting(|| {
             let mut table = self.txn.open_table(definition(table))?;
             Ok(table.remove(key)?.map_or(0, |old| key.len() + old.value().len()))
@@ -71,8 +82,9 @@ impl WriteTxn<'_> {
         let Some(bounds) = range.bounds() else { return Ok(()) };
         let mut removed = 0;
         distrusting(|| {
-            let mut table = self.txn.open_table(definition(table))?;
-            Ok(table.retain_in(bounds, |key, value| {
+            let mut rows = self.txn.open_table(definition(table))?;
+            Ok(rows.retain_in(bounds, |key, value| {
+                self.note(table, key, None);
                 removed += key.len() + value.len();
                 false
             })?)
@@ -86,12 +98,23 @@ impl WriteTxn<'_> {
         self.usage.borrow().get(table).copied().unwrap_or(0)
     }
 
+    /// The names of the tables that have rows, the store's own left out.
+    pub fn tables(&self) -> Vec<String> {
+        self.usage.borrow().keys().filter(|table| is_callers(table)).cloned().collect()
+    }
+
     /// The next of 1, 2, 3… under `name`.
     pub fn next_number(&self, name: &str) -> Result<u64> {
         COUNTERS.update(self, &Key::of(name), |number| {
             *number += 1;
             *number
         })
+    }
+
+    fn note(&self, table: &str, key: &[u8], value: Option<&[u8]>) {
+        if let Some(journal) = self.journal {
+            journal.borrow_mut().insert((table.into(), key.into()), value.map(Value::copy_from_slice));
+        }
     }
 
     fn account(&self, table: &str, added: usize, removed: usize) {
@@ -115,6 +138,13 @@ impl Read for WriteTxn<'_> {
 }
 
 impl ReadTxn<'_> {
+    /// The names of the tables, the store's own left out.
+    pub fn tables(&self) -> Result<Vec<String>> {
+        let names =
+            || Ok(self.txn.list_tables()?.map(|table| table.name().to_owned()).filter(|it| is_callers(it)).collect());
+        distrusting(names)
+    }
+
     /// A table that was never written reads as empty.
     fn open(&self, table: &str) -> Result<Option<redb::ReadOnlyTable<Bytes, Bytes>>> {
         distrusting(|| match self.txn.open_table(definition(table)) {
@@ -138,6 +168,10 @@ type Bytes = &'static [u8];
 
 pub(crate) fn definition(table: &str) -> TableDefinition<'_, Bytes, Bytes> {
     TableDefinition::new(table)
+}
+
+fn is_callers(table: &str) -> bool {
+    ![META, QUARANTINE].contains(&table)
 }
 
 /// The value in a stored row, if the row is what was written.

@@ -1,23 +1,24 @@
 //! The real binary, over real sockets, with real files. One test program, since each costs a link.
 #![cfg(test)]
 
+mod backup;
 #[cfg(target_os = "linux")]
 mod c_abi;
-#[cfg(unix)]
-mod demo;
-mod examples;
-mod backup;
 mod chaos;
+#[cfg(target_os = "linux")]
+mod cluster;
+mod demo;
 mod disk;
+mod examples;
 mod exports;
 mod harness;
 mod http_ingest;
 mod import;
 mod ingest;
-mod operations;
-mod ratings;
 #[cfg(target_os = "linux")]
 mod openarena;
+mod operations;
+mod ratings;
 mod reading;
 mod recovery;
 mod score;

@@ -151,6 +151,9 @@ async fn player(State(aggregator): State<Aggregator>, Path(id): Path<String>, pa
 
 async fn erase_player(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
     let project = params.project()?;
+    if let Some(replica) = aggregator.replica() {
+        return replica.erase_player(project, &id).await.map(Json).map_err(ApiError::Unavailable);
+    }
     let erase = move || aggregator.engine().erase_player(&project, &id, now_ms());
     let erased = tokio::task::spawn_blocking(erase).await.map_err(|error| ApiError::Unavailable(error.to_string()))?;
     erased.map(Json).map_err(|error| ApiError::Unavailable(error.to_string()))

@@ -41,7 +41,9 @@ impl<S: Sync> FromRequestParts<S> for Params {
 impl Params {
     /// Takes out a parameter that is the route's own.
     pub(crate) fn take(&mut self, name: &'static str) -> Option<String> {
-        self.known.push(name);
+        if !self.known.contains(&name) {
+            self.known.push(name);
+        }
         self.given.remove(name)
     }
 

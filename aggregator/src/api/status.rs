@@ -31,7 +31,7 @@ impl Aggregator {
         let by_kind = DataKind::ALL.map(|kind| (kind.name().to_owned(), store.table_bytes(kind.table()).into()));
         Ok(json!({
             "version": env!("CARGO_PKG_VERSION"),
-            "trouble": engine.trouble(),
+            "trouble": self.trouble(),
             "store": {
                 "usedBytes": store.used_bytes(),
                 "fileBytes": store.file_bytes(),
@@ -43,6 +43,7 @@ impl Aggregator {
             "ledger": lines,
             "sinks": sinks,
             "otlp": crate::otlp::status(self),
+            "cluster": self.0.membership.get().map(|membership| membership.cluster.status()),
         }))
     }
 }

@@ -2,6 +2,8 @@
 
 mod assembly;
 mod open_matches;
+mod partitions;
+mod rows;
 mod sources;
 mod tombstones;
 mod vetting;
@@ -17,8 +19,11 @@ use matchspool_proto::{
 };
 use matchspool_queue::Result;
 use matchspool_scoring::Report;
-pub(crate) use open_matches::{any_match_due, erase_player};
+pub(crate) use open_matches::erase_player;
+pub(crate) use partitions::Scope;
+pub use partitions::{PARTITIONS, partition_of};
 use prost::Message;
+pub(crate) use rows::{adopt_rows, has_chores};
 pub(crate) use sources::forget_idle_sources;
 
 use crate::{
@@ -57,12 +62,13 @@ pub(crate) struct DeadLetter {
 
 pub(crate) struct Intake<'a> {
     context: Context<'a>,
+    scope: Scope,
     sources: Cached<Source>,
 }
 
 impl<'a> Intake<'a> {
-    pub(crate) fn new(context: Context<'a>) -> Self {
-        Self { context, sources: Cached::new(SOURCES) }
+    pub(crate) fn new(context: Context<'a>, scope: Scope) -> Self {
+        Self { context, scope, sources: Cached::new(SOURCES) }
     }
 
     /// Takes one encoded [`AdmittedBatch`]. Whatever is wrong with it, only a storage failure is an error.
@@ -151,7 +157,7 @@ impl<'a> Intake<'a> {
         let ended = records.sessions.iter().filter(|session| session.ended).map(|_| "");
         let died = records.crashes.iter().filter(|crash| crash.fatal).map(|crash| crash.session_id.as_str());
         for session_id in ended.chain(died) {
-            self.note_session_gone(
+            self.report_session_gone(
                 &origin.project,
                 if session_id.is_empty() { &origin.session_id } else { session_id },
             )?;

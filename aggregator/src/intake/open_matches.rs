@@ -3,7 +3,7 @@
 //! A match that closes with all its records is forgotten here. One that closes without keeps its records for as long
 //! as its source is remembered, so that late ones can open it again and make a new revision.
 
-use std::sync::Arc;
+use std::{ops::ControlFlow, sync::Arc};
 
 use matchspool_proto::v1::{DropReason, MatchLog, RecordKind, match_record::Change};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
@@ -12,7 +12,7 @@ use crate::{
     Origin,
     engine::Context,
     erasure::ERASED_NAME,
-    intake::{Finding, Intake, assembly, dead_letter, sources},
+    intake::{Finding, Intake, Scope, assembly, dead_letter, sources},
     ledger::Entry,
     seen::Seen,
 };
@@ -23,9 +23,9 @@ const MATCHES: Table<OpenMatch> = Table::new("open_matches");
 /// closes, so that its length does not depend on which collector took which part.
 const PARTS: Table<MatchLog> = Table::new("open_match_parts");
 /// By deadline and the match's key.
-const DEADLINES: Table<()> = Table::new("open_match_deadlines");
+pub(super) const DEADLINES: Table<()> = Table::new("open_match_deadlines");
 /// By project.
-const OPEN_COUNTS: Table<u64> = Table::new("open_match_counts");
+pub(super) const OPEN_COUNTS: Table<u64> = Table::new("open_match_counts");
 
 /// Bounds the memory that assembling one match takes.
 const MAX_RECORDS: u64 = 500_000;
@@ -127,7 +127,7 @@ impl Intake<'_> {
     pub(crate) fn close_due_matches(&mut self, started_ms: i64) -> Result<Vec<Finding>> {
         let Context { txn, config, now_ms, .. } = self.context;
         let mut findings = Vec::new();
-        for (deadline_key, ()) in DEADLINES.list(txn, &due(now_ms), CLOSED_PER_TRANSACTION)? {
+        for deadline_key in due(txn, self.scope, now_ms, CLOSED_PER_TRANSACTION)? {
             DEADLINES.remove(txn, &deadline_key)?;
             let mut parts = deadline_key.parts();
             parts.signed();
@@ -186,8 +186,16 @@ impl OpenMatch {
     }
 }
 
-pub(crate) fn any_match_due(txn: &impl Read, now_ms: i64) -> Result<bool> {
-    Ok(DEADLINES.first(txn, &due(now_ms))?.is_some())
+/// The keys of the first deadlines in `scope` that have passed.
+pub(super) fn due(txn: &impl Read, scope: Scope, now_ms: i64, limit: usize) -> Result<Vec<Key>> {
+    let mut keys = Vec::new();
+    DEADLINES.scan(txn, &KeyRange::all().before(Key::default().signed(now_ms.saturating_add(1))), |key, ()| {
+        let mut parts = key.parts();
+        parts.signed();
+        keys.extend(scope.holds(parts).then_some(key));
+        if keys.len() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok(keys)
 }
 
 /// Puts `stand_in` in a player's place in the matches that are not finished, and returns in how many parts.
@@ -205,7 +213,7 @@ pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str, s
             }
         }
         changed.extend((log != before).then_some((key, log)));
-        std::ops::ControlFlow::Continue(())
+        ControlFlow::Continue(())
     })?;
     changed.iter().try_for_each(|(key, log)| PARTS.put(txn, key, log))?;
     Ok(changed.len())
@@ -218,10 +226,6 @@ pub(super) fn forget_matches_of(txn: &WriteTxn<'_>, source_key: &Key) -> Result<
     }
     MATCHES.remove_range(txn, &range)?;
     PARTS.remove_range(txn, &range)
-}
-
-fn due(now_ms: i64) -> KeyRange {
-    KeyRange::all().before(Key::default().signed(now_ms.saturating_add(1)))
 }
 
 /// Saves a match with its new deadline, or as closed.

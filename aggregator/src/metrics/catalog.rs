@@ -124,7 +124,8 @@ impl Instrument {
 
 /// A Markdown table of every metric of the aggregator.
 pub fn reference() -> String {
-    let mut table = "| OTLP name | Prometheus name | Type | Unit | Attributes | Meaning |\n|---|---|---|---|---|---|\n".to_owned();
+    let mut table =
+        "| OTLP name | Prometheus name | Type | Unit | Attributes | Meaning |\n|---|---|---|---|---|---|\n".to_owned();
     for instrument in INSTRUMENTS {
         let Instrument { name, kind, unit, attributes, description } = instrument;
         let (kind, suffix) = match kind {

@@ -21,7 +21,8 @@ type Totals = BTreeMap<(Metric, Vec<String>), u64>;
 
 impl Baseline {
     pub(crate) fn new(engine: &Engine, now_ms: i64) -> Self {
-        Self { start_ms: now_ms, totals: engine.store().read(|txn| totals(engine, txn)).unwrap_or_default() }
+        let totals = engine.store().read(|txn| stored_totals(engine, txn));
+        Self { start_ms: now_ms, totals: totals.unwrap_or_default() }
     }
 
     pub(super) fn snapshot(&self, aggregator: &Aggregator, now_ms: i64) -> Vec<Family> {
@@ -62,9 +63,17 @@ impl Baseline {
         now_ms: i64,
         set: &mut impl FnMut(Metric, &[&str], f64),
     ) -> Result<()> {
-        for (key, total) in totals(aggregator.engine(), txn)? {
-            let before = self.totals.get(&key).copied().unwrap_or(0);
-            set(key.0, &Vec::from_iter(key.1.iter().map(String::as_str)), total.saturating_sub(before) as f64);
+        let mut rises = stored_totals(aggregator.engine(), txn)?;
+        for (key, rise) in &mut rises {
+            *rise = rise.saturating_sub(self.totals.get(key).copied().unwrap_or(0));
+        }
+        // The stored ledger is the whole cluster's.
+        if let Some(membership) = aggregator.0.membership.get() {
+            rises.retain(|(metric, _), _| !matches!(metric, Metric::Applied | Metric::Duplicates | Metric::Dropped));
+            rises.extend(ledger_totals(membership.counted.lock().lines()));
+        }
+        for ((metric, values), rise) in rises {
+            set(metric, &Vec::from_iter(values.iter().map(String::as_str)), rise as f64);
         }
         let lines = ledger_lines(txn)?;
         lines.iter().for_each(|line| set(Metric::Pending, &[&line.project, &line.kind], line.pending as f64));
@@ -83,24 +92,27 @@ impl Baseline {
     }
 }
 
-fn totals(engine: &Engine, txn: &impl Read) -> Result<Totals> {
-    let mut totals = Totals::new();
-    let mut add = |metric: Metric, values: &[&String], total| {
-        totals.insert((metric, values.iter().copied().cloned().collect()), total);
-    };
-    for line in ledger_lines(txn)? {
-        add(Metric::Applied, &[&line.project, &line.kind], line.applied);
-        add(Metric::Duplicates, &[&line.project, &line.kind], line.duplicates);
-        for (reason, records) in &line.dropped_by_reason {
-            add(Metric::Dropped, &[&line.project, &line.kind, reason], *records);
-        }
-    }
+fn stored_totals(engine: &Engine, txn: &impl Read) -> Result<Totals> {
+    let mut totals = ledger_totals(ledger_lines(txn)?);
     for sink in &engine.config().sinks {
         let accounts = Outbox::of(&sink.name).accounts(txn)?;
-        add(Metric::SinkDelivered, &[&sink.name], accounts.delivered);
-        add(Metric::SinkDropped, &[&sink.name], accounts.dropped);
+        totals.insert((Metric::SinkDelivered, vec![sink.name.clone()]), accounts.delivered);
+        totals.insert((Metric::SinkDropped, vec![sink.name.clone()]), accounts.dropped);
     }
     Ok(totals)
+}
+
+fn ledger_totals(lines: Vec<ledger::LedgerLine>) -> Totals {
+    let mut totals = Totals::new();
+    for line in lines {
+        let of_line = vec![line.project, line.kind];
+        totals.insert((Metric::Applied, of_line.clone()), line.applied);
+        totals.insert((Metric::Duplicates, of_line.clone()), line.duplicates);
+        for (reason, records) in line.dropped_by_reason {
+            totals.insert((Metric::Dropped, [&of_line[..], &[reason]].concat()), records);
+        }
+    }
+    totals
 }
 
 fn ledger_lines(txn: &impl Read) -> Result<Vec<ledger::LedgerLine>> {

@@ -80,7 +80,12 @@ impl Meter {
         });
         let alone = records.events.iter().map(|event| (event.name.as_str(), 1, event.sample_rate));
         for (name, count, rate) in blocks.chain(alone) {
-            self.table.add(Metric::Events, &[project, name], count as f64 / if rate > 0.0 { rate } else { 1.0 }, now_ms);
+            self.table.add(
+                Metric::Events,
+                &[project, name],
+                count as f64 / if rate > 0.0 { rate } else { 1.0 },
+                now_ms,
+            );
         }
     }
 
@@ -126,7 +131,8 @@ impl Meter {
                 return;
             }
             if server.session_id != item.origin.session_id {
-                let (session_id, build, environment) = (item.origin.session_id.clone(), build.into(), environment.into());
+                let (session_id, build, environment) =
+                    (item.origin.session_id.clone(), build.into(), environment.into());
                 *server = LiveServer { session_id, build, environment, ..LiveServer::default() };
             }
             server.heard_ms = server.heard_ms.max(heard_ms);
@@ -142,8 +148,11 @@ impl Meter {
         }
         let of_process = [(Metric::Memory, heartbeat.memory_bytes as f64), (Metric::Cpu, heartbeat.cpu_cores)];
         let p99 = heartbeat.frame_time.as_ref().and_then(|frames| frames.quantile(0.99)).unwrap_or(0.0);
-        let of_loop =
-            [(Metric::TickRate, heartbeat.fps), (Metric::TargetTickRate, heartbeat.tick_rate_hz), (Metric::FrameP99, p99)];
+        let of_loop = [
+            (Metric::TickRate, heartbeat.fps),
+            (Metric::TargetTickRate, heartbeat.tick_rate_hz),
+            (Metric::FrameP99, p99),
+        ];
         let figures = of_process.into_iter().chain(of_loop.into_iter().filter(|_| is_first_loop));
         // On the wire, 0 stands for unknown.
         for (metric, value) in figures.filter(|(_, value)| *value > 0.0) {
@@ -186,7 +195,12 @@ impl Meter {
             Some(server) if server.session_id == origin.session_id => server.ended = true,
             Some(server) if server.session_id.is_empty() => {
                 let heard_ms = (origin.unix_us(0) / 1000).min(now_ms);
-                *server = LiveServer { session_id: origin.session_id.clone(), heard_ms, ended: true, ..LiveServer::default() };
+                *server = LiveServer {
+                    session_id: origin.session_id.clone(),
+                    heard_ms,
+                    ended: true,
+                    ..LiveServer::default()
+                };
             }
             _ => {}
         }

@@ -43,7 +43,8 @@ impl Collector for Scrape {
             let name = instrument.prometheus_name();
             let mut family = encoder.encode_descriptor(&name, instrument.description, None, metric_type)?;
             for one in series {
-                let labels = Vec::from_iter(one.attributes.into_iter().map(|(key, value)| (key.replace('.', "_"), value)));
+                let labels =
+                    Vec::from_iter(one.attributes.into_iter().map(|(key, value)| (key.replace('.', "_"), value)));
                 match labels.is_empty() {
                     true => encode_value(&mut family, instrument.kind, &one.value)?,
                     false => encode_value(&mut family.encode_family(&labels)?, instrument.kind, &one.value)?,

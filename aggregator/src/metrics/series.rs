@@ -113,7 +113,9 @@ impl Table {
 
     pub(super) fn families(&self) -> Vec<Family> {
         let filled = self.metrics.iter().filter(|(_, all)| !all.is_empty());
-        filled.map(|(metric, all)| Family { instrument: metric.instrument(), series: all.values().cloned().collect() }).collect()
+        filled
+            .map(|(metric, all)| Family { instrument: metric.instrument(), series: all.values().cloned().collect() })
+            .collect()
     }
 }
 
@@ -149,7 +151,8 @@ mod tests {
 
     fn shown(table: &Table) -> Vec<String> {
         let series = table.families().into_iter().flat_map(|family| family.series);
-        let mut shown: Vec<_> = series.map(|it| format!("{:?} {:?} from {}", it.attributes, it.value, it.start_ms)).collect();
+        let mut shown: Vec<_> =
+            series.map(|it| format!("{:?} {:?} from {}", it.attributes, it.value, it.start_ms)).collect();
         shown.sort();
         shown
     }

@@ -57,7 +57,8 @@ impl Encoding {
             }
             None => (judge_http(response, now_ms), &response.body[..]),
         };
-        let PartialSuccess { rejected, error_message } = ExportResponse::decode(message).unwrap_or_default().partial_success;
+        let PartialSuccess { rejected, error_message } =
+            ExportResponse::decode(message).unwrap_or_default().partial_success;
         if judgement.verdict != Verdict::Delivered || rejected <= 0 {
             return judgement;
         }
@@ -81,15 +82,19 @@ fn judge_grpc(status: &tonic::Status) -> Judgement {
     let delay = retry_info.and_then(|detail| RetryInfo::decode(&detail.value[..]).ok()).map(|info| info.retry_delay);
     let verdict = match status.code() {
         Code::Ok => Verdict::Delivered,
-        Code::Cancelled | Code::DeadlineExceeded | Code::Aborted | Code::OutOfRange | Code::Unavailable | Code::DataLoss => {
-            Verdict::Unavailable
-        }
+        Code::Cancelled
+        | Code::DeadlineExceeded
+        | Code::Aborted
+        | Code::OutOfRange
+        | Code::Unavailable
+        | Code::DataLoss => Verdict::Unavailable,
         Code::ResourceExhausted if delay.is_some() => Verdict::Unavailable,
         Code::Unauthenticated | Code::PermissionDenied | Code::NotFound | Code::Unimplemented => Verdict::Misconfigured,
         _ => Verdict::Refused,
     };
     let summary = format!("gRPC {:?}: {}", status.code(), status.message()).trim_end_matches([':', ' ']).into();
-    let pause_ms = delay.map(|delay| delay.seconds.saturating_mul(1000).saturating_add((delay.nanos / 1_000_000).into()));
+    let pause_ms =
+        delay.map(|delay| delay.seconds.saturating_mul(1000).saturating_add((delay.nanos / 1_000_000).into()));
     Judgement { pause_ms, ..Judgement::new(verdict, summary) }
 }
 
@@ -126,6 +131,9 @@ mod tests {
         let value = RetryInfo { retry_delay: Duration { seconds: 2, nanos: 500_000_000 } }.encode_to_vec();
         let details = vec![Any { type_url: "type.googleapis.com/google.rpc.RetryInfo".into(), value }];
         let details = RpcStatus { details, ..RpcStatus::default() }.encode_to_vec().into();
-        assert_eq!(grpc(tonic::Status::with_details(Code::ResourceExhausted, "", details)), (Verdict::Unavailable, Some(2500)));
+        assert_eq!(
+            grpc(tonic::Status::with_details(Code::ResourceExhausted, "", details)),
+            (Verdict::Unavailable, Some(2500))
+        );
     }
 }

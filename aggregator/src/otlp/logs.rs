@@ -85,7 +85,11 @@ impl Protocol for Logs {
             severity_number,
             severity_text: severity_text.into(),
             body: AnyValue::new(body),
-            attributes: attributes.into_iter().filter(has_value).map(|(key, value)| KeyValue::new(key, value)).collect(),
+            attributes: attributes
+                .into_iter()
+                .filter(has_value)
+                .map(|(key, value)| KeyValue::new(key, value))
+                .collect(),
             event_name: format!("matchspool.{}", item.kind.name()),
         };
         ("", record.encode_to_vec())

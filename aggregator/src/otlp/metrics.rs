@@ -172,8 +172,11 @@ fn requests(settings: &MetricExport, families: Vec<Family>, stamp_ms: i64) -> Ve
                 bytes += point.len();
                 fitting.push(point);
             }
-            let (name, unit, description) = (instrument.name.into(), instrument.unit.into(), instrument.description.into());
-            metrics.push(Metric { name, description, unit, data: Some(Data::new(instrument.kind, fitting)) }.encode_to_vec());
+            let (name, unit, description) =
+                (instrument.name.into(), instrument.unit.into(), instrument.description.into());
+            metrics.push(
+                Metric { name, description, unit, data: Some(Data::new(instrument.kind, fitting)) }.encode_to_vec(),
+            );
             if bytes >= MAX_REQUEST_BYTES {
                 all.push(std::mem::take(&mut metrics));
                 bytes = 0;

@@ -11,10 +11,7 @@ const NOISE: [&str; 8] = ["std::", "core::", "<std::", "<core::", "<alloc::", "_
 
 /// The reason, and the innermost frames or else the message, all without the numbers that vary from run to run.
 pub(super) fn of(crash: &Crash) -> String {
-    let lines = crash
-        .backtrace
-        .lines()
-        .map(|line| line.trim_start_matches(|c: char| c.is_ascii_digit() || " \t:#".contains(c)));
+    let lines = crash.backtrace.lines().map(without_number_and_address);
     let mut marks: Vec<&str> = lines
         .filter(|line| !line.is_empty() && !NOISE.iter().any(|noise| line.starts_with(noise)))
         .take(FRAMES)
@@ -31,6 +28,13 @@ pub(super) fn of(crash: &Crash) -> String {
         digest.update([0]);
     }
     hex::encode(&digest.finalize()[..8])
+}
+
+fn without_number_and_address(frame: &str) -> &str {
+    let frame = frame.trim_start().trim_start_matches('#');
+    let is_number = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit());
+    let numbers = frame.split_whitespace().take_while(is_number);
+    numbers.fold(frame, |rest, word| rest.trim_start().trim_start_matches(word)).trim_start()
 }
 
 /// A number, an address, or the hash that ends a Rust symbol.

@@ -133,7 +133,12 @@ impl Courier {
                 self.note_success();
             }
             Verdict::Continue { route, wait_ms } => {
-                window.put_back(Job { route, pause: Pause::new(now_ms, wait_ms), parcels: job.parcels, ..Job::default() });
+                window.put_back(Job {
+                    route,
+                    pause: Pause::new(now_ms, wait_ms),
+                    parcels: job.parcels,
+                    ..Job::default()
+                });
                 self.note_success();
             }
             Verdict::Refused if job.parcels.len() > 1 => window.bisect(job),

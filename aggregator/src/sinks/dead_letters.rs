@@ -2,12 +2,14 @@
 
 use std::ops::ControlFlow;
 
-use matchspool_queue::{Key, KeyRange, Read, Result, WriteTxn};
+use matchspool_queue::{Change, Key, KeyRange, Read, Result, WriteTxn};
 use prost::Message;
 use serde_json::{Value, json};
 
 use crate::{
-    Engine, render,
+    Engine,
+    engine::Context,
+    render, replica,
     sinks::{
         Accounts, Sink,
         outbox::{Outbox, Row},
@@ -15,33 +17,35 @@ use crate::{
     },
 };
 
-/// Which dead letters are meant. What is not set matches all.
-#[derive(Debug, Clone, Default)]
-pub struct Selection {
-    /// The name of their sink.
-    pub sink: Option<String>,
-    /// Their project.
-    pub project: Option<String>,
-    /// The id of one.
-    pub id: Option<u64>,
+/// What one entry of a cluster's log takes of the letters to be shared.
+const SHARED_BYTES: usize = 1 << 20;
+
+/// Which dead letters are meant. What is not set matches all. It travels in a cluster's log.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Selection {
+    #[prost(string, optional, tag = "1")]
+    pub(crate) sink: Option<String>,
+    #[prost(string, optional, tag = "2")]
+    pub(crate) project: Option<String>,
+    #[prost(uint64, optional, tag = "3")]
+    pub(crate) id: Option<u64>,
+}
+
+/// What an operator wants done with dead letters.
+#[derive(Clone, Copy)]
+pub(crate) enum Disposal {
+    /// They go back to their sinks' outboxes, under the same idempotency keys.
+    Replay,
+    Discard,
+}
+
+impl Selection {
+    fn sinks<'a>(&'a self, config: &'a crate::Config) -> impl Iterator<Item = &'a Sink> {
+        config.sinks.iter().filter(|sink| self.sink.as_ref().is_none_or(|name| *name == sink.name))
+    }
 }
 
 impl Engine {
-    /// Puts dead letters back in their sinks' outboxes, under the same idempotency keys. Returns how many.
-    pub fn replay_dead_letters(&self, selection: &Selection, now_ms: i64) -> Result<u64> {
-        self.take_dead_letters(selection, |txn, sink, letters| {
-            let rows = Vec::from_iter(letters.into_iter().map(|row| Row { refusal: String::new(), queued_ms: now_ms, ..row }));
-            Outbox::of(&sink.name).append(txn, &rows, sink.quota_bytes)
-        })
-    }
-
-    /// Removes dead letters for good. Returns how many.
-    pub fn discard_dead_letters(&self, selection: &Selection) -> Result<u64> {
-        self.take_dead_letters(selection, |txn, sink, letters| {
-            Outbox::of(&sink.name).account(txn, |accounts| accounts.skipped += letters.len() as u64)
-        })
-    }
-
     /// The newest `limit` dead letters with an id below `before`, each with its id.
     pub(crate) fn dead_letters(
         &self,
@@ -51,7 +55,7 @@ impl Engine {
         limit: usize,
     ) -> Result<Vec<(u64, Value)>> {
         let mut all = Vec::new();
-        for sink in self.selected_sinks(selection) {
+        for sink in selection.sinks(self.config()) {
             let letters = read(txn, sink, selection, KeyRange::all().before(key(before)).reversed(), limit)?;
             all.extend(letters.iter().map(|(id, row)| (*id, document(sink, *id, row))));
         }
@@ -59,28 +63,26 @@ impl Engine {
         all.truncate(limit);
         Ok(all)
     }
+}
 
-    fn take_dead_letters(
-        &self,
-        selection: &Selection,
-        put: impl Fn(&WriteTxn<'_>, &Sink, Vec<Row>) -> Result<()>,
-    ) -> Result<u64> {
-        self.store().write(|txn| {
-            let mut taken = 0;
-            for sink in self.selected_sinks(selection) {
-                let outbox = Outbox::of(&sink.name);
-                let (ids, letters): (Vec<_>, Vec<_>) = read(txn, sink, selection, KeyRange::all(), usize::MAX)?.into_iter().unzip();
-                ids.iter().try_for_each(|id| txn.remove(&outbox.dead_letter_table(), &key(*id)))?;
-                outbox.account(txn, |accounts| taken += accounts.take_dead(ids.len() as u64))?;
-                put(txn, sink, letters)?;
+/// Returns how many letters were selected. Replayed ones get `mark`: see [`Outbox::skip_before`].
+pub(crate) fn dispose(context: Context<'_>, selection: &Selection, disposal: Disposal, mark: u64) -> Result<u64> {
+    let Context { txn, config, now_ms, .. } = context;
+    let mut taken = 0;
+    for sink in selection.sinks(config) {
+        let outbox = Outbox::of(&sink.name);
+        let letters = read(txn, sink, selection, KeyRange::all(), usize::MAX)?;
+        letters.iter().try_for_each(|(id, _)| txn.remove(&outbox.dead_letter_table(), &key(*id)))?;
+        outbox.account(txn, |accounts| taken += accounts.take_dead(letters.len() as u64))?;
+        match disposal {
+            Disposal::Discard => outbox.account(txn, |accounts| accounts.skipped += letters.len() as u64)?,
+            Disposal::Replay => {
+                let fresh = |(_, row)| Row { refusal: String::new(), queued_ms: now_ms, mark, ..row };
+                outbox.append(txn, &Vec::from_iter(letters.into_iter().map(fresh)), sink.quota_bytes)?;
             }
-            Ok(taken)
-        })
+        }
     }
-
-    fn selected_sinks(&self, selection: &Selection) -> impl Iterator<Item = &Sink> {
-        self.config().sinks.iter().filter(|sink| selection.sink.as_ref().is_none_or(|name| *name == sink.name))
-    }
+    Ok(taken)
 }
 
 /// Keeps the refused items of `open`.
@@ -88,13 +90,54 @@ pub(super) fn add(txn: &WriteTxn<'_>, sink: &Sink, open: &OpenRow, accounts: &mu
     if open.refused.is_empty() {
         return Ok(());
     }
-    let table = Outbox::of(&sink.name).dead_letter_table();
     for (index, item) in open.row.unpack().iter().enumerate() {
         let Some(refusal) = open.refused.get(&index).cloned() else { continue };
-        let letter = Row { refusal, queued_ms: now_ms, ..open.row.with_only(item) };
-        txn.put(&table, &key(txn.next_number("dead_letters")?), &letter.encode_to_vec())?;
-        accounts.dead += 1;
+        let letter = Row { refusal, queued_ms: now_ms, ..open.row.with_only(item) }.encode_to_vec();
+        if replica::is_member(|table| txn.table_bytes(table)) {
+            txn.put(&unshared_table(&sink.name), &key(txn.next_number("unshared_dead_letters")?), &letter)?;
+        } else {
+            keep(txn, sink, &letter, accounts)?;
+        }
     }
+    Ok(())
+}
+
+/// Some of the letters that this aggregator has yet to share with its cluster, and whether they are all.
+pub(crate) fn unshared(txn: &impl Read, sink: &str) -> Result<(Vec<Change>, bool)> {
+    let (table, mut letters, mut bytes) = (unshared_table(sink), Vec::new(), 0);
+    txn.scan(&table, &KeyRange::all(), &mut |key, letter| {
+        letters.push(Change::put(&table, &key, letter));
+        bytes += letter.len();
+        if bytes < SHARED_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    Ok((letters, bytes < SHARED_BYTES))
+}
+
+/// Keeps the letters that an aggregator has shared, under the same numbers as on every other.
+pub(crate) fn add_shared(txn: &WriteTxn<'_>, sink: &Sink, letters: Vec<Change>) -> Result<()> {
+    let (outbox, table) = (Outbox::of(&sink.name), unshared_table(&sink.name));
+    let mut accounts = outbox.accounts(txn)?;
+    for Change { key, value, .. } in letters {
+        let (key, letter) = (Key::from(&key[..]), value.unwrap_or_default());
+        if txn.get(&table, &key)?.is_some_and(|own| own == letter) {
+            txn.remove(&table, &key)?;
+        } else {
+            // Here its item was counted as left to another.
+            accounts.skipped = accounts.skipped.saturating_sub(1);
+        }
+        keep(txn, sink, &letter, &mut accounts)?;
+    }
+    outbox.account(txn, |stored| *stored = accounts)
+}
+
+fn unshared_table(sink: &str) -> String {
+    format!("{}sink/{sink}/dead_letters", replica::LOCAL_TABLES)
+}
+
+fn keep(txn: &WriteTxn<'_>, sink: &Sink, letter: &[u8], accounts: &mut Accounts) -> Result<()> {
+    let table = Outbox::of(&sink.name).dead_letter_table();
+    txn.put(&table, &key(txn.next_number("dead_letters")?), letter)?;
+    accounts.dead += 1;
     while txn.table_bytes(&table) > sink.quota_bytes / 10 {
         let Some((oldest, _)) = read(txn, sink, &Selection::default(), KeyRange::all(), 1)?.pop() else { break };
         txn.remove(&table, &key(oldest))?;

@@ -16,7 +16,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Aggregator, Item, TaskDied, now_ms, render,
-    sinks::{Answer, Courier, Next, Request, Sink, Target, Ticket, courier::Health, http, outbox::Outbox, protocol::Verdict},
+    sinks::{
+        Answer, Courier, Next, Request, Sink, Target, Ticket, courier::Health, http, outbox::Outbox, protocol::Verdict,
+    },
 };
 
 /// How long a stopping aggregator goes on delivering.

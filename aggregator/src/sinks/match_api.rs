@@ -90,7 +90,9 @@ impl Protocol for MatchApi {
             Verdict::Delivered if answer["status"] == "rejected" => {
                 Judgement::new(Verdict::Refused, format!("{}: {answer}", usual.summary))
             }
-            Verdict::Delivered if self.terms.poll && route != PINGS && (response.status == 202 || answer["status"] == "queued") => {
+            Verdict::Delivered
+                if self.terms.poll && route != PINGS && (response.status == 202 || answer["status"] == "queued") =>
+            {
                 let asked_ms = answer["nextPollAfter"].as_f64().unwrap_or(5.0) * 1000.0;
                 let wait_ms = asked_ms.clamp(*POLL_WAIT_MS.start(), *POLL_WAIT_MS.end()) as i64;
                 usual.but(Verdict::Continue { route: POLL, wait_ms })

@@ -8,7 +8,7 @@
 
 mod clickhouse;
 mod courier;
-mod dead_letters;
+pub(crate) mod dead_letters;
 pub(crate) mod delivery;
 pub(crate) mod http;
 mod match_api;
@@ -23,13 +23,12 @@ mod upkeep;
 mod webhook;
 mod window;
 
-pub use courier::{Courier, Next, Ticket};
 pub use clickhouse::ClickHouseLogin;
-pub use dead_letters::Selection;
-pub use match_api::MatchApiTerms;
-pub(crate) use upkeep::{erase_player, forget_removed_sinks};
+pub use courier::{Courier, Next, Ticket};
 pub use delivery::Transport;
 pub use http::{Answer, Request, Response};
+pub use match_api::MatchApiTerms;
 pub use outbox::Accounts;
 pub use sink::{Sink, Target};
+pub(crate) use upkeep::{erase_player, forget_removed_sinks};
 pub use webhook::WebhookSecret;

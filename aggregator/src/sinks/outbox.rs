@@ -11,13 +11,11 @@ use matchspool_queue::{Key, KeyRange, Read, Result, Store, Table, WriteTxn};
 use prost::Message;
 
 use crate::{
-    Engine, Item, ItemKind, Origin,
+    Item, ItemKind, Origin,
     engine::Context,
     item::Body,
     render,
-    sinks::{
-        protocol::{Outgoing, json_bytes},
-    },
+    sinks::protocol::{Outgoing, json_bytes},
 };
 
 const TABLE_PREFIX: &str = "sink/";
@@ -70,7 +68,7 @@ pub(super) struct Row {
     pub(super) origin: Origin,
     #[prost(int64, tag = "6")]
     pub(super) queued_ms: i64,
-    /// See [`Engine::skip_sink_before`].
+    /// See [`Outbox::skip_before`].
     #[prost(uint64, tag = "7")]
     pub(super) mark: u64,
     /// The items in it.
@@ -93,7 +91,7 @@ pub(crate) struct Outbox {
     table: String,
 }
 
-/// Puts `items` in the outbox of each sink that wants them. `mark` never falls: see [`Engine::skip_sink_before`].
+/// Puts `items` in the outbox of each sink that wants them. `mark` never falls: see [`Outbox::skip_before`].
 pub(crate) fn enqueue(context: Context<'_>, items: &[Item], mark: u64) -> Result<()> {
     let mut rows: Vec<Option<Row>> = Vec::new();
     for sink in context.config.sinks.iter().filter(|sink| items.iter().any(|item| sink.wants(item))) {
@@ -110,29 +108,6 @@ pub(crate) fn bytes_held(store: &Store) -> u64 {
     store.tables().iter().filter(|table| table.starts_with(TABLE_PREFIX)).map(|table| store.table_bytes(table)).sum()
 }
 
-impl Engine {
-    /// The lowest mark among the items that wait for `sink`. In a cluster, a mark is a place in the results stream.
-    pub fn oldest_sink_mark(&self, sink: &str) -> Result<Option<u64>> {
-        self.store().read(|txn| Ok(Outbox::of(sink).heads(txn)?.iter().map(|row| row.mark).min()))
-    }
-
-    /// Gives up the items of `sink` with a lower mark than `mark`, because another aggregator has delivered them.
-    pub fn skip_sink_before(&self, sink: &str, mark: u64) -> Result<()> {
-        if self.oldest_sink_mark(sink)?.is_none_or(|oldest| oldest >= mark) {
-            return Ok(());
-        }
-        let outbox = Outbox::of(sink);
-        self.store().write(|txn| {
-            let skip = |lane| outbox.remove_while(txn, lane, |row, _| row.mark < mark);
-            let skipped = skip(Lane::Urgent)? + skip(Lane::Bulk)?;
-            outbox.account(txn, |accounts| {
-                accounts.skipped += accounts.take_waiting(skipped);
-                accounts.edition += 1;
-            })
-        })
-    }
-}
-
 impl Outbox {
     pub(crate) fn of(sink: &str) -> Self {
         Self { name: sink.to_owned(), table: format!("{TABLE_PREFIX}{sink}/outbox") }
@@ -140,7 +115,11 @@ impl Outbox {
 
     /// Those of every sink that was ever given an item.
     pub(super) fn all(txn: &impl Read) -> Result<Vec<Self>> {
-        Ok(ACCOUNTS.list(txn, &KeyRange::all(), usize::MAX)?.iter().map(|(key, _)| Self::of(&key.parts().text())).collect())
+        Ok(ACCOUNTS
+            .list(txn, &KeyRange::all(), usize::MAX)?
+            .iter()
+            .map(|(key, _)| Self::of(&key.parts().text()))
+            .collect())
     }
 
     pub(super) fn name(&self) -> &str {
@@ -163,6 +142,46 @@ impl Outbox {
     pub(crate) fn lag_seconds(&self, txn: &impl Read, now_ms: i64) -> Result<f64> {
         let waits = self.heads(txn)?.into_iter().map(|row| now_ms.saturating_sub(row.queued_ms));
         Ok(waits.fold(0, i64::max) as f64 / 1000.0)
+    }
+
+    /// The lowest mark among the waiting items.
+    pub(crate) fn oldest_mark(&self, txn: &impl Read) -> Result<Option<u64>> {
+        Ok(self.heads(txn)?.iter().map(|row| row.mark).min())
+    }
+
+    /// Gives up the items with a lower mark than `mark`, because another aggregator has delivered them.
+    pub(crate) fn skip_before(&self, txn: &WriteTxn<'_>, mark: u64) -> Result<()> {
+        for lane in Lane::ALL {
+            let skipped = self.remove_while(txn, lane, |row, _| row.mark < mark)?;
+            self.account(txn, |accounts| {
+                accounts.skipped += accounts.take_waiting(skipped);
+                accounts.edition += u64::from(skipped > 0);
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Gives every waiting item the same mark.
+    pub(crate) fn set_marks(&self, txn: &WriteTxn<'_>, mark: u64) -> Result<()> {
+        for lane in Lane::ALL {
+            let mut numbers = Vec::new();
+            self.read(txn, lane, 0, |number, _, _| {
+                numbers.push(number);
+                true
+            })?;
+            for key in numbers.into_iter().map(|number| lane.key(number)) {
+                let Some(row) = txn.get(&self.table, &key)?.and_then(|row| Row::decode(&row[..]).ok()) else {
+                    continue;
+                };
+                txn.put(&self.table, &key, &Row { mark, ..row }.encode_to_vec())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Has a courier forget what it has read, since the rows are now another aggregator's. `salt` is new each time.
+    pub(crate) fn note_replaced(&self, txn: &WriteTxn<'_>, salt: u64) -> Result<()> {
+        self.account(txn, |accounts| accounts.edition = accounts.edition.wrapping_add(salt << 20))
     }
 
     /// Visits the rows of `lane` from number `from` on, each with its number and size, while `visit` returns true.
@@ -276,7 +295,9 @@ impl Lane {
 impl Row {
     fn new(item: &Item, mark: u64, now_ms: i64) -> Self {
         let (count, document, events) = match &item.body {
-            Body::Events(records) => (records.counts().iter().map(|it| it.count).sum(), Vec::new(), records.encode_to_vec()),
+            Body::Events(records) => {
+                (records.counts().iter().map(|it| it.count).sum(), Vec::new(), records.encode_to_vec())
+            }
             Body::Document(document) => (1, json_bytes(document), Vec::new()),
             Body::Heartbeat(it) => (1, json_bytes(&render::heartbeat(&item.origin, &item.key, it)), Vec::new()),
         };

@@ -78,7 +78,10 @@ pub(crate) struct Judgement {
 pub(crate) enum Verdict {
     Delivered,
     /// The same items need another request, on this route and after this long.
-    Continue { route: Route, wait_ms: i64 },
+    Continue {
+        route: Route,
+        wait_ms: i64,
+    },
     /// The receiver is down or busy.
     Unavailable,
     /// The receiver broke, perhaps over these very items.

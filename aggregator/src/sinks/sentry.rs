@@ -56,8 +56,10 @@ impl Protocol for Sentry {
 
     fn request(&self, _: Route, parcels: &[Parcel], _: i64) -> Request {
         let client = concat!("matchspool/", env!("CARGO_PKG_VERSION"));
-        Request::post(&self.url, "application/x-sentry-envelope", join(parcels, b""))
-            .header("x-sentry-auth", format!("Sentry sentry_version=7, sentry_client={client}, sentry_key={}", self.key))
+        Request::post(&self.url, "application/x-sentry-envelope", join(parcels, b"")).header(
+            "x-sentry-auth",
+            format!("Sentry sentry_version=7, sentry_client={client}, sentry_key={}", self.key),
+        )
     }
 
     fn judge(&mut self, _: Route, response: &Response, now_ms: i64) -> Judgement {
@@ -180,7 +182,8 @@ mod tests {
 
     #[test]
     fn only_the_limits_on_our_categories_count() {
-        let headers = ["60:transaction:key, 5:error;session:project", "7.5::organization, 2:default", "60:span:key", "?"];
+        let headers =
+            ["60:transaction:key, 5:error;session:project", "7.5::organization, 2:default", "60:span:key", "?"];
         assert_eq!(headers.map(longest_limit_ms), [Some(5000), Some(7500), None, None]);
     }
 
@@ -188,7 +191,9 @@ mod tests {
     fn a_dsn_keeps_its_port_and_path() {
         let (_, url) = Target::sentry("https://abc:old@example.org:9000/sentry/42").ok().unwrap();
         assert_eq!(url, "https://example.org:9000/sentry/api/42/envelope/");
-        assert!(["https://example.org/42", "https://abc@example.org/", "abc"].iter().all(|it| Target::sentry(it).is_err()));
+        assert!(
+            ["https://example.org/42", "https://abc@example.org/", "abc"].iter().all(|it| Target::sentry(it).is_err())
+        );
     }
 
     #[test]

@@ -63,7 +63,14 @@ pub(super) enum Standing {
 
 impl Window {
     pub(super) fn new(lane: Lane) -> Self {
-        Self { lane, jobs: VecDeque::new(), settled: Vec::new(), open: BTreeMap::new(), unread: 0, linger: Pause::default() }
+        Self {
+            lane,
+            jobs: VecDeque::new(),
+            settled: Vec::new(),
+            open: BTreeMap::new(),
+            unread: 0,
+            linger: Pause::default(),
+        }
     }
 
     /// Takes the first job that may go now, reading on if there is none.

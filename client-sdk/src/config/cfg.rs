@@ -186,7 +186,8 @@ mod tests {
 
     #[test]
     fn a_server_cfg_is_read_with_its_secrets() {
-        let server = b"\xef\xbb\xbfseta sv_telemetryEnabled \"1\" // on\r\nsv_telemetryNamespace Caf\xe9; exec secrets\r\n\
+        let server =
+            b"\xef\xbb\xbfseta sv_telemetryEnabled \"1\" // on\r\nsv_telemetryNamespace Caf\xe9; exec secrets\r\n\
             set SV_TELEMETRYURL https://a.example:7410// first\n/* sv_telemetryEvents 1\n*/ sv_telemetryMaxBatch 8\n\
             exec absent.cfg\nbind x \"sv_telemetryEnabled 0; quit\"";
         let secrets = b"set sv_telemetryApiKey \"0123456789;//abcdef\"";

@@ -1,5 +1,10 @@
 //! Getting the data out: sinks, OTLP and metrics.
 
+mod delivery;
+mod metrics;
+#[cfg(unix)]
+mod peers;
+mod protocols;
 mod webhook;
 
 use matchspool_proto::v1::{Crash, MatchReport, Records};
@@ -11,6 +16,23 @@ use crate::harness::{
 };
 
 pub(crate) const WEBHOOK_SECRET: &str = "whsec_b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcyBsb25n";
+
+/// A pipeline whose aggregator has this config file.
+fn configured(config: &str) -> Pipeline {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("matchspool.toml");
+    std::fs::write(&path, config).unwrap();
+    Pipeline::start_with(|_| {}, |it| _ = it.arg("--config").arg(&path))
+}
+
+/// One entry of a config file's sinks.
+fn sink(kind: &str, url: &str, more: &str) -> String {
+    format!("[[sinks]]\ntype = {kind:?}\nurl = {url:?}\n{more}\n")
+}
+
+fn project_file(path: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
 
 /// Sends `records` from a server that has just started.
 fn send(pipeline: &Pipeline, records: &Records) {

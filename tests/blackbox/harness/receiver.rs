@@ -34,6 +34,11 @@ pub(crate) struct Receiver {
 impl Receiver {
     /// It answers `status` until it is told otherwise.
     pub(crate) fn start(status: u16) -> Self {
+        Self::start_on("127.0.0.1", status)
+    }
+
+    /// Like [`start`](Self::start), on another of this machine's addresses.
+    pub(crate) fn start_on(ip: &str, status: u16) -> Self {
         let respond: Respond = Box::new(move |_| code(status).into_response());
         let state = Arc::new(Mutex::new((respond, Vec::new())));
         let shared = state.clone();
@@ -45,7 +50,7 @@ impl Receiver {
             response
         });
         block_on(async {
-            let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let listener = tokio::net::TcpListener::bind((ip, 0)).await.unwrap();
             let url = format!("http://{}", listener.local_addr().unwrap());
             Self { url, state, server: tokio::spawn(async { axum::serve(listener, routes).await.unwrap() }) }
         })

@@ -19,6 +19,8 @@ impl Document {
     pub(super) fn lists(&self) -> Vec<(String, Vec<String>)> {
         let lists = self.reads().filter_map(|(path, operation)| {
             let list = path.strip_prefix("/api/v1/").filter(|list| !list.contains(['{', '.']))?;
+            // They come from sinks, and are tested with those.
+            let list = Some(list).filter(|list| *list != "dead-letters")?;
             let mut filters = self.parameters(operation);
             let is_paged = filters.iter().any(|name| name == "cursor");
             filters.retain(|name| !["project", "limit", "cursor"].contains(&name.as_str()));

@@ -77,7 +77,7 @@ fn the_commands_say_why_they_cannot_ask() {
     );
     fails(&mut matchspool(&["status", "--api", &pipeline.http]), 1, "404");
     pipeline.aggregator.kill();
-    fails(&mut command(&pipeline, &["status"]), 1, "cannot reach an aggregator");
+    fails(&mut command(&pipeline, &["status"]), 1, "cannot reach http");
 }
 
 #[test]

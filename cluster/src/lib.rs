@@ -1,0 +1,34 @@
+//! Several collectors and aggregators, joined by NATS JetStream.
+//!
+//! | In NATS | Holds | Written by | Read by |
+//! |---|---|---|---|
+//! | the batches stream | admitted batches, by partition | [`NatsUplink`] | the partition's owner, in `worker` |
+//! | the results stream | the log of [`matchspool_aggregator::replica`] | `worker` | every aggregator, in `follower` |
+//! | the leases bucket | who is there, and who has each partition and sink | `leases` | `leases` |
+//!
+//! NATS orders and replicates; nothing here votes. Streams are read by sequence number, with the position kept in the
+//! aggregator's own transaction, so there is no consumer whose state could disagree with it. A [`Member`] meets every
+//! failure in the same way: it drops its session with NATS and starts another.
+
+mod copy;
+mod deliveries;
+mod error;
+mod follower;
+mod leases;
+mod link;
+mod member;
+mod results;
+mod safety;
+mod session;
+mod settings;
+mod uplink;
+mod worker;
+
+pub use member::{Member, TaskDied};
+pub use safety::Monitor;
+pub use settings::{Credentials, Servers, Settings};
+pub use uplink::NatsUplink;
+
+fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

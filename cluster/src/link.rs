@@ -1,0 +1,182 @@
+//! How an aggregator stands with its cluster: what its tasks tell each other, and what it answers when asked.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use bytes::Bytes;
+use matchspool_aggregator::replica::{Appending, Cluster};
+use matchspool_proto::v1::ForwardRequest;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::{
+    sync::{Notify, watch},
+    time::{Instant, sleep},
+};
+
+use crate::{
+    error::{Error, Result},
+    leases::{Lease, Presence},
+    results, safety,
+    session::Session,
+    uplink,
+};
+
+/// An aggregator is in step if it has applied all that the stream held this long ago.
+const MAX_LAG: Duration = Duration::from_secs(15);
+
+pub(crate) struct Link {
+    id: u64,
+    host: String,
+    /// The last message of the results stream that the aggregator has dealt with.
+    pub(crate) applied: watch::Sender<u64>,
+    /// Wakes the follower.
+    pub(crate) appended: Notify,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    session: Option<Session>,
+    /// The aggregator has applied all that the stream held at this time.
+    in_step_at: Option<Instant>,
+    /// What has gone wrong since.
+    failure: Option<String>,
+    end: u64,
+    leases: BTreeMap<Lease, Instant>,
+    members: Vec<Presence>,
+    weaknesses: Vec<String>,
+}
+
+impl Link {
+    pub(crate) fn new(id: u64, host: String) -> Self {
+        Self { id, host, applied: watch::Sender::new(0), appended: Notify::new(), state: Mutex::default() }
+    }
+
+    pub(crate) fn session(&self) -> Option<Session> {
+        self.state.lock().session.clone()
+    }
+
+    pub(crate) async fn append_in(&self, session: &Session, entry: Bytes) -> Result<u64> {
+        let sequence = results::append(session, entry).await?;
+        self.appended.notify_one();
+        Ok(sequence)
+    }
+
+    pub(crate) fn is_in_step(&self) -> bool {
+        self.state.lock().is_in_step()
+    }
+
+    pub(crate) async fn until_in_step(&self) {
+        while !self.is_in_step() {
+            sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// Those that this aggregator holds.
+    pub(crate) fn partitions(&self) -> Vec<u32> {
+        self.presence().partitions
+    }
+
+    pub(crate) fn presence(&self) -> Presence {
+        let state = self.state.lock();
+        let mut presence = Presence {
+            id: format!("{:016x}", self.id),
+            host: self.host.clone(),
+            in_step: state.is_in_step(),
+            applied: *self.applied.borrow(),
+            ..Presence::default()
+        };
+        for (lease, _) in state.leases.iter().filter(|(_, until)| state.is_in_step() && **until > Instant::now()) {
+            match lease {
+                Lease::Partition(number) => presence.partitions.push(*number),
+                Lease::Sink(name) => presence.sinks.push(name.clone()),
+            }
+        }
+        presence
+    }
+
+    pub(crate) fn note_session(&self, session: Session) {
+        self.state.lock().session = Some(session);
+    }
+
+    pub(crate) fn note_failure(&self, error: &Error) {
+        let (mut state, cause) = (self.state.lock(), error.to_string());
+        // An outage fails in many ways, and one line says enough about it.
+        if state.failure.is_none() || (!matches!(error, Error::Nats { .. }) && state.failure.as_ref() != Some(&cause)) {
+            tracing::warn!(cause, "cannot follow the cluster; trying again");
+        }
+        (state.session, state.failure) = (None, Some(cause));
+    }
+
+    pub(crate) fn note_in_step(&self, at: Instant) {
+        let mut state = self.state.lock();
+        if state.failure.take().is_some() || state.in_step_at.is_none() {
+            tracing::info!("in step with the cluster");
+        }
+        state.in_step_at = Some(at);
+    }
+
+    pub(crate) fn note_out_of_step(&self, cause: &str) {
+        let mut state = self.state.lock();
+        state.in_step_at = None;
+        state.failure.get_or_insert_with(|| cause.into());
+    }
+
+    pub(crate) fn note_end(&self, end: u64) {
+        self.state.lock().end = end;
+    }
+
+    pub(crate) fn note_lease(&self, lease: Lease, until: Option<Instant>) {
+        let leases = &mut self.state.lock().leases;
+        match until {
+            Some(until) => leases.insert(lease, until),
+            None => leases.remove(&lease),
+        };
+    }
+
+    pub(crate) fn note_members(&self, members: Vec<Presence>) {
+        self.state.lock().members = members;
+    }
+
+    pub(crate) fn note_weaknesses(&self, weaknesses: Vec<String>) {
+        let mut state = self.state.lock();
+        safety::warn_of_new(&weaknesses, &state.weaknesses);
+        state.weaknesses = weaknesses;
+    }
+
+    fn connected(&self) -> std::result::Result<Session, String> {
+        let state = self.state.lock();
+        state.session.clone().ok_or_else(|| state.failure.clone().unwrap_or_else(|| "connecting to NATS".into()))
+    }
+}
+
+impl State {
+    fn is_in_step(&self) -> bool {
+        self.in_step_at.is_some_and(|at| at.elapsed() < MAX_LAG)
+    }
+}
+
+impl Cluster for Link {
+    fn trouble(&self) -> Option<String> {
+        let state = self.state.lock();
+        (!state.is_in_step()).then(|| state.failure.clone().unwrap_or_else(|| "catching up with the cluster".into()))
+    }
+
+    fn status(&self) -> Value {
+        let presence = self.presence();
+        let (state, mut status) = (self.state.lock(), json!(presence));
+        status["connected"] = state.session.is_some().into();
+        status["behind"] = state.end.saturating_sub(presence.applied).into();
+        status["lastFailure"] = state.failure.clone().into();
+        status["warnings"] = state.weaknesses.clone().into();
+        status["aggregators"] = json!(state.members);
+        status
+    }
+
+    fn forward(&self, request: ForwardRequest) -> Appending<'_> {
+        Box::pin(async { uplink::forward(&self.connected()?, request).await.map_err(|error| error.to_string()) })
+    }
+
+    fn append(&self, entry: Bytes) -> Appending<'_> {
+        Box::pin(async { self.append_in(&self.connected()?, entry).await.map(drop).map_err(|error| error.to_string()) })
+    }
+}

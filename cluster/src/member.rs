@@ -1,0 +1,158 @@
+//! An aggregator's life in the cluster: one session with NATS after another.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use matchspool_aggregator::{Aggregator, replica::Replica};
+use matchspool_proto::v1::CollectorStatus;
+use prost::Message;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Settings, copy, deliveries,
+    error::{Error, Result, blocking, failed_to},
+    follower,
+    leases::{Bucket, Lease},
+    link::Link,
+    now_ms,
+    safety::{self, Monitor},
+    session::{COLLECTORS, Connector, Session},
+    worker,
+};
+
+const RETRY: Duration = Duration::from_millis(500);
+
+/// How long a stopping aggregator takes to hand over.
+const LEAVING_TIME: Duration = Duration::from_secs(3);
+
+/// How often NATS's settings are looked at again.
+const INSPECTION_INTERVAL: Duration = Duration::from_secs(60);
+
+/// An aggregator's part in a cluster. [`run`](Self::run) it beside the aggregator.
+pub struct Member {
+    node: Node,
+    connector: Connector,
+    monitors: Vec<Monitor>,
+}
+
+/// One of the member's own tasks died, so the process should end.
+#[derive(Debug, thiserror::Error)]
+#[error("a task of the cluster died")]
+pub struct TaskDied;
+
+/// What the tasks of a session share.
+pub(crate) struct Node {
+    pub(crate) replica: Replica,
+    pub(crate) link: Arc<Link>,
+}
+
+impl Member {
+    /// Makes `aggregator`, which is not running yet, one of those on the NATS of `settings`. The others show it as `host`.
+    pub fn new(aggregator: &Aggregator, settings: Settings, monitors: Vec<Monitor>, host: String) -> Self {
+        let id = fastrand::u64(1..);
+        let connector = Connector::new(settings, format!("matchspool aggregator {host}"));
+        let link = Arc::new(Link::new(id, host));
+        Self { node: Node { replica: aggregator.join(id, link.clone()), link }, connector, monitors }
+    }
+
+    /// Works until `shutdown`, and then hands its share to the others.
+    pub async fn run(self, shutdown: CancellationToken) -> std::result::Result<(), TaskDied> {
+        if shutdown.run_until_cancelled(self.persist()).await.is_some() {
+            return Err(TaskDied);
+        }
+        if let Some(session) = self.node.link.session() {
+            let leaving = async {
+                deliveries::finish(&self.node, &session).await?;
+                Bucket::open(&session).await?.leave(&self.node).await
+            };
+            // Failing that, the leases expire.
+            let _ = timeout(LEAVING_TIME, leaving).await;
+        }
+        Ok(())
+    }
+
+    /// Returns only if a task has died.
+    async fn persist(&self) {
+        loop {
+            let closed = Error::Nats { action: "stay connected to NATS", cause: "the client has closed".into() };
+            let error = self.session().await.err().unwrap_or(closed);
+            if matches!(error, Error::Died) {
+                return;
+            }
+            self.node.link.note_failure(&error);
+            self.connector.give_up(&error).await;
+            sleep(RETRY.mul_f64(0.5 + fastrand::f64())).await;
+        }
+    }
+
+    async fn session(&self) -> Result<()> {
+        let (node, session) = (&self.node, &self.connector.open().await?);
+        let bucket = Bucket::open(session).await?;
+        node.link.note_session(session.clone());
+        follower::enter(node, session).await?;
+        loop {
+            let ended = tokio::select! {
+                ended = follower::run(node, session) => ended,
+                ended = worker::run(node, session) => ended,
+                ended = bucket.run(node) => ended,
+                ended = deliveries::run(node, session) => ended,
+                ended = copy::offer(node, session) => ended,
+                ended = self.hear_collectors(session) => ended,
+                () = self.inspect(session) => Ok(()),
+            };
+            let Err(error @ Error::AgedOut(_)) = ended else { return ended };
+            node.link.note_out_of_step(&error.to_string());
+            copy::need(node, session).await?;
+        }
+    }
+
+    async fn hear_collectors(&self, session: &Session) -> Result<()> {
+        let mut reports = session.client.subscribe(COLLECTORS).await.map_err(failed_to("subscribe in NATS"))?;
+        while let Some(report) = reports.next().await {
+            if let Ok(status) = CollectorStatus::decode(report.payload) {
+                self.node.replica.note_collector(status);
+            }
+        }
+        Ok(())
+    }
+
+    async fn inspect(&self, session: &Session) {
+        loop {
+            let syncing = safety::syncing_weaknesses(&self.monitors).await;
+            self.node.link.note_weaknesses([session.weaknesses(), syncing].concat());
+            sleep(INSPECTION_INTERVAL).await;
+        }
+    }
+}
+
+impl Node {
+    /// Runs `work` where it may block.
+    pub(crate) async fn with_replica<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Replica) -> matchspool_queue::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let replica = self.replica.clone();
+        blocking(move || work(&replica)).await
+    }
+
+    /// Returns once `entry` has come back through the log.
+    pub(crate) async fn append_and_apply(&self, session: &Session, entry: Bytes) -> Result<()> {
+        let sequence = self.link.append_in(session, entry).await?;
+        let mut applied: watch::Receiver<u64> = self.link.applied.subscribe();
+        applied.wait_for(|applied| *applied >= sequence).await.map(drop).map_err(|_| Error::Died)
+    }
+
+    /// This aggregator has `lease` until then, or not at all.
+    pub(crate) fn hold(&self, lease: Lease, until: Option<Instant>) {
+        if let Lease::Sink(sink) = &lease {
+            let left = until.map(|until| until.saturating_duration_since(Instant::now()));
+            self.replica.lease_sink(sink, left.map_or(0, |left| now_ms() + left.as_millis() as i64));
+        }
+        self.link.note_lease(lease, until);
+    }
+}

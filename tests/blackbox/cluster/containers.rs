@@ -1,0 +1,237 @@
+//! Two collectors, two aggregators and three NATS servers in containers, under load, through one failure after another.
+
+use std::{
+    sync::{
+        RwLock,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use matchspool_proto::v1::{Records, Verdict};
+
+use super::{
+    Api, MATCH_LENGTH, TOKEN, await_delivered,
+    docker::{
+        Docker, Host,
+        Network::{Island, Mainland},
+    },
+    match_records,
+};
+use crate::harness::{
+    KEY, LINK_KEY, block_on, eventually,
+    receiver::{Receiver, code},
+    wire::{self, Source, events},
+};
+
+const NATS: [Host; 3] = [Host("nats-1", 11), Host("nats-2", 12), Host("nats-3", 13)];
+const COLLECTORS: [Host; 2] = [Host("collector-1", 21), Host("collector-2", 22)];
+const AGGREGATORS: [Host; 2] = [Host("aggregator-1", 31), Host("aggregator-2", 32)];
+
+/// Each collector's game servers, and what each of them sends in a round besides one record of a match.
+const SERVERS: u64 = 16;
+const EVENTS: u64 = 40;
+const ROUND: Duration = Duration::from_millis(400);
+
+const TAKEOVER: Duration = Duration::from_secs(30);
+
+#[test]
+#[ignore = "needs Docker and nats-server"]
+fn briefly() {
+    endure(&NATS[..1], 4);
+}
+
+/// Every NATS server has its turn at being cut off and being lost, and each state lasts longer.
+#[test]
+#[ignore = "needs Docker and nats-server, and takes a quarter of an hour"]
+fn in_full() {
+    endure(&NATS, 40);
+}
+
+/// Each state lasts for `rounds` of the load.
+fn endure(victims: &[Host], rounds: u64) {
+    let docker = Docker::prepare();
+    let webhook = Receiver::start_on(&docker.address(Mainland, 1), 200);
+    let cluster = Cluster { docker, webhook, rounds, load: Load::default() };
+    [&NATS[..], &COLLECTORS, &AGGREGATORS].concat().into_iter().for_each(|host| cluster.create(host));
+    cluster.await_health();
+    assert_eq!(cluster.api(0).cluster()["warnings"], serde_json::json!([]));
+
+    thread::scope(|scope| {
+        let _then_stop_the_load = StopOnDrop(&cluster.load.stopped);
+        for nearest in [0, 1] {
+            let cluster = &cluster;
+            scope.spawn(move || cluster.load.play([0, 1].map(|it| cluster.collector(it, 7410)), nearest));
+        }
+        for &victim in victims {
+            cluster.partition(victim);
+            cluster.lose_one_of_each(victim);
+        }
+        cluster.restart_in_turn();
+    });
+
+    let records = cluster.load.acked.load(Relaxed);
+    let views = [0, 1].map(|number| {
+        let api = cluster.api(number);
+        api.await_applied("event", records * EVENTS);
+        api.await_applied("match_record", records);
+        (api.all("matches"), api.all("players"), api.get("ledger"))
+    });
+    let (matches, players, ledger) = &views[0];
+    assert!(views[0] == views[1], "the aggregators differ");
+    assert_eq!((matches.len() as u64, players.len()), (records / MATCH_LENGTH, 2));
+    assert!(matches.iter().all(|it| it["status"] == "complete" && it["revision"] == 1));
+    await_delivered(&cluster.webhook, matches.len());
+    println!("{} matches in {} deliveries; {ledger}", matches.len(), cluster.webhook.taken().len());
+}
+
+struct Cluster {
+    docker: Docker,
+    webhook: Receiver,
+    rounds: u64,
+    load: Load,
+}
+
+impl Cluster {
+    /// The majority goes on without `victim`, the first collector and the first aggregator.
+    fn partition(&self, victim: Host) {
+        let minority = [victim, COLLECTORS[0], AGGREGATORS[0]];
+        self.docker.connect(victim, Island);
+        minority.iter().for_each(|host| self.docker.disconnect(*host, Mainland));
+        self.await_takeover("a partition", 1);
+        // It has acked much that it could not forward.
+        self.docker.restart(COLLECTORS[0], "KILL");
+        self.dwell();
+        minority.iter().for_each(|host| self.docker.connect(*host, Mainland));
+        self.docker.disconnect(victim, Island);
+        self.await_health();
+    }
+
+    /// All at once, disks and all, while the webhook is down. Empty machines then take their places.
+    fn lose_one_of_each(&self, victim: Host) {
+        self.webhook.respond(|_| code(503));
+        // A collector's disk has the only copy of what it has yet to forward, so it is given the time to.
+        *self.load.avoided.write().unwrap() = Some(1);
+        self.dwell();
+        let metrics = format!("{}/metrics", self.collector(1, 7411));
+        eventually("an empty queue", || text(&metrics)?.contains("collector_backlog_batches 0\n").then_some(()));
+
+        let deliverer = eventually("a deliverer", || (0..2).find(|number| self.api(*number).delivers()));
+        let lost = [COLLECTORS[1], victim, AGGREGATORS[deliverer]];
+        lost.iter().for_each(|host| self.docker.destroy(*host));
+        self.webhook.respond(|_| code(200));
+        self.await_takeover("a loss", 1 - deliverer);
+        self.dwell();
+        lost.iter().for_each(|host| self.create(*host));
+        self.await_health();
+        *self.load.avoided.write().unwrap() = None;
+    }
+
+    fn restart_in_turn(&self) {
+        for host in [&NATS[..], &COLLECTORS, &AGGREGATORS].concat() {
+            self.docker.restart(host, "TERM");
+            self.await_health();
+            self.dwell();
+        }
+    }
+
+    /// Until the aggregator has all partitions and the sink, and has applied something new.
+    fn await_takeover(&self, after: &str, number: usize) {
+        let (started, api) = (Instant::now(), self.api(number));
+        api.await_partitions(12);
+        let applied = api.ledger("event")["applied"].as_u64();
+        eventually("progress", || (api.delivers() && api.ledger("event")["applied"].as_u64() > applied).then_some(()));
+        println!("took over {:.1?} after {after}", started.elapsed());
+        assert!(started.elapsed() < TAKEOVER);
+    }
+
+    /// Until every NATS server is up to date, every service is ready, and the aggregators have equal shares.
+    fn await_health(&self) {
+        let probe = |host: Host, path| format!("http://{}:{path}", self.docker.address(Mainland, host.1));
+        let nats = NATS.map(|host| probe(host, "8222/healthz"));
+        let services = [COLLECTORS.map(|it| probe(it, "7411/readyz")), AGGREGATORS.map(|it| probe(it, "7421/readyz"))];
+        nats.iter().chain(services.as_flattened()).for_each(|url| drop(eventually(url, || text(url))));
+        (0..2).for_each(|number| self.api(number).await_partitions(6));
+    }
+
+    fn dwell(&self) {
+        let until = self.load.acked.load(Relaxed) + self.rounds * 2 * SERVERS;
+        eventually("more load", || (self.load.acked.load(Relaxed) >= until).then_some(()));
+    }
+
+    fn create(&self, host: Host) {
+        let list = |scheme, port| NATS.map(|Host(name, _)| format!("{scheme}://{name}:{port}")).join(",");
+        let (nats, monitors) = (list("nats", 4222), list("http", 8222));
+        let command = if NATS.contains(&host) {
+            format!("/nats-server -c /nats.conf -n {}", host.0)
+        } else if COLLECTORS.contains(&host) {
+            format!("/matchspool collector --forward-to {nats} --grpc-listen 0.0.0.0:7410 --http-listen 0.0.0.0:7411")
+        } else {
+            let flags = format!("--api-listen 0.0.0.0:7421 --webhook {} --nats-monitor {monitors}", self.webhook.url);
+            format!("/matchspool aggregator --consume {nats} {flags}")
+        };
+        let variables = [("API_KEY", KEY), ("LINK_KEY", LINK_KEY), ("ADMIN_TOKEN", TOKEN), ("ALLOW_PLAINTEXT", "yes")];
+        let variables = variables.map(|(name, value)| format!("MATCHSPOOL_{name}={value}"));
+        self.docker.create(host, &variables, &Vec::from_iter(command.split(' ')));
+        if [COLLECTORS[0], AGGREGATORS[0]].contains(&host) {
+            self.docker.connect(host, Island);
+        }
+    }
+
+    fn api(&self, number: usize) -> Api {
+        Api(format!("http://{}:7421", self.docker.address(Mainland, AGGREGATORS[number].1)))
+    }
+
+    /// The first collector's game servers are on the island with it.
+    fn collector(&self, number: usize, port: u16) -> String {
+        format!("http://{}:{port}", self.docker.address([Island, Mainland][number], COLLECTORS[number].1))
+    }
+}
+
+#[derive(Default)]
+struct Load {
+    /// Batches, each with one match record and [`EVENTS`] events.
+    acked: AtomicU64,
+    avoided: RwLock<Option<usize>>,
+    stopped: AtomicBool,
+}
+
+struct StopOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+impl Load {
+    /// Plays whole matches until it is stopped. Like the SDK, it sends again what was not acked, to either collector.
+    fn play(&self, collectors: [String; 2], nearest: usize) {
+        let mut servers = Vec::from_iter((0..SERVERS).map(|number| Source::new(&format!("{nearest}-{number}"))));
+        for round in (0..).take_while(|round| round % MATCH_LENGTH > 0 || !self.stopped.load(Relaxed)) {
+            let index = round % MATCH_LENGTH;
+            let batches = servers.iter_mut().zip(0..).map(|(server, number)| {
+                let log = match_records(&format!("{nearest}-{number}-{}", round / MATCH_LENGTH), index..index + 1);
+                server.batch(&Records { events: events("e", EVENTS as usize).events, ..log })
+            });
+            let (batches, mut turns) = (Vec::from_iter(batches), [nearest, 1 - nearest].into_iter().cycle());
+            eventually("a collector to ack", || {
+                let avoided = self.avoided.read().unwrap();
+                let collector = turns.next().filter(|turn| Some(*turn) != *avoided)?;
+                let acks = wire::send_as(&collectors[collector], KEY, &batches).ok()?;
+                (acks.iter().filter(|ack| ack.verdict() == Verdict::Stored).count() == batches.len()).then_some(())
+            });
+            self.acked.fetch_add(SERVERS, Relaxed);
+            thread::sleep(ROUND);
+        }
+    }
+}
+
+/// The body at `url`, if something there answers with a success.
+fn text(url: &str) -> Option<String> {
+    block_on(async {
+        let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).tls_certs_only([]);
+        client.build().unwrap().get(url).send().await.ok()?.error_for_status().ok()?.text().await.ok()
+    })
+}

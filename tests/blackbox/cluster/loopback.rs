@@ -1,0 +1,291 @@
+//! Two aggregators and one NATS server, as processes.
+
+use std::fs;
+
+use matchspool_proto::{
+    limits::MAX_BATCH_BYTES,
+    v1::{Crash, Event, Records},
+};
+use serde_json::json;
+
+use super::{
+    MATCH_LENGTH, await_delivered, match_records,
+    nats::{Aggregator, Collector, Nats},
+};
+use crate::harness::{
+    Process, eventually, get, http, matchspool,
+    receiver::{Receiver, code},
+    wire::{self, Source, events},
+};
+
+/// Enough to be in both halves of the partitions.
+const SOURCES: usize = 30;
+
+fn sources() -> Vec<Source> {
+    (0..SOURCES).map(|number| Source::new(&format!("s{number}"))).collect()
+}
+
+/// Each source sends these records of a match of its own.
+fn play(collector: &Collector, sources: &mut [Source], name: &str, indexes: std::ops::Range<u64>) {
+    let batches = sources.iter_mut().enumerate();
+    let batches = batches.map(|(number, it)| it.batch(&match_records(&format!("{name}-{number}"), indexes.clone())));
+    wire::store(&collector.grpc, &Vec::from_iter(batches));
+}
+
+#[track_caller]
+fn await_matches(aggregator: &Aggregator, count: usize) -> Vec<serde_json::Value> {
+    let matches = eventually("the matches", || Some(aggregator.api.all("matches")).filter(|it| it.len() >= count));
+    assert_eq!(matches.len(), count);
+    matches
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn every_aggregator_shows_everything_once_and_one_delivers() {
+    let (nats, webhook) = (Nats::start(), Receiver::start(200));
+    let [a, b] = nats.pair(&["--webhook", &webhook.url]);
+    let collector = Collector::start(&mut nats.collecting());
+    let batches = Vec::from_iter(sources().iter_mut().map(|source| source.batch(&events("e", 10))));
+    wire::store(&collector.grpc, &[&batches[..], &batches[..]].concat());
+    play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
+
+    assert_eq!(await_matches(&a, SOURCES), await_matches(&b, SOURCES));
+    assert_eq!(a.api.all("players"), b.api.all("players"));
+    await_delivered(&webhook, SOURCES);
+    for aggregator in [&a, &b] {
+        aggregator.api.await_applied("event", 300);
+        assert_eq!(aggregator.api.ledger("event")["duplicates"], 300);
+        assert_eq!(aggregator.api.all("servers").len(), SOURCES);
+        eventually("an empty outbox and a collector", || {
+            let status = aggregator.api.get("status");
+            (status["sinks"][0]["waiting"] == 0 && status["collectors"][0].is_object()).then_some(())
+        });
+    }
+    assert_eq!(webhook.requests().len(), SOURCES);
+    eventually("the batches to leave NATS", || nats.is_empty("MATCHSPOOL_BATCHES").then_some(()));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_survivor_finishes_open_matches_and_delivers_what_was_waiting() {
+    let (nats, webhook) = (Nats::start(), Receiver::start(503));
+    let mut pair = nats.pair(&["--webhook", &webhook.url]);
+    let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
+    play(&collector, &mut sources, "done", 0..MATCH_LENGTH);
+    play(&collector, &mut sources, "open", 0..3);
+    let deliverer = eventually("a deliverer", || pair.iter().position(|it| it.api.delivers()));
+    pair[deliverer].api.await_applied("match_record", SOURCES as u64 * (MATCH_LENGTH + 3));
+
+    pair[deliverer].process.kill();
+    webhook.respond(|_| code(200));
+    play(&collector, &mut sources, "open", 3..MATCH_LENGTH);
+    let matches = await_matches(&pair[1 - deliverer], 2 * SOURCES);
+    assert!(matches.iter().all(|it| it["status"] == "complete" && it["revision"] == 1), "{matches:?}");
+    await_delivered(&webhook, 2 * SOURCES);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_owner_that_was_frozen_counts_nothing_twice() {
+    let nats = Nats::start();
+    let [a, b] = nats.pair(&[]);
+    let collector = Collector::start(&mut nats.collecting());
+    let args = ["load", "--endpoint", &collector.grpc, "--records", "96000", "--streams", "24", "--rate", "200"];
+    let mut load = Process::start(&mut matchspool(&args));
+    eventually("the first events", || a.api.ledger("event").is_object().then_some(()));
+
+    a.process.signal("STOP");
+    b.api.await_partitions(12);
+    a.process.signal("CONT");
+    assert_eq!(load.finish().code, Some(0));
+    for aggregator in [a, b] {
+        aggregator.api.await_partitions(6);
+        aggregator.api.await_applied("event", 96_000);
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_crash_reported_in_another_partition_closes_the_dead_servers_match() {
+    let nats = Nats::start();
+    let [a, b] = nats.pair(&[]);
+    let collector = Collector::start(&mut nats.collecting());
+    let last_words = sources().into_iter().zip(0..).map(|(mut it, n)| it.batch(&match_records(&format!("m{n}"), 0..4)));
+    let last_words = Vec::from_iter(last_words);
+    wire::store(&collector.grpc, &last_words);
+    let crashes = last_words.iter().map(|batch| Crash {
+        session_id: hex::encode(&batch.source),
+        fatal: true,
+        ..Crash::default()
+    });
+    let report = Records { crashes: crashes.collect(), ..Records::default() };
+    wire::store(&collector.grpc, &[Source::new("watcher").batch(&report)]);
+
+    // The grace period is longer than the test's patience.
+    for aggregator in [a, b] {
+        assert!(await_matches(&aggregator, SOURCES).iter().all(|it| it["status"] == "incomplete"));
+        assert_eq!(aggregator.api.all("crashes").len(), SOURCES);
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_largest_batches_fit_through() {
+    let nats = Nats::start();
+    let [a, b] = nats.pair(&[]);
+    let (collector, mut source) = (Collector::start(&mut nats.collecting()), Source::new("s"));
+    let filler = "x".repeat(MAX_BATCH_BYTES - 100);
+    let event =
+        Event { name: "e".into(), attributes: [("k".into(), filler.as_str().into())].into(), ..Event::default() };
+    let records = Records { events: vec![event], ..Records::default() };
+    wire::store(&collector.grpc, &[(); 5].map(|()| source.batch(&records)));
+    [a, b].iter().for_each(|aggregator| aggregator.api.await_applied("event", 5));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn collectors_ack_while_nats_is_down_and_aggregators_say_that_it_is() {
+    let mut nats = Nats::start();
+    let a = Aggregator::start(&mut nats.aggregating("a"));
+    let (mut collector, mut source) = (Collector::start(&mut nats.collecting()), Source::new("s"));
+    wire::store(&collector.grpc, &[source.batch(&events("e", 1))]);
+    a.api.await_applied("event", 1);
+
+    nats.server.kill();
+    wire::store(&collector.grpc, &[source.batch(&events("e", 2))]);
+    collector.process.await_log("cannot forward");
+    let unready = eventually("not ready", || Some(get(&format!("{}/readyz", a.api.0))).filter(|it| it.status == 503));
+    assert!(unready.text.contains("cannot connect to NATS"), "{unready:?}");
+    nats.restart();
+    a.api.await_applied("event", 3);
+    eventually("ready", || (get(&format!("{}/readyz", a.api.0)).status == 200).then_some(()));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn once_results_have_aged_out_new_and_returning_aggregators_copy_another() {
+    let nats = Nats::start();
+    let [mut a, mut b] = nats.pair(&["--nats-history", "8s"]);
+    let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
+    b.process.signal("TERM");
+    assert_eq!(b.process.finish().code, Some(0));
+    play(&collector, &mut sources, "m", 0..3);
+    a.api.await_applied("match_record", 3 * SOURCES as u64);
+    a.process.signal("TERM");
+    a.process.finish();
+    eventually("the results to age out", || nats.is_empty("MATCHSPOOL_RESULTS").then_some(()));
+
+    let mut late = ["b", "c"].map(|name| Aggregator::start(&mut nats.aggregating(name)));
+    late.iter_mut().for_each(|it| drop(it.process.await_log("no other aggregator offers its data")));
+    let a = Aggregator::start(&mut nats.aggregating("a"));
+    late.iter().for_each(|it| it.api.await_partitions(4));
+    play(&collector, &mut sources, "m", 3..MATCH_LENGTH);
+    let matches = await_matches(&a, SOURCES);
+    assert!(matches.iter().all(|it| it["status"] == "complete"));
+    late.iter().for_each(|it| assert_eq!(await_matches(it, SOURCES), matches));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_lone_aggregators_data_starts_a_cluster_and_anothers_is_not_overwritten() {
+    let (nats, webhook) = (Nats::start(), Receiver::start(503));
+    let start = |name, is_alone| {
+        let mut command = nats.aggregating(name);
+        if is_alone {
+            command.env_remove("MATCHSPOOL_CONSUME");
+        }
+        let mut aggregator = Aggregator::start(command.args(["--webhook", &webhook.url]));
+        let direct = Collector::start(nats.collecting().env("MATCHSPOOL_FORWARD_TO", aggregator.process.url("intake")));
+        play(&direct, &mut sources(), &format!("{name}-{is_alone}"), 0..MATCH_LENGTH);
+        (aggregator, direct)
+    };
+    for name in ["a", "other"] {
+        await_matches(&start(name, true).0, SOURCES);
+    }
+    let (mut a, _direct) = start("a", false);
+    let matches = await_matches(&a, 2 * SOURCES);
+    let b = Aggregator::start(nats.aggregating("b").args(["--webhook", &webhook.url]));
+    b.api.await_partitions(6);
+    assert_eq!(b.api.all("matches"), matches);
+
+    let mut other = Aggregator::start(&mut nats.aggregating("other"));
+    other.process.await_log("holds data that is not the cluster's");
+    await_matches(&other, SOURCES);
+
+    a.process.kill();
+    webhook.respond(|_| code(200));
+    webhook.await_taken(2 * SOURCES);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn aggregators_go_on_from_their_data_when_nats_loses_all_of_its_own() {
+    let mut nats = Nats::start();
+    let pair = nats.pair(&[]);
+    let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
+    play(&collector, &mut sources, "m", 0..3);
+    pair.iter().for_each(|it| it.api.await_applied("match_record", 3 * SOURCES as u64));
+
+    nats.server.kill();
+    fs::remove_dir_all(nats.path("nats")).unwrap();
+    nats.restart();
+    play(&collector, &mut sources, "m", 3..MATCH_LENGTH);
+    pair.iter().for_each(|it| assert!(await_matches(it, SOURCES).iter().all(|it| it["status"] == "complete")));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_player_erased_on_one_is_erased_on_all() {
+    let nats = Nats::start();
+    let [a, b] = nats.pair(&[]);
+    let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
+    play(&collector, &mut sources, "done", 0..MATCH_LENGTH);
+    play(&collector, &mut sources, "open", 0..3);
+    a.api.await_applied("match_record", SOURCES as u64 * (MATCH_LENGTH + 3));
+
+    let answer = http(|client| client.delete(format!("{}/api/v1/players/Ada", a.api.0))).json();
+    assert_eq!(answer["erased"]["matches"], SOURCES, "{answer}");
+    play(&collector, &mut sources, "open", 3..MATCH_LENGTH);
+    let matches = await_matches(&b, 2 * SOURCES);
+    assert!(json!(matches).to_string().contains("Bob") && !json!(matches).to_string().contains("Ada"));
+    assert_eq!(await_matches(&a, 2 * SOURCES), matches);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_aggregators_metrics_add_up_to_the_fleet() {
+    let nats = Nats::start();
+    let pair = nats.pair(&[]);
+    let collector = Collector::start(&mut nats.collecting());
+    wire::store(&collector.grpc, &Vec::from_iter(sources().iter_mut().map(|source| source.batch(&events("e", 10)))));
+    pair.iter().for_each(|aggregator| aggregator.api.await_applied("event", 300));
+
+    for metric in ["matchspool_events_total", "matchspool_ledger_applied_total"] {
+        let share = |aggregator: &Aggregator| -> Option<f64> {
+            let text = get(&format!("{}/metrics", aggregator.api.0)).text;
+            text.lines().find(|line| line.starts_with(metric))?.rsplit(' ').next()?.parse().ok()
+        };
+        assert_eq!(eventually(metric, || Some(share(&pair[0])? + share(&pair[1])?)), 300.0);
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_dead_letter_shows_on_all_and_is_replayed_from_any() {
+    let (nats, webhook) = (Nats::start(), Receiver::start(400));
+    let pair = nats.pair(&["--webhook", &webhook.url]);
+    let collector = Collector::start(&mut nats.collecting());
+    play(&collector, &mut sources()[..1], "m", 0..MATCH_LENGTH);
+    let await_letters = |count| {
+        pair.iter()
+            .for_each(|it| eventually("dead letters", || (it.api.all("dead-letters").len() == count).then_some(())));
+    };
+    await_letters(1);
+
+    webhook.respond(|_| code(200));
+    let standby = pair.iter().find(|it| !it.api.delivers()).unwrap();
+    let answer = http(|client| client.post(format!("{}/api/v1/dead-letters/replay", standby.api.0)));
+    assert_eq!(answer.json(), json!({"replayed": 1}));
+    await_delivered(&webhook, 1);
+    await_letters(0);
+}

@@ -1,0 +1,103 @@
+//! One NATS server on loopback, and services that use it.
+
+use std::{fs, path::PathBuf, process::Command};
+
+use tempfile::TempDir;
+
+use super::Api;
+use crate::harness::{Process, get_json, matchspool};
+
+pub(super) struct Nats {
+    pub(super) server: Process,
+    pub(super) url: String,
+    pub(super) monitor: String,
+    folder: TempDir,
+}
+
+pub(super) struct Aggregator {
+    pub(super) process: Process,
+    pub(super) api: Api,
+}
+
+pub(super) struct Collector {
+    pub(super) process: Process,
+    pub(super) grpc: String,
+}
+
+impl Nats {
+    pub(super) fn start() -> Self {
+        Self::start_with("")
+    }
+
+    /// With more of the server's configuration.
+    pub(super) fn start_with(config: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let store = folder.path().join("nats");
+        // An address of its own keeps other tests off its port while it is down.
+        let host = format!("127.{}.{}.{}", fastrand::u8(1..), fastrand::u8(..), fastrand::u8(1..255));
+        let config = format!("host: \"{host}\"\njetstream {{ store_dir: {store:?}, max_file_store: 8GB }}\n{config}");
+        fs::write(folder.path().join("nats.conf"), config).unwrap();
+        let mut server = run_server(&folder, "-1");
+        let mut address = |text| server.await_log(text).rsplit(' ').next().unwrap().to_owned();
+        let (url, monitor) = (address("Listening for client connections"), address("Starting http monitor"));
+        Self { server, url: format!("nats://{url}"), monitor: format!("http://{monitor}"), folder }
+    }
+
+    /// Kills the server if it is running, and starts it again on the same port.
+    pub(super) fn restart(&mut self) {
+        self.server.kill();
+        self.server = run_server(&self.folder, self.url.rsplit(':').next().unwrap());
+    }
+
+    pub(super) fn is_empty(&self, stream: &str) -> bool {
+        let accounts = get_json(&format!("{}/jsz?streams=true", self.monitor));
+        let mut streams = accounts["account_details"][0]["stream_detail"].as_array().into_iter().flatten();
+        streams.any(|it| it["name"] == stream && it["state"]["messages"] == 0)
+    }
+
+    /// A path in a folder that lasts as long as the server, where `nats` is the server's own.
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// An aggregator whose data folder is `name`, yet to be started.
+    pub(super) fn aggregating(&self, name: &str) -> Command {
+        let mut command = matchspool(&["aggregator", "--api-listen", "127.0.0.1:0", "--intake-listen", "127.0.0.1:0"]);
+        command.env("MATCHSPOOL_CONSUME", &self.url).arg("--data-dir").arg(self.path(name));
+        command
+    }
+
+    pub(super) fn collecting(&self) -> Command {
+        let mut command = matchspool(&["collector", "--grpc-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]);
+        command.env("MATCHSPOOL_FORWARD_TO", &self.url).arg("--data-dir").arg(self.path("collector"));
+        command
+    }
+
+    /// Two aggregators with these flags, once they have shared the partitions.
+    pub(super) fn pair(&self, flags: &[&str]) -> [Aggregator; 2] {
+        let pair = ["a", "b"].map(|name| Aggregator::start(self.aggregating(name).args(flags)));
+        pair.iter().for_each(|aggregator| aggregator.api.await_partitions(6));
+        pair
+    }
+}
+
+impl Aggregator {
+    pub(super) fn start(command: &mut Command) -> Self {
+        let mut process = Process::start(command);
+        Self { api: Api(process.url("api")), process }
+    }
+}
+
+impl Collector {
+    pub(super) fn start(command: &mut Command) -> Self {
+        let mut process = Process::start(command);
+        Self { grpc: process.url("grpc"), process }
+    }
+}
+
+fn run_server(folder: &TempDir, port: &str) -> Process {
+    let mut command = Command::new("nats-server");
+    let mut server = Process::start(command.args(["-p", port, "-m", "-1", "-c"]).arg(folder.path().join("nats.conf")));
+    server.await_log("Server is ready");
+    server
+}
