@@ -79,7 +79,7 @@ impl Table {
 fn cluster(cluster: &Value) -> Table {
     let rows = items(&cluster["aggregators"]).map(|member| {
         let sinks = Vec::from_iter(items(&member["sinks"]).map(text)).join(", ");
-        vec![text(&member["name"]), sinks, items(&member["partitions"]).count().to_string(), text(&member["applied"])]
+        vec![text(&member["host"]), sinks, items(&member["partitions"]).count().to_string(), text(&member["applied"])]
     });
     Table { header: &["aggregator", "sinks", "partitions", "results applied"], text_columns: 2, rows: rows.collect() }
 }

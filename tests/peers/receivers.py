@@ -51,7 +51,7 @@ def postgres(requests):
         tables.add(table)
     counts = ", ".join(f"'{table}', (SELECT count(*) FROM {table})" for table in tables)
     script.append(f"SELECT json_build_object({counts});")
-    psql = ["pg_virtualenv", "-t", "-c", "-EUTF8", "psql", "--quiet", "--tuples-only", "--set=ON_ERROR_STOP=1"]
+    psql = ["pg_virtualenv", "-t", "-i", "-EUTF8", "psql", "--quiet", "--tuples-only", "--set=ON_ERROR_STOP=1"]
     output = subprocess.run(psql, input="\n".join(script), text=True, stdout=subprocess.PIPE, check=True).stdout
     return json.loads(next(line for line in output.splitlines() if "{" in line))
 
