@@ -1,10 +1,10 @@
 //! `/metrics`, OTLP against a stand-in, and the pages that describe them.
 
-use std::{fs, io::Read};
+use std::fs;
 
 use matchspool_proto::v1::{FrameHistogram, Heartbeat, Records};
 
-use super::{crash, project_file, report, send};
+use super::{crash, gunzipped, project_file, report, send};
 use crate::harness::{
     Pipeline, eventually, get,
     receiver::{Received, Receiver, code},
@@ -80,16 +80,11 @@ fn otlp_follows_the_standard_variables_and_only_logs_outlast_an_outage() {
     eventually("a failed export", || (pipeline.api("status")["otlp"]["failed"] != 0).then_some(()));
     receiver.respond(|_| code(200));
 
-    let text = |request: &Received| {
-        let mut plain = Vec::new();
-        flate2::read::GzDecoder::new(&request.body[..]).read_to_end(&mut plain).unwrap();
-        String::from_utf8_lossy(&plain).into_owned()
-    };
     for (path, wanted) in [("/v1/metrics", "matchspool.player.score"), ("/v1/logs", "the-reason")] {
-        let is_it = |it: &Received| it.uri == path && text(it).contains(wanted);
+        let is_it = |it: &Received| it.uri == path && gunzipped(it).contains(wanted);
         let request = eventually(wanted, || receiver.taken().into_iter().find(is_it));
         assert_eq!([request.header("x-tenant"), request.header("content-encoding")], ["a b", "gzip"]);
-        assert!(text(&request).contains("our-fleet") && !text(&request).contains("secret-match-id"));
+        assert!(gunzipped(&request).contains("our-fleet") && !gunzipped(&request).contains("secret-match-id"));
     }
 }
 

@@ -30,6 +30,12 @@ fn sink(kind: &str, url: &str, more: &str) -> String {
     format!("[[sinks]]\ntype = {kind:?}\nurl = {url:?}\n{more}\n")
 }
 
+fn gunzipped(request: &crate::harness::receiver::Received) -> String {
+    let mut plain = Vec::new();
+    std::io::copy(&mut flate2::read::GzDecoder::new(&request.body[..]), &mut plain).unwrap();
+    String::from_utf8_lossy(&plain).into_owned()
+}
+
 fn project_file(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }

@@ -4,7 +4,7 @@ use std::{fs, net::TcpListener, process::Command};
 
 use serde_json::{Value, json};
 
-use super::{WEBHOOK_SECRET, await_sink, configured, crash, project_file, report, send, sink};
+use super::{WEBHOOK_SECRET, await_sink, configured, crash, gunzipped, project_file, report, send, sink};
 use crate::{
     harness::{Pipeline, Process, eventually, http, matchspool, receiver::Receiver, run, wire::events},
     simulate::embedding,
@@ -93,7 +93,7 @@ fn rotel_takes_metrics_and_logs_over_grpc() {
         "--otlp-exporter-endpoint",
         &beyond.url,
         "--otlp-exporter-protocol=http",
-        "--otlp-exporter-compression=none",
+        "--otlp-exporter-compression=gzip",
     ]);
     let _rotel = Process::start(&mut rotel);
     let variables = [
@@ -109,9 +109,7 @@ fn rotel_takes_metrics_and_logs_over_grpc() {
 
     // Rotel decodes what it takes and encodes it again.
     for wanted in ["matchspool.frame.duration", "matchspool.player.score", "crash.fingerprint", "DROP TABLE"] {
-        eventually(wanted, || {
-            beyond.taken().iter().any(|it| String::from_utf8_lossy(&it.body).contains(wanted)).then_some(())
-        });
+        eventually(wanted, || beyond.taken().iter().any(|it| gunzipped(it).contains(wanted)).then_some(()));
     }
     assert_eq!(pipeline.api("status")["otlp"]["rejectedPoints"], 0);
 }

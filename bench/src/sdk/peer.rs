@@ -16,7 +16,7 @@ use opentelemetry_sdk::{
     metrics::{SdkMeterProvider, Temporality, data::ResourceMetrics, exporter::PushMetricExporter},
 };
 
-use crate::Shot;
+use crate::shot::Shot;
 
 static EXPORTED_LOGS: AtomicUsize = AtomicUsize::new(0);
 

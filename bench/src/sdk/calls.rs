@@ -11,18 +11,24 @@ use std::{
 
 use anyhow::{Result, ensure};
 use matchspool_sdk::{Config, Telemetry};
-use serde_json::{Value, json};
 
-use crate::{Shot, mute_collector, peer::Peer, spread};
+use super::peer::Peer;
+use crate::{
+    KEY, scratch,
+    shot::Shot,
+    table::{Samples, Target, row_beside},
+};
 
 const BURSTS: usize = 41;
 const TICKS_IN_A_BURST: usize = 4000;
 const EVENTS_IN_A_BURST: usize = 2000;
 const PAUSE: Duration = Duration::from_millis(60);
 
-pub fn measure() -> Result<Value> {
-    let (folder, (_listener, url)) = (tempfile::tempdir()?, mute_collector()?);
-    let telemetry = Telemetry::start(Config::new(url, "a key for the benchmark").spool_dir(folder.path()))?;
+pub fn measure() -> Result<()> {
+    // It takes connections and never answers.
+    let (folder, mute) = (scratch()?, std::net::TcpListener::bind("127.0.0.1:0")?);
+    let telemetry =
+        Telemetry::start(Config::new(format!("http://{}", mute.local_addr()?), KEY).spool_dir(folder.path()))?;
     let (mut recorder, shot, peer) = (telemetry.recorder(), telemetry.event_type("shot", &Shot::KEYS), Peer::start());
 
     let frames: Vec<_> = (0..TICKS_IN_A_BURST).map(|_| (0.9 + 0.2 * fastrand::f64()) / 128.0).collect();
@@ -40,7 +46,10 @@ pub fn measure() -> Result<Value> {
     telemetry.shutdown(Duration::from_millis(500));
     let dropped = [telemetry.status().dropped_records() as usize, BURSTS * EVENTS_IN_A_BURST - exported];
     ensure!(dropped == [0, 0], "ours and the peer dropped {dropped:?} records, so the times are void");
-    Ok(json!({"tick": compare(ticks, peer_ticks), "event": compare(events, peer_events)}))
+    let [ticks, peer_ticks, events, peer_events] = [ticks, peer_ticks, events, peer_events].map(Samples::from_iter);
+    row_beside("`tick`, ns", &ticks, &peer_ticks, Target::AtMost(0.1));
+    row_beside("An event, ns", &events, &peer_events, Target::AtMost(0.1));
+    Ok(())
 }
 
 /// Nanoseconds per call.
@@ -49,9 +58,4 @@ fn burst<T>(inputs: &[T], mut call: impl FnMut(&T)) -> f64 {
     let started = Instant::now();
     inputs.iter().for_each(|input| call(black_box(input)));
     started.elapsed().as_nanos() as f64 / inputs.len() as f64
-}
-
-fn compare(ours: Vec<f64>, peers: Vec<f64>) -> Value {
-    let ratios = ours.iter().zip(&peers).map(|(ours, peers)| ours / peers).collect();
-    json!({"ours_ns": spread(ours), "peer_ns": spread(peers), "ratio": spread(ratios)})
 }

@@ -1,0 +1,47 @@
+//! The benchmark. `bench/run` builds what it needs and starts it in the repository's root.
+
+mod http;
+mod pipeline;
+mod process;
+mod rotel;
+mod sdk;
+mod shot;
+mod table;
+
+use anyhow::{Result, ensure};
+
+/// The key of every service and client here.
+const KEY: &str = "a key for the benchmark";
+
+type Part = fn() -> Result<()>;
+
+const PARTS: [(&str, Part); 10] = [
+    ("calls", sdk::calls::measure),
+    ("game", sdk::whole::measure),
+    ("size", sdk::size::measure),
+    ("throughput", pipeline::throughput::beside_rotel),
+    ("tls", pipeline::throughput::with_tls),
+    ("fleet", pipeline::fleet::thousand),
+    ("crowd", pipeline::fleet::ten_thousand),
+    ("overload", pipeline::overload::measure),
+    ("reports", pipeline::reports::measure),
+    ("backlog", pipeline::backlog::measure),
+];
+
+fn main() -> Result<()> {
+    let chosen = Vec::from_iter(std::env::args().skip(1));
+    if chosen == [sdk::whole::AS_GAME] {
+        return sdk::whole::play();
+    }
+    let names = PARTS.map(|(name, _)| name);
+    ensure!(chosen.iter().all(|name| names.contains(&name.as_str())), "the parts are {}", names.join(", "));
+
+    table::start();
+    let mut parts = PARTS.into_iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|it| it == name));
+    parts.try_for_each(|(_, measure)| measure())
+}
+
+/// A folder on a real disk, which the temporary folder need not be.
+fn scratch() -> Result<tempfile::TempDir> {
+    Ok(tempfile::tempdir_in(std::fs::canonicalize("target")?)?)
+}
