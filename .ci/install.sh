@@ -19,7 +19,7 @@ conda_forge() {
   local prefix=$PEERS/$1
   shift
   [ -d "$prefix/bin" ] || micromamba create -q -y -p "$prefix" -c conda-forge "$@" >/dev/null
-  PATH=$prefix/bin:$PATH
+  export PATH=$prefix/bin:$PATH CONDA_PREFIX=$prefix
 }
 
 # python_packages PACKAGE...: puts a Python that has them on the PATH.

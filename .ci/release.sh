@@ -16,7 +16,11 @@ git clone --quiet . "$scratch/clone"
 start() {
   "$@" --{grpc,http,api}-listen=127.0.0.1:0 --data-dir "$(mktemp -d -p "$scratch")" >"$scratch/log" 2>&1 &
   service=$!
-  timeout 60 sh -c 'until [ "$(grep -c "listening" "$0")" -ge 3 ]; do sleep 0.1; done' "$scratch/log"
+  local deadline=$((SECONDS + 60))
+  until [ "$(grep -c listening "$scratch/log")" -ge 3 ]; do
+    [ $SECONDS -lt $deadline ]
+    sleep 0.1
+  done
   grpc=$(sed -n 's/.*listener="grpc" url="\(.*\)"/\1/p' "$scratch/log")
   api=$(sed -n 's/.*listener="api" url="\(.*\)"/\1/p' "$scratch/log")
 }

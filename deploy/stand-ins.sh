@@ -57,8 +57,8 @@ for name; do
 
   case $name in
     base)
-      libraries=/usr/lib/$(uname -m)-linux-gnu
-      copy "$libraries"/{libc.so.6,libm.so.6,libgcc_s.so.1} "$(ldd /bin/sh | grep -o '/[^ ]*/ld-[^ ]*')"
+      folder=/usr/lib/$(uname -m)-linux-gnu
+      copy "$folder"/{libc.so.6,libm.so.6,libgcc_s.so.1} "$(ldd /bin/sh | grep -o '/[^ ]*/ld-[^ ]*')"
       publish BASE_IMAGE base
       ;;
     shell)

@@ -101,16 +101,6 @@ async fn check(node: &Node, session: &Session, applied: u64) -> Result<u64> {
 
 /// The leader has had the message at `sequence` since `checked`, and it was not found. Fails unless it may yet be.
 async fn confirm(session: &Session, sequence: u64, checked: Instant) -> Result<()> {
-    if session.results.bounds().await?.0 > sequence {
-        return Err(Error::AgedOut(sequence));
-    }
-    if checked.elapsed() < crate::session::TIMEOUT {
-        return Ok(());
-    }
-    match session.results.nats.get_raw_message(sequence).await {
-        Err(error) if error.kind() == async_nats::jetstream::stream::LastRawMessageErrorKind::NoMessageFound => {
-            Err(Error::AgedOut(sequence))
-        }
-        _ => Err(Error::Nats { action: "read from NATS", cause: "a server is behind its stream's leader".into() }),
-    }
+    let is_gone = session.results.bounds().await?.0 > sequence || checked.elapsed() >= crate::session::TIMEOUT;
+    if is_gone { Err(Error::AgedOut(sequence)) } else { Ok(()) }
 }

@@ -5,7 +5,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use async_nats::jetstream::kv::{self, Operation, UpdateErrorKind};
+use async_nats::jetstream::kv::{self, UpdateErrorKind};
 use futures_util::{TryStreamExt, future::try_join_all};
 use matchspool_aggregator::replica::PARTITIONS;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use tokio::time::{Instant, sleep_until};
 use crate::{
     error::{Result, failed_to},
     member::Node,
-    session::Session,
+    session::{Session, found},
 };
 
 const BUCKET: &str = "matchspool_leases";
@@ -94,7 +94,7 @@ impl Bucket {
         let keys = self.keys().await?;
         let values = keys.iter().filter(|(key, _)| key.starts_with("member.")).filter_map(|(_, it)| it.1.as_ref());
         let mut members: Vec<Presence> = values.filter_map(|json| serde_json::from_slice(json).ok()).collect();
-        // The server that answered may not have the write above yet.
+        // A leader that is being replaced may not have the write above.
         members.retain(|member| member.id != presence.id);
         members.push(presence.clone());
         members.sort_by(|a, b| a.id.cmp(&b.id));
@@ -136,12 +136,14 @@ impl Bucket {
         let listing = self.0.stream.info_with_subjects(format!("{}>", self.0.prefix)).await;
         let subjects: Vec<(String, usize)> =
             listing.map_err(failed_to("read the leases"))?.try_collect().await.map_err(failed_to("read the leases"))?;
-        let names = subjects.iter().filter_map(|(subject, _)| subject.strip_prefix(&self.0.prefix));
-        let entries = try_join_all(names.map(|key| self.0.entry(key))).await.map_err(failed_to("read the leases"))?;
-        let keys = entries
-            .into_iter()
-            .flatten()
-            .map(|entry| (entry.key, (entry.revision, (entry.operation == Operation::Put).then_some(entry.value))));
+        // Not through the bucket, which would use direct gets.
+        let reading = subjects
+            .iter()
+            .map(async |(subject, _)| found(self.0.stream.get_last_raw_message_by_subject(subject).await));
+        let keys = try_join_all(reading).await?.into_iter().flatten().map(|it| {
+            let key = it.subject.trim_start_matches(&self.0.prefix).to_owned();
+            (key, (it.sequence, Some(it.payload).filter(|value| !value.is_empty())))
+        });
         Ok(keys.collect())
     }
 }

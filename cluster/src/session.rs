@@ -8,7 +8,7 @@ use async_nats::{
     jetstream::{
         self, ContextBuilder,
         message::StreamMessage,
-        stream::{self, DirectGetError, DirectGetErrorKind, DiscardPolicy, Info},
+        stream::{self, DiscardPolicy, Info, RawMessageError, RawMessageErrorKind},
     },
 };
 use bytes::Bytes;
@@ -87,7 +87,6 @@ impl Connector {
             subjects: vec![format!("{subject}.*")],
             max_bytes: i64::try_from(self.settings.stream_bytes).unwrap_or(i64::MAX),
             num_replicas: self.settings.replicas.unwrap_or(if server.cluster.is_some() { 3 } else { 1 }),
-            allow_direct: true,
             metadata: [(ID_KEY.into(), fastrand::u64(1..).to_string())].into(),
             ..Default::default()
         };
@@ -155,14 +154,15 @@ impl Stream {
         Ok((info.state.first_sequence, info.state.last_sequence))
     }
 
-    /// `None` may also mean that the server which answered has not got it yet.
+    /// From the leader. A direct get goes to any replica, so for as long as NATS has not noticed that one is cut off,
+    /// a third of them would time out.
     pub(crate) async fn get(&self, sequence: u64) -> Result<Option<StreamMessage>> {
-        found(self.nats.direct_get(sequence).await)
+        found(self.nats.get_raw_message(sequence).await)
     }
 
     /// Like [`get`](Self::get), for the first message on `subject` after `sequence`.
     pub(crate) async fn next(&self, subject: &str, sequence: u64) -> Result<Option<StreamMessage>> {
-        found(self.nats.direct_get_next_for_subject(subject, Some(sequence + 1)).await)
+        found(self.nats.get_first_raw_message_by_subject(subject, sequence + 1).await)
     }
 
     async fn open(jetstream: &jetstream::Context, config: stream::Config) -> Result<Self> {
@@ -184,9 +184,9 @@ fn id(info: &Info) -> Option<u64> {
     info.config.metadata.get(ID_KEY)?.parse().ok()
 }
 
-fn found(answer: std::result::Result<StreamMessage, DirectGetError>) -> Result<Option<StreamMessage>> {
+pub(crate) fn found(answer: std::result::Result<StreamMessage, RawMessageError>) -> Result<Option<StreamMessage>> {
     match answer {
-        Err(error) if error.kind() == DirectGetErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         answer => answer.map(Some).map_err(failed_to("read from NATS")),
     }
 }

@@ -66,8 +66,9 @@ fn two_maps_give_two_scored_matches_with_their_frame_times() {
 
     let log = fs::read_to_string(pipeline.path("oa/baseoa/games.log")).unwrap();
     let games: Vec<_> = log.split("InitGame:").filter(|game| game.contains("Exit:")).collect();
+    assert_eq!(games.len(), 2, "{}", console.stderr);
     let matches = pipeline.await_items("matches?server=oa-1", 2);
-    assert_eq!((games.len(), matches.len()), (2, 2));
+    assert_eq!(matches.len(), 2);
     for (game, scored) in games.into_iter().zip(matches.iter().rev()) {
         assert_eq!((&scored["status"], &scored["mode"]), (&"complete".into(), &"GT_DEATHMATCH".into()));
         assert_eq!(raw_scores(scored), logged_scores(game));

@@ -195,7 +195,9 @@ fn a_lone_aggregators_data_starts_a_cluster_and_anothers_is_not_overwritten() {
             command.env_remove("MATCHSPOOL_CONSUME");
         }
         let mut aggregator = Aggregator::start(command.args(["--webhook", &webhook.url]));
-        let direct = Collector::start(nats.collecting().env("MATCHSPOOL_FORWARD_TO", aggregator.process.url("intake")));
+        let mut collecting = nats.collecting();
+        collecting.env("MATCHSPOOL_DATA_DIR", nats.path(&format!("{name}-collector")));
+        let direct = Collector::start(collecting.env("MATCHSPOOL_FORWARD_TO", aggregator.process.url("intake")));
         play(&direct, &mut sources(), &format!("{name}-{is_alone}"), 0..MATCH_LENGTH);
         (aggregator, direct)
     };

@@ -69,7 +69,7 @@ impl Nats {
 
     pub(super) fn collecting(&self) -> Command {
         let mut command = matchspool(&["collector", "--grpc-listen", "127.0.0.1:0", "--http-listen", "127.0.0.1:0"]);
-        command.env("MATCHSPOOL_FORWARD_TO", &self.url).arg("--data-dir").arg(self.path("collector"));
+        command.env("MATCHSPOOL_FORWARD_TO", &self.url).env("MATCHSPOOL_DATA_DIR", self.path("collector"));
         command
     }
 
