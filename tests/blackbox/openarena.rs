@@ -53,10 +53,10 @@ fn logged_scores(game: &str) -> BTreeMap<String, i64> {
 #[ignore = "needs openarena-server"]
 fn two_maps_give_two_scored_matches_with_their_frame_times() {
     let pipeline = Pipeline::start();
-    // Only `devmap` allows `timescale`, and without `sv_fps` the hurried bots stand still.
+    // Only `devmap` allows `timescale`, and without `sv_fps` the hurried bots stand still. It also kicks them.
     let script = format!(
         "set hurry \"set sv_fps 1000; set timescale 50; set fixedtime 50\"\n\
-         set second \"devmap aggressor; set nextmap quit; telemetryStatus; vstr hurry\"\n\
+         set second \"devmap aggressor; set nextmap quit; telemetryStatus; {BOTS}; vstr hurry\"\n\
          set g_gametype 0; set fraglimit 5; set timelimit 3; devmap oa_dm1; set nextmap \"vstr second\"\n\
          {BOTS}; vstr hurry"
     );
