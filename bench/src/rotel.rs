@@ -1,15 +1,13 @@
 //! Rotel forwarding the benchmark's events as OTLP logs, over gRPC on both sides.
 //!
-//! What is around it costs as little as can be: the requests are encoded beforehand, the far end only counts, and
-//! neither side compresses.
+//! What is around it costs as little as can be: the requests are encoded beforehand and not compressed, and the far
+//! end opens nothing until the sending is over. This build gzips what it forwards, whatever it is told, so it is also
+//! measured with no exporter at all.
 
 use std::{
-    io::Write,
+    io::{Read, Write},
     process::Command,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::mpsc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -25,7 +23,7 @@ use prost::Message;
 use crate::{
     http,
     pipeline::throughput::{BATCH, STREAMS},
-    process::{Process, await_listener, free_address, wait_until},
+    process::{Process, await_listener, free_address},
     shot::Shot,
 };
 
@@ -50,32 +48,45 @@ struct Shell {
 }
 
 pub fn forward() -> Result<Run> {
-    let arrived = Arc::new(AtomicUsize::new(0));
-    let counter = arrived.clone();
-    let far_end = http::serve(move |body| _ = counter.fetch_add(count_records(body), Relaxed))?;
+    let (sender, arrivals) = mpsc::channel();
+    let far_end = http::serve(move |body| _ = sender.send((Instant::now(), body)))?;
+    let (rotel, started) = feed(&["--otlp-exporter-endpoint", &far_end, "--otlp-exporter-protocol=grpc"])?;
 
+    let (mut arrived, mut last) = (0, started);
+    while arrived < RECORDS {
+        let (time, body) = arrivals.recv_timeout(Duration::from_secs(30))?;
+        (arrived, last) = (arrived + count_records(&body)?, last.max(time));
+    }
+    ensure!(arrived == RECORDS, "Rotel forwarded some records twice");
+    Ok(Run {
+        records_per_second: RECORDS as f64 / (last - started).as_secs_f64(),
+        nanoseconds_per_record: rotel.cpu_seconds()? * 1e9 / RECORDS as f64,
+        peak_mebibytes: rotel.peak_mebibytes()?,
+    })
+}
+
+/// Nanoseconds of CPU for a record that it takes and throws away.
+pub fn discard() -> Result<f64> {
+    Ok(feed(&["--exporter=blackhole"])?.0.cpu_seconds()? * 1e9 / RECORDS as f64)
+}
+
+/// Starts Rotel and sends it every record. Also returns when the sending began.
+fn feed(exporter: &[&str]) -> Result<(Process, Instant)> {
     let address = free_address()?;
     let mut command = Command::new("rotel-agent");
     command.args(["start", "--otlp-grpc-endpoint", &address, "--otlp-http-endpoint", &free_address()?]);
-    command.args(["--otlp-exporter-endpoint", &far_end, "--otlp-exporter-protocol=grpc"]);
-    let rotel = Process::start(command.arg("--otlp-exporter-logs-compression=none").env("RUST_LOG", "error"))?;
+    let rotel = Process::start(command.args(exporter).env("RUST_LOG", "error"))?;
     await_listener(&address)?;
 
     let framed = |_| request().map(|it| Bytes::from([&[0][..], &(it.len() as u32).to_be_bytes(), &it].concat()));
     let requests = (0..1000).map(framed).collect::<Result<Vec<_>>>()?;
     let url = format!("http://{address}/opentelemetry.proto.collector.logs.v1.LogsService/Export");
-    let (started, cpu_before) = (Instant::now(), rotel.cpu_seconds()?);
+    let started = Instant::now();
     http::send(RECORDS / BATCH, (STREAMS, 8), move |number| {
         let call = hyper::Request::post(&url).header("content-type", "application/grpc").header("te", "trailers");
         Ok(call.body(requests[number % requests.len()].clone().into())?)
     })?;
-    wait_until("Rotel's records", Duration::from_millis(5), || Ok(arrived.load(Relaxed) >= RECORDS))?;
-    ensure!(arrived.load(Relaxed) == RECORDS, "Rotel forwarded some records twice");
-    Ok(Run {
-        records_per_second: RECORDS as f64 / started.elapsed().as_secs_f64(),
-        nanoseconds_per_record: (rotel.cpu_seconds()? - cpu_before) * 1e9 / RECORDS as f64,
-        peak_mebibytes: rotel.peak_mebibytes()?,
-    })
+    Ok((rotel, started))
 }
 
 /// Of one request, at gzip's default level.
@@ -113,8 +124,13 @@ fn request() -> Result<Vec<u8>> {
         .encode_to_vec())
 }
 
-fn count_records(body: Bytes) -> usize {
-    let open = |message| Shell::decode(message).expect("Rotel sends uncompressed OTLP");
-    let scopes = open(body.slice(FRAME_HEADER_BYTES..)).first.into_iter().flat_map(|resource| open(resource).second);
-    scopes.map(|scope| open(scope).second.len()).sum()
+fn count_records(body: &[u8]) -> Result<usize> {
+    let (mut message, mut records) = (Vec::new(), 0);
+    flate2::read::GzDecoder::new(&body[FRAME_HEADER_BYTES..]).read_to_end(&mut message)?;
+    for resource in Shell::decode(Bytes::from(message))?.first {
+        for scope in Shell::decode(resource)?.second {
+            records += Shell::decode(scope)?.second.len();
+        }
+    }
+    Ok(records)
 }

@@ -24,14 +24,17 @@ struct Run {
 }
 
 pub fn beside_rotel() -> Result<()> {
-    let runs =
-        repeat(ROUNDS, || Ok((run(Options::default())?, rotel::forward()?, rotel::gzipped_bytes_per_record()?)))?;
+    let runs = repeat(ROUNDS, || {
+        Ok((run(Options::default())?, rotel::forward()?, rotel::gzipped_bytes_per_record()?, rotel::discard()?))
+    })?;
     let ours = |figure: fn(&Run) -> f64| Samples::of(&runs, |it| figure(&it.0));
     let peers = |figure: fn(&rotel::Run) -> f64| Samples::of(&runs, |it| figure(&it.1));
 
     let cpu = peers(|it| it.nanoseconds_per_record);
     row_beside("Collector's CPU, ns a record", &ours(|it| it.nanoseconds_per_record[0]), &cpu, Target::AtMost(0.2));
     row_beside("Collector's and aggregator's CPU, ns a record", &ours(Run::both), &cpu, Target::AtMost(0.5));
+    let discarding = Samples::of(&runs, |it| it.3);
+    row_beside("The same, beside Rotel with no exporter", &ours(Run::both), &discarding, Target::None);
     let rates = (ours(|it| it.records_per_second / 1e6), peers(|it| it.records_per_second / 1e6));
     row_beside("Sustained rate, million records a second", &rates.0, &rates.1, Target::AtLeast(2.0));
     row_beside(
