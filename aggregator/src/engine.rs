@@ -59,11 +59,21 @@ impl Engine {
 
     /// Applies `batches`, each an encoded `AdmittedBatch`. Their names, their effects and their outgoing items commit
     /// together, so applying a batch again changes nothing. Returns the items that were new.
-    pub fn apply(&self, batches: &[Bytes], now_ms: i64) -> Result<Vec<Item>> {
+    pub fn apply(&self, mut batches: &[Bytes], now_ms: i64) -> Result<Vec<Item>> {
+        self.apply_some(&mut batches, usize::MAX, now_ms)
+    }
+
+    /// Like [`apply`](Self::apply), but it commits once the new items take about `memory_bytes`, and leaves the rest in
+    /// `batches`. Their size does not tell: a scored match is hundreds of times its compressed report.
+    pub fn apply_some(&self, batches: &mut &[Bytes], memory_bytes: usize, now_ms: i64) -> Result<Vec<Item>> {
         self.transact(now_ms, |intake, results| {
-            batches
-                .iter()
-                .try_for_each(|batch| intake.take(batch)?.into_iter().try_for_each(|found| results.publish(found)))
+            while let Some(batch) = batches.split_off_first() {
+                intake.take(batch)?.into_iter().try_for_each(|found| results.publish(found))?;
+                if results.memory_bytes() >= memory_bytes {
+                    break;
+                }
+            }
+            Ok(())
         })
     }
 

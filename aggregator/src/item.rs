@@ -56,6 +56,27 @@ impl Item {
         Self { kind, key, revision: 1, is_first: true, time_unix_us, origin, body }
     }
 
+    /// Roughly what it takes.
+    pub(crate) fn memory_bytes(&self) -> usize {
+        const VALUE_BYTES: usize = 128;
+        fn size(value: &Value) -> usize {
+            VALUE_BYTES
+                + match value {
+                    Value::Object(fields) => fields.values().map(size).sum(),
+                    Value::Array(elements) => elements.iter().map(size).sum(),
+                    other => other.as_str().map_or(0, str::len),
+                }
+        }
+        match &self.body {
+            Body::Document(document) => size(document),
+            Body::Heartbeat(it) => VALUE_BYTES * (16 + it.gauges.len() + it.counters.len() + it.passes.len()),
+            Body::Events(records) => {
+                let blocks = records.event_blocks.iter().map(|it| 8 * it.time_deltas_us.len() * (1 + it.columns.len()));
+                blocks.chain(records.events.iter().map(|it| VALUE_BYTES * (4 + it.attributes.len()))).sum()
+            }
+        }
+    }
+
     /// What the API serves for it: one document, or one for each event.
     pub fn documents(&self) -> Box<dyn Iterator<Item = Value> + '_> {
         match &self.body {

@@ -52,6 +52,9 @@ use tokio_util::sync::CancellationToken;
 /// Commits start this far apart when many collectors forward a little each.
 const COMMIT_SPACING: Duration = Duration::from_millis(20);
 
+/// What the items of one commit may take.
+const COMMIT_MEMORY_BYTES: usize = 16 << 20;
+
 /// How often matches are closed and old data is removed.
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -171,8 +174,9 @@ impl Shared {
                 maintained = std::time::Instant::now();
                 self.count_and_announce(self.engine.maintain(now_ms()).unwrap_or_default());
             }
-            if !requests.is_empty() {
-                self.count_and_announce(self.engine.apply(&requests.concat(), now_ms())?);
+            let mut batches = &requests.concat()[..];
+            while !batches.is_empty() {
+                self.count_and_announce(self.engine.apply_some(&mut batches, COMMIT_MEMORY_BYTES, now_ms())?);
             }
             Ok(())
         });

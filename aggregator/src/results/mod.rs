@@ -29,6 +29,7 @@ pub(crate) struct Results<'a> {
     context: Context<'a>,
     views: Views<'a>,
     items: Vec<Item>,
+    memory_bytes: usize,
 }
 
 /// A record as a document, which is new unless its key is taken by one that ranks as high.
@@ -43,7 +44,7 @@ struct Candidate {
 
 impl<'a> Results<'a> {
     pub(crate) fn new(context: Context<'a>) -> Self {
-        Self { context, views: Views::new(context), items: Vec::new() }
+        Self { context, views: Views::new(context), items: Vec::new(), memory_bytes: 0 }
     }
 
     pub(crate) fn publish(&mut self, finding: Finding) -> Result<()> {
@@ -55,6 +56,11 @@ impl<'a> Results<'a> {
             }
             Finding::DeadLetter(letter) => self.set_aside(letter),
         }
+    }
+
+    /// Roughly what the items so far take.
+    pub(crate) fn memory_bytes(&self) -> usize {
+        self.memory_bytes
     }
 
     /// Writes what is left, and returns the new items.
@@ -162,6 +168,7 @@ impl<'a> Results<'a> {
 
     fn emit(&mut self, item: Item) -> Result<()> {
         self.views.observe(&item)?;
+        self.memory_bytes += item.memory_bytes();
         self.items.push(item);
         Ok(())
     }

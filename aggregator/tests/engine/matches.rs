@@ -161,3 +161,16 @@ fn changed(entry: &Bytes, change: impl FnOnce(&mut AdmittedBatch)) -> Bytes {
     change(&mut admitted);
     admitted.encode_to_vec().into()
 }
+
+#[test]
+fn a_backlog_of_matches_is_committed_in_parts_that_fit_in_memory() {
+    let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "eu1"));
+    let batches = Vec::from_iter((0..20).map(|number| rig.batch(&mut source, &log(&format!("m{number}"), &duel()))));
+
+    let (mut left, mut parts) = (&batches[..], Vec::new());
+    while !left.is_empty() {
+        parts.push(rig.engine().apply_some(&mut left, 50_000, rig.now_ms).unwrap().len());
+    }
+    assert!(parts.len() > 1 && parts[0] > 1, "{parts:?}");
+    assert_eq!((parts.iter().sum(), rig.items("matches").len()), (20, 20));
+}
