@@ -13,10 +13,9 @@ name=$("$built/matchspool" --version | tr ' ' -)-$(rustc --print host-tuple)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-mkdir -p dist "$stage/$name"/{bin,lib,include}
+mkdir -p dist "$stage/$name/bin"
 cp "$built/matchspool" "$stage/$name/bin"
-cp "$built"/libmatchspool.{a,so} "$stage/$name/lib"
-cp client-sdk/ffi/include/*.h "$stage/$name/include"
+client-sdk/ffi/install.sh "$stage/$name" "$built"
 # Only what is tracked, so that no local secret gets in.
 git ls-files -z LICENSE README.md deploy docs examples | tar --create --null --files-from=- |
   tar --extract --directory="$stage/$name"

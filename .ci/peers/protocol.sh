@@ -5,5 +5,5 @@ conda_forge protocol buf grpcurl
 debian shellcheck
 
 buf lint proto
-git ls-files -z .ci/run '*.sh' | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
+git ls-files -z .ci/run bench/run '*.sh' | xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 peer_tests ingest::

@@ -11,6 +11,7 @@ mod demo;
 mod disk;
 mod examples;
 mod exports;
+mod formats;
 mod harness;
 mod http_ingest;
 mod import;
