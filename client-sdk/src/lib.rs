@@ -73,5 +73,6 @@ pub mod simulation {
 
 /// The guide's examples are doctests.
 #[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/sdk-rust.md")]
 struct Guide;

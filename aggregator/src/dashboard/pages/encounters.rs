@@ -75,7 +75,7 @@ fn arena(visit: &Visit<'_>, asked: &Query, enemy: &str) -> Result<Markup> {
     Ok(html! {
         @if !drawn.is_empty() { section.card {
             div.heading { h2 { a href=(visit.again("enemy", enemy)) { (tame(enemy)) } } }
-            small { "The latest " (drawn.len()) ", " (contacts) " with contact. The enemy is in the middle." }
+            small { "The latest " (drawn.len()) ", " (contacts) " with contact. ◆ is the enemy." }
             svg.arena viewBox="-165 -165 330 330" role="img" aria-label="Players’ paths around the enemy" {
                 @for distance in rings {
                     @let radius = format!("{:.1}", distance * zoom);
