@@ -33,6 +33,7 @@ mod lane;
 #[cfg(feature = "tracing-layer")]
 mod layer;
 mod os;
+mod privacy;
 mod recorder;
 mod registry;
 mod remains;

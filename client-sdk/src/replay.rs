@@ -14,16 +14,10 @@ use prost::Message;
 use serde_json::Value as Json;
 
 use crate::{
-    SendError, Telemetry, Value,
+    SendError, Telemetry, Value, privacy,
     shared::{Command, Shared, unix_us},
     value::cut_name,
 };
-
-/// The endings of the names of fields, without case and separators, that hold a player's id.
-const ID_FIELDS: [&str; 6] = ["playerid", "playerids", "guid", "guids", "steamid", "ipaddress"];
-
-/// Likewise, the whole names of a player's fields that hold an address.
-const ADDRESS_FIELDS: [&str; 4] = ["ip", "address", "addr", "remoteaddress"];
 
 /// An event that happened at a known time, such as a line of a log, for [`Telemetry::send_event`].
 #[derive(Clone)]
@@ -82,7 +76,7 @@ impl Telemetry {
         if !report.is_object() {
             return Err(invalid("is not a JSON object".to_owned()));
         }
-        hash_ids(&mut report, &shared.tuning.namespace, Place::Report);
+        privacy::hash_ids(&mut report, &shared.tuning.namespace);
 
         let report = MatchReport { time_us: shared.clock.now_us(), json: report.to_string() };
         if !fits_in_a_batch(&report) {
@@ -130,58 +124,5 @@ fn fits_in_a_batch(report: &MatchReport) -> bool {
         let records = Records { match_reports: vec![report.clone()], ..Records::default() };
         records.encoded_len() <= MAX_UNCOMPRESSED_BYTES
             && Batch::seal(Default::default(), 1, header, &records).payload.len() < room
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Report,
-    /// Within the description of the server, where an address is the server's own.
-    Server,
-    Elsewhere,
-    Id,
-}
-
-/// The parser has bounded the depth, and so this recursion.
-fn hash_ids(json: &mut Json, namespace: &str, place: Place) {
-    match json {
-        Json::Object(fields) => {
-            for (key, value) in fields {
-                let key: String = key.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-                let is_address = matches!(place, Place::Elsewhere | Place::Id) && ADDRESS_FIELDS.contains(&&*key);
-                let place = match (place, key.as_str()) {
-                    _ if is_address || ID_FIELDS.iter().any(|ending| key.ends_with(ending)) => Place::Id,
-                    (Place::Report, "server" | "settings" | "track") | (Place::Server, _) => Place::Server,
-                    _ => Place::Elsewhere,
-                };
-                hash_ids(value, namespace, place);
-            }
-        }
-        Json::Array(items) => items.iter_mut().for_each(|item| hash_ids(item, namespace, place)),
-        Json::String(id) if place == Place::Id && !id.trim().is_empty() => *id = hash_player_id(namespace, id.trim()),
-        Json::Number(id) if place == Place::Id => *json = hash_player_id(namespace, &id.to_string()).into(),
-        _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn ids_and_addresses_are_hashed_wherever_they_are() {
-        let hashed = |id| hash_player_id("league", id);
-        let report = |a: Json, b: Json, address: Json| {
-            json!({
-                "server": {"address": "192.0.2.1"},
-                "players": [{"playerId": a, "displayName": "Ada", "ip": address}, {"GUID": b, "player_id": ""}],
-                "events": [{"victimPlayerId": a}, {"playerId": hashed("c")}],
-            })
-        };
-        let mut sent = report("a".into(), 7.into(), "192.0.2.2".into());
-        hash_ids(&mut sent, "league", Place::Report);
-        assert_eq!(sent, report(hashed("a").into(), hashed("7").into(), hashed("192.0.2.2").into()));
     }
 }

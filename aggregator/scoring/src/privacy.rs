@@ -127,6 +127,10 @@ impl<'a> Scrubber<'a> {
         let team = fields.remove_entry("team");
         let names = ["displayName", "name", "cleanName"].map(|key| fields.remove_entry(key));
         self.object(fields, Addresses::Hash);
+        // It may be a slot as well as an account, so it is hidden without being taken for who the player is.
+        if let Some(Value::String(id)) = fields.get_mut("id") {
+            *id = self.privacy.player_id(id);
+        }
 
         fields.extend(team);
         if !self.privacy.drop_display_names {
@@ -139,7 +143,7 @@ impl<'a> Scrubber<'a> {
             if self.privacy.drop_display_names && is_name_field(&fold(&key)) {
                 continue;
             }
-            if key != "team" {
+            if key != "team" || !value.is_string() {
                 self.value(&key, &mut value, addresses);
             }
             fields.insert(self.text(&key, addresses).unwrap_or(key), value);
@@ -155,7 +159,9 @@ impl<'a> Scrubber<'a> {
                 // "1.2.3.4" is also how versions look.
                 let is_version = field.ends_with("version") || field.ends_with("build");
                 let addresses = if is_version { Addresses::Keep } else { addresses };
-                self.reference(&field, text.trim()).or_else(|| self.text(text, addresses))
+                let is_role_id = field.strip_suffix("id").is_some_and(|role| ROLES.contains(&role));
+                let stranger = || is_role_id.then(|| self.privacy.player_id(text.trim()));
+                self.reference(&field, text.trim()).or_else(stranger).or_else(|| self.text(text, addresses))
             }
             Value::Number(number) => self.reference(&fold(key), number),
             _ => None,
@@ -188,14 +194,23 @@ impl<'a> Scrubber<'a> {
             return whole;
         }
 
-        let is_separator = |c: char| !(c.is_ascii_alphanumeric() || "._:-[]".contains(c));
+        // An IPv6 address or an id has `:` and `-` in it, and an IPv4 address may stand next to them.
+        let coarse = self.words(text, "._:-[]", addresses);
+        let fine = self.words(&coarse, ".", addresses);
+        (fine != text).then_some(fine)
+    }
+
+    /// Replaces the private words of `text`, which are made of letters, digits and `joiners`.
+    fn words(&self, text: &str, joiners: &str, addresses: Addresses) -> String {
+        let is_separator = |c: char| !(c.is_ascii_alphanumeric() || joiners.contains(c));
         let mut scrubbed = String::new();
         for piece in text.split_inclusive(is_separator) {
             let word = piece.trim_end_matches(|c| is_separator(c) || c == '.' || c == ':');
-            scrubbed.push_str(self.word(word, addresses).as_deref().unwrap_or(word));
+            let bare = word.strip_prefix('[').and_then(|word| word.strip_suffix(']')).unwrap_or(word);
+            scrubbed.push_str(self.word(bare, addresses).as_deref().unwrap_or(word));
             scrubbed.push_str(&piece[word.len()..]);
         }
-        (scrubbed != text).then_some(scrubbed)
+        scrubbed
     }
 
     fn word(&self, word: &str, addresses: Addresses) -> Option<String> {

@@ -69,8 +69,8 @@ fn redact(text: &str) -> String {
     for piece in text.split_inclusive(|letter| !in_word(letter)) {
         let word = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
         // It may follow a label, as in `ip:203.0.113.7`.
-        let start =
-            [Some(0), word.find(':').map(|colon| colon + 1)].into_iter().flatten().find(|&at| is_private(&word[at..]));
+        let labels = word.match_indices([':', '-']).map(|(end, _)| end + 1).filter(|&at| !word[at..].starts_with(':'));
+        let start = [0].into_iter().chain(labels).find(|&at| is_private(&word[at..]));
         match start {
             Some(start) => redacted.extend([&word[..start], "[redacted]", &piece[word.len()..]]),
             None => redacted.push_str(piece),
@@ -88,6 +88,7 @@ mod tests {
         let private =
             "\\id\\0123456789ABCDEF0123456789ABCDEF\\ip\\203.0.113.7:27960 from [2001:db8::1]:5, ip:203.0.113.7.";
         assert_eq!(redact(private), "\\id\\[redacted]\\ip\\[redacted] from [[redacted]]:5, ip:[redacted].");
+        assert_eq!(redact("client-203.0.113.12"), "client-[redacted]");
         let harmless = "12:30:01 v1.4.0 game::ai::think at 0x7f3a9c001230 :: café\n";
         assert_eq!(redact(harmless), harmless);
     }

@@ -164,6 +164,10 @@ fn hash_records(records: &mut Records, privacy: &Privacy) {
         diagnostic.tags.iter_mut().for_each(|(key, tag)| hash_text(key, tag, privacy));
         hash_values(&mut diagnostic.extra, privacy);
     }
+    for crash in &mut records.crashes {
+        let texts = [&mut crash.reason, &mut crash.message, &mut crash.backtrace, &mut crash.stderr_tail];
+        texts.into_iter().for_each(|text| hash_text("message", text, privacy));
+    }
     for row in records.crashes.iter_mut().flat_map(|crash| &mut crash.ring) {
         if let Some(Row::Breadcrumb(event)) = &mut row.row {
             hash_event(event, privacy);

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::problems::{FieldError, MAX_ERRORS, Warning};
 use crate::Object;
 use crate::quantity::{Unit, describe, number, read_flag, read_text, read_timestamp};
-use crate::text::fold;
+use crate::text::{fold, quote};
 
 /// The findings of one pass over a report.
 #[derive(Default)]
@@ -58,10 +58,16 @@ impl<'a> Fields<'a> {
         for stranger in strangers {
             let folded = fold(&stranger);
             if let Some(name) = known.clone().find(|name| name.eq_ignore_ascii_case(&folded))
-                && !self.object.contains_key(name)
                 && let Some(value) = self.object.remove(&stranger)
             {
-                self.object.insert(name.to_owned(), value);
+                if *self.object.entry(name).or_insert_with(|| value.clone()) != value {
+                    let detail = format!(
+                        "{} is given in two spellings, and {} was left out",
+                        self.path_of(name),
+                        quote(&stranger)
+                    );
+                    self.findings.warn("report/repaired", detail);
+                }
             }
         }
     }

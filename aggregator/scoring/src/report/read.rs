@@ -140,20 +140,24 @@ fn times(top: &mut Fields<'_>) {
         top.findings.warn("times/seconds", "a time looks like Unix seconds, but a number is read as milliseconds");
     }
 
-    let (start, end) = (top.unix_ms("startTime"), top.unix_ms("endTime"));
-    let (key, duration) = match (top.duration("duration"), start, end) {
-        (Some(duration), ..) => ("duration", duration),
-        (None, Some(start), Some(end)) => ("endTime", (end - start) as f64),
-        _ => return,
-    };
-
-    if duration < 0.0 {
-        top.mistake(key, "the match ends before it starts".into());
-    } else if duration > MAX_DURATION_MS as f64 {
-        top.mistake(key, "the match lasts over 30 days".into());
-    } else {
-        top.set("duration", Unit::Time.write(duration));
+    // With a wrong duration left out, the times must be judged in its place, as the next reading would.
+    while let Some((key, duration)) = stated_duration(top) {
+        if duration < 0.0 {
+            top.mistake(key, "the match ends before it starts".into());
+        } else if duration > MAX_DURATION_MS as f64 {
+            top.mistake(key, "the match lasts over 30 days".into());
+        } else {
+            return top.set("duration", Unit::Time.write(duration));
+        }
     }
+}
+
+/// In milliseconds, with the field that says so.
+fn stated_duration(top: &mut Fields<'_>) -> Option<(&'static str, f64)> {
+    let (start, end) = (top.unix_ms("startTime"), top.unix_ms("endTime"));
+    top.duration("duration")
+        .map(|duration| ("duration", duration))
+        .or_else(|| Some(("endTime", (end? - start?) as f64)))
 }
 
 fn context(top: &mut Fields<'_>) {

@@ -8,9 +8,11 @@ const GUID: &str = "9F86D081884C7D65";
 fn stored(privacy: &Privacy) -> String {
     let report = json!({"matchId": "m", "mode": "GT_RACING", "server": {"host": "192.0.2.1:27960", "build": "1.2.3.4"},
         "players": [
-            {"guid": GUID, "displayName": "Ada", "ip": "203.0.113.9", "net": {"peer": "[2001:db8::7]:27960"}},
+            {"guid": GUID, "displayName": "Ada", "id": "ACCOUNT", "ip": "203.0.113.9", "net": {"peer": "[2001:db8::7]:27960"}},
             {"playerId": 7, "guid": "0123456789ABCDEF", "name": "Bob", "userinfo": "\\ip\\203.0.113.10:1\\x\\0123456789ABCDEF"},
             {"guid": "WATCHERGUID", "team": "spectator"}],
+        "chat": "from:203.0.113.10 [203.0.113.11] client-203.0.113.12 [2001:db8::8]",
+        "last": {"targetId": "OUTSIDER", "team": {"guid": "CLANGUID"}},
         "votes": {GUID: "yes", "by": ["WATCHERGUID"]},
         "events": [{"playerId": GUID, "victim": 7, "killer": "Ada", "victimName": "Bob", "lap": 7, "targetGuid": "STRANGER"}]});
 
@@ -31,7 +33,17 @@ fn ids_hash_as_documented() {
 #[test]
 fn ids_and_addresses_are_hashed_wherever_they_are() {
     let text = stored(&Privacy::new("default"));
-    for secret in [GUID, "0123456789ABCDEF", "203.0.113", "2001:db8", "WATCHERGUID", "STRANGER"] {
+    for secret in [
+        GUID,
+        "0123456789ABCDEF",
+        "203.0.113",
+        "2001:db8",
+        "WATCHERGUID",
+        "STRANGER",
+        "ACCOUNT",
+        "OUTSIDER",
+        "CLANGUID",
+    ] {
         assert!(!text.contains(secret), "{secret} is in {text}");
     }
 

@@ -69,3 +69,19 @@ fn what_would_be_refused_is_repaired() {
     assert_eq!(report.warnings().len(), 3, "{:?}", report.warnings());
     assert_eq!(Report::parse(&report.to_json(), &Privacy::new("default")).unwrap(), report);
 }
+
+#[test]
+fn what_was_repaired_needs_no_repair_when_it_is_read_again() {
+    let changes = [
+        json!({"endEpoch": 1_772_481_000, "duration": "PT-5S", "durationSeconds": -5}),
+        json!({"endEpoch": 1_872_481_000, "duration": null, "durationSeconds": 99_999_999}),
+        json!({"players": [{"cleanName": "Ada", "score": 1, "sCore": 2}]}),
+    ];
+    for change in changes {
+        let mut report = team_race();
+        report.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+        let report = read(&report);
+        assert_eq!(Report::parse(&report.to_json(), &Privacy::new("default")).unwrap(), report);
+        assert!(!report.warnings().is_empty(), "{change}");
+    }
+}
