@@ -151,6 +151,11 @@ async fn player(State(aggregator): State<Aggregator>, Path(id): Path<String>, pa
 
 async fn erase_player(State(aggregator): State<Aggregator>, Path(id): Path<String>, params: Params) -> Answer<Value> {
     let project = params.project()?;
+    // A mistyped project must not pass for an erasure that found nothing.
+    let is_configured = aggregator.engine().config().projects.contains_key(&project);
+    if !is_configured && !aggregator.read(|txn| ledger::projects(txn)).await?.contains(&project) {
+        return Err(ApiError::NotFound(format!("the project {project:?}")));
+    }
     if let Some(replica) = aggregator.replica() {
         return replica.erase_player(project, &id).await.map(Json).map_err(ApiError::Unavailable);
     }

@@ -91,6 +91,9 @@ pub(crate) struct Founding {
     /// The log that the founder's data came from, if any.
     #[prost(fixed64, tag = "3")]
     pub(super) former_log: u64,
+    /// How far it had got there.
+    #[prost(uint64, tag = "4")]
+    pub(super) former_sequence: u64,
 }
 
 /// What one run of intake came to.

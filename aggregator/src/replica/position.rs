@@ -120,7 +120,12 @@ impl Replica {
                 position.claim = self.id();
                 position.save(txn)?;
             }
-            Ok(Founding { claim: position.claim, from_nothing: position.is_blank(txn)?, former_log: position.log })
+            Ok(Founding {
+                claim: position.claim,
+                from_nothing: position.is_blank(txn)?,
+                former_log: position.log,
+                former_sequence: position.sequence,
+            })
         })?;
         Ok(self.entry(Body::Founding(founding), 0, now_ms))
     }
@@ -137,7 +142,14 @@ impl Replica {
             Ok(match founding {
                 Some(founding) if founding.claim == position.claim => Admission::Adopt,
                 Some(founding) if is_blank && founding.from_nothing => Admission::Replay,
-                Some(founding) if position.log != 0 && founding.former_log == position.log => Admission::Copy,
+                // One that was further along has results that the founder lacks.
+                Some(it)
+                    if position.log != 0
+                        && it.former_log == position.log
+                        && it.former_sequence >= position.sequence =>
+                {
+                    Admission::Copy
+                }
                 _ if is_blank => Admission::Copy,
                 _ => Admission::Refuse,
             })

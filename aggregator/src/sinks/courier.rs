@@ -110,13 +110,17 @@ impl Courier {
     /// Takes the outcome of the request that went with `ticket`.
     pub fn answer(&mut self, ticket: Ticket, answer: Answer, now_ms: i64) {
         let Some((lane, mut job)) = self.under_way.remove(&ticket) else { return };
+        let is_turned_away = answer.as_ref().is_ok_and(|response| [429, 503].contains(&response.status));
         let Judgement { mut verdict, pause_ms, rejected, summary } =
             answer.map_or_else(Judgement::unanswered, |response| self.protocol.judge(job.route, &response, now_ms));
         let (summary, backoff) = (quote(&summary, &self.secrets), self.protocol.backoff());
         self.pause.extend(now_ms, pause_ms.unwrap_or(0));
 
-        let is_strike = verdict == Verdict::Failed && job.standing == Standing::Overtaken;
-        if verdict == Verdict::Failed {
+        // An item that makes a receiver hang or crash looks like an outage, until others get through.
+        let is_suspect =
+            verdict == Verdict::Failed || (verdict == Verdict::Unavailable && !is_turned_away && pause_ms.is_none());
+        let is_strike = is_suspect && job.standing == Standing::Overtaken;
+        if is_suspect {
             job.failures += 1;
             job.strikes += u32::from(is_strike);
             job.standing =
@@ -146,7 +150,7 @@ impl Courier {
                 tracing::warn!(sink = self.sink.name, cause = summary, "an item was refused, and is a dead letter");
                 window.settle(&job, Some(&summary));
             }
-            Verdict::Failed if is_strike => {
+            _ if is_strike => {
                 job.pause = Pause::new(now_ms, backoff.wait_ms(job.strikes, now_ms));
                 window.put_back(job);
             }

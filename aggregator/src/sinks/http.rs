@@ -3,8 +3,9 @@
 use std::fmt;
 
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header::RETRY_AFTER};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 /// How much of an answer is quoted in the status and in dead letters.
 const QUOTED_CHARS: usize = 300;
@@ -131,7 +132,11 @@ pub(crate) fn secrets(url: &Uri, headers: &HeaderMap) -> Vec<String> {
     let user = url.authority().and_then(|authority| authority.as_str().rsplit_once('@')).map_or("", |(user, _)| user);
     let in_query = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.splitn(2, '=').last());
     let in_headers = headers.values().filter_map(|value| value.to_str().ok()?.rsplit(' ').next());
-    user.split(':').chain(url.path().split('/')).chain(in_query).chain(in_headers).map(str::to_owned).collect()
+    let as_written = user.split(':').chain(url.path().split('/')).chain(in_query).chain(in_headers);
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    // A user and a password travel as a Basic header.
+    let basic = BASE64_STANDARD.encode(decoded(user) + if user.contains(':') { "" } else { ":" });
+    as_written.flat_map(|text| [text.to_owned(), decoded(text)]).chain([basic]).collect()
 }
 
 /// A receiver's words as one short line that is safe to log and to serve.
@@ -161,6 +166,7 @@ mod tests {
         let headers = HeaderMap::from_iter([("x-key".parse().unwrap(), HeaderValue::from_static("Bearer T0KEN-3"))]);
         let quoted = quote("no /in/T0KEN-1?key=T0KEN-2\nfor hunter22, T0KEN-3", &secrets(&url, &headers));
         assert_eq!(quoted, "no /in/[hidden]?key=[hidden] for [hidden], [hidden]");
+        assert_eq!(quote("Basic bWU6aHVudGVyMjI=", &secrets(&url, &headers)), "Basic [hidden]");
         assert_eq!(public_part(&url), "https://example.org:8443");
     }
 }

@@ -1,6 +1,6 @@
 //! The front of one lane of an outbox, in memory and cut into requests.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use matchspool_queue::{Read, Result};
 
@@ -82,10 +82,11 @@ impl Window {
         now_ms: i64,
     ) -> Result<Option<Job>> {
         let is_ready = |job: &Job| job.standing != Standing::Benched && job.pause.end(now_ms).is_none();
-        if !self.jobs.iter().any(is_ready) && self.has_room() && self.linger.end(now_ms).is_none() {
+        if !self.unhindered().any(|(_, job)| is_ready(job)) && self.has_room() && self.linger.end(now_ms).is_none() {
             self.read_on(txn, outbox, protocol, now_ms)?;
         }
-        Ok(self.jobs.iter().position(is_ready).and_then(|index| self.jobs.remove(index)))
+        let index = self.unhindered().find(|(_, job)| is_ready(job)).map(|(index, _)| index);
+        Ok(index.and_then(|index| self.jobs.remove(index)))
     }
 
     /// The next time at which there may be a job that there is not now.
@@ -95,7 +96,7 @@ impl Window {
 
     /// Takes the benched job that has been tried least.
     pub(super) fn take_benched(&mut self) -> Option<Job> {
-        let benched = self.jobs.iter().enumerate().filter(|(_, job)| job.standing == Standing::Benched);
+        let benched = self.unhindered().filter(|(_, job)| job.standing == Standing::Benched);
         let (index, _) = benched.min_by_key(|(_, job)| job.failures)?;
         self.jobs.remove(index)
     }
@@ -123,6 +124,16 @@ impl Window {
                 self.settled.extend(self.open.remove_entry(&number));
             }
         }
+    }
+
+    /// The jobs that may overtake those before them, with their indexes. A revision never overtakes an earlier one.
+    fn unhindered(&self) -> impl Iterator<Item = (usize, &Job)> {
+        let mut before = HashSet::new();
+        self.jobs.iter().enumerate().filter(move |(index, job)| {
+            let previous = index.checked_sub(1).into_iter().flat_map(|index| &self.jobs[index].parcels);
+            before.extend(previous.map(Parcel::digest));
+            before.is_empty() || !job.parcels.iter().any(|parcel| before.contains(parcel.digest()))
+        })
     }
 
     fn has_room(&self) -> bool {

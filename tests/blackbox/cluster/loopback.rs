@@ -291,3 +291,24 @@ fn a_dead_letter_shows_on_all_and_is_replayed_from_any() {
     await_delivered(&webhook, 1);
     await_letters(0);
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_aggregator_never_gives_up_its_data_for_a_staler_ones() {
+    let mut nats = Nats::start();
+    let [mut fresh, mut stale] = nats.pair(&[]);
+    stale.process.signal("TERM");
+    stale.process.finish();
+    let mut collector = Collector::start(&mut nats.collecting());
+    play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
+    let matches = await_matches(&fresh, SOURCES);
+
+    [&mut collector.process, &mut fresh.process, &mut nats.server].into_iter().for_each(Process::kill);
+    fs::remove_dir_all(nats.path("nats")).unwrap();
+    nats.restart();
+    let stale = Aggregator::start(&mut nats.aggregating("b"));
+    stale.api.await_partitions(12);
+    let mut fresh = Aggregator::start(&mut nats.aggregating("a"));
+    fresh.process.await_log("holds data that is not the cluster's");
+    assert_eq!(fresh.api.all("matches"), matches);
+}

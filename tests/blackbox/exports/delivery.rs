@@ -98,10 +98,29 @@ fn an_erased_player_is_in_nothing_that_was_waiting() {
     let pipeline = configured(&sink("webhook", &receiver.url, ""));
     send(&pipeline, &report("m1", 1));
     await_sink(&pipeline, "webhook", |sink| sink["state"] == "retrying");
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada?project=typo", pipeline.api))).status, 404);
     let erased = http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api))).json();
     assert_eq!(erased["erased"]["sinkItems"], 1, "{erased}");
 
     eventually("an attempt without the player", || {
         receiver.requests().last().filter(|it| it.json()["data"] == pipeline.api("matches/m1")).map(drop)
     });
+}
+
+#[test]
+fn an_item_that_brings_the_receiver_down_holds_back_only_its_own_later_revision() {
+    let receiver = Receiver::start(502);
+    receiver.respond(|it| {
+        code(if it.json()["data"]["matchId"] == "poison" && it.json()["data"]["revision"] == 1 { 502 } else { 200 })
+    });
+    let pipeline = configured(&sink("webhook", &receiver.url, ""));
+    [("poison", 1), ("poison", 2), ("a", 1), ("b", 1)]
+        .iter()
+        .for_each(|(id, revision)| send(&pipeline, &report(id, *revision)));
+    await_sink(&pipeline, "webhook", |sink| sink["delivered"] == 2);
+
+    receiver.respond(|_| code(200));
+    let taken = receiver.await_taken(4).into_iter().map(|it| it.json()["data"].take());
+    let order = Vec::from_iter(taken.map(|it| format!("{} {}", it["matchId"].as_str().unwrap(), it["revision"])));
+    assert_eq!(order, ["a 1", "b 1", "poison 1", "poison 2"]);
 }
