@@ -10,7 +10,7 @@ use crate::{
     commands::{print, serve::Serve},
     failure::Failure,
     services::AggregatorService,
-    settings::{Context, secrets},
+    settings::{Context, load_rules, secrets},
     tls::ServerTls,
 };
 
@@ -42,13 +42,21 @@ impl Check {
             context.flags.ca_file.as_ref().map_or(Ok(()), |_| Ok(context.client_tls().config().map(drop)?)),
             secrets::link_key().map(drop),
             AggregatorService::admin_token(aggregator).map(drop),
-            AggregatorService::config(context, aggregator).map(drop),
+            load_rules(aggregator.rules.as_deref()).map(drop),
+            context.sinks(aggregator).map(drop),
             context.otlp(aggregator).map(drop),
         ];
         checks.extend(listeners.map(|(name, address)| context.check_listener(name, address, service)));
+        for (index, (name, address)) in listeners.iter().enumerate().filter(|(_, it)| it.1.port() != 0) {
+            let same = listeners[..index].iter().filter(|(_, other)| other == address);
+            checks.extend(same.map(|(other, _)| {
+                Err(Failure::usage(format!("--{other}-listen and --{name}-listen are both {address}")))
+            }));
+        }
 
         let failures = keys.as_ref().err().into_iter().chain(checks.iter().filter_map(|check| check.as_ref().err()));
-        let mistakes: Vec<String> = failures.flat_map(Failure::lines).collect();
+        let mistakes: Vec<String> =
+            context.file.mistakes.iter().cloned().chain(failures.flat_map(Failure::lines)).collect();
         match keys {
             Ok(keys) if mistakes.is_empty() => print(format_args!("The settings are sound. API keys: {keys}.")),
             _ => Err(Failure::Usage(mistakes)),

@@ -107,7 +107,7 @@ fn sinks(status: &Value, now: Timestamp) -> Table {
         let response = if last.is_null() {
             "-".into()
         } else {
-            format!("{} ({})", text(&last["summary"]), ago(&last["time"], now))
+            format!("{:.60} ({})", text(&last["summary"]), ago(&last["time"], now))
         };
         let figures = ["waiting", "delivered", "deadLetters", "dropped"].map(|name| text(&sink[name]));
         [text(&sink["name"]), text(&sink["state"]), response, span(&sink["lagSeconds"])]

@@ -28,11 +28,18 @@ pub(crate) struct ConfigFile {
     pub(super) projects: Vec<ProjectEntry>,
     pub(crate) retention: Retention,
     pub(super) sinks: Vec<Sink>,
+    /// Only `check` goes on with a file that has any.
+    pub(crate) mistakes: Vec<String>,
 }
 
 impl ConfigFile {
     /// Reads the file at `path`, or reports all of its mistakes. `command` says which flags there are.
     pub(crate) fn load(path: &Path, command: &Command) -> Result<Self, Failure> {
+        let file = Self::load_despite_mistakes(path, command)?;
+        if file.mistakes.is_empty() { Ok(file) } else { Err(Failure::Usage(file.mistakes)) }
+    }
+
+    pub(super) fn load_despite_mistakes(path: &Path, command: &Command) -> Result<Self, Failure> {
         let text = read_text(path).map_err(Failure::usage)?;
         let source = Source::new(path, &text);
         let (table, errors) = DeTable::parse_recoverable(&text);
@@ -48,11 +55,10 @@ impl ConfigFile {
             projects: projects::read(&mut root),
             retention: read_retention(&mut root),
             sinks: sinks::read(&mut root),
+            mistakes: Vec::new(),
         };
         drop(root);
-
-        let mistakes = source.mistakes();
-        if mistakes.is_empty() { Ok(file) } else { Err(Failure::Usage(mistakes)) }
+        Ok(Self { mistakes: source.mistakes(), ..file })
     }
 
     /// `command` with this file's values as the defaults of its flags.

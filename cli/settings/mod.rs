@@ -45,7 +45,9 @@ pub(crate) fn parse<Cli: Parser>() -> Result<(Cli, ConfigFile), Failure> {
         let named = matches.subcommand_matches("check").and_then(|check| check.get_one::<PathBuf>("file"));
         named.or(matches.get_one::<PathBuf>("config"))
     });
-    let file = path.map_or(Ok(ConfigFile::default()), |path| ConfigFile::load(path, &command))?;
+    let is_check = first_look.as_ref().is_some_and(|matches| matches.subcommand_name() == Some("check"));
+    let load = if is_check { ConfigFile::load_despite_mistakes } else { ConfigFile::load };
+    let file = path.map_or(Ok(ConfigFile::default()), |path| load(path, &command))?;
 
     let matches = file.as_defaults(command).try_get_matches().map_err(|error| match error.kind() {
         // A bad setting gets one line, like any other, without the advice that follows it.

@@ -41,8 +41,9 @@ impl Context {
             }
             sinks.push(sink.clone());
         }
-        sinks.iter().try_for_each(|sink| self.check_encrypted(&sink.url))?;
-        Ok(sinks)
+        let in_the_clear = sinks.iter().filter_map(|sink| Some((&sink.name, self.check_encrypted(&sink.url).err()?)));
+        let mistakes = Vec::from_iter(in_the_clear.map(|(name, it)| format!("sink {name}: {}", it.lines().concat())));
+        if mistakes.is_empty() { Ok(sinks) } else { Err(Failure::Usage(mistakes)) }
     }
 }
 

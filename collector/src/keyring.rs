@@ -5,8 +5,9 @@ use std::{collections::HashMap, net::IpAddr, sync::Arc};
 use matchspool_proto::{Key, namespace_fingerprint};
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
+use tokio::sync::Semaphore;
 
-use crate::{ApiKey, Project, Retry, rate::Bucket};
+use crate::{ApiKey, Project, Retry, http::MAX_PROJECT_REQUESTS, rate::Bucket};
 
 /// Every key that the collector accepts.
 #[derive(Debug, Default)]
@@ -21,6 +22,8 @@ pub struct Credential {
     pub(crate) terms: ApiKey,
     pub(crate) key: Key,
     pub(crate) namespace_fingerprint: u64,
+    /// The HTTP requests that its project may still start.
+    pub(crate) requests: Arc<Semaphore>,
     bucket: Mutex<Bucket>,
 }
 
@@ -41,7 +44,7 @@ impl Keyring {
     pub fn new(projects: &[Project]) -> Result<Self, KeyringError> {
         let mut by_id = HashMap::new();
         for project in projects {
-            let shared = Arc::new(project.clone());
+            let (shared, requests) = (Arc::new(project.clone()), Arc::new(Semaphore::new(MAX_PROJECT_REQUESTS)));
             for terms in &project.keys {
                 let key =
                     Key::new(&terms.secret).map_err(|error| KeyringError::TooShort(project.name.clone(), error))?;
@@ -50,6 +53,7 @@ impl Keyring {
                     terms: terms.clone(),
                     key,
                     namespace_fingerprint: namespace_fingerprint(&project.namespace),
+                    requests: requests.clone(),
                     bucket: Mutex::new(Bucket::new(terms.records_per_second)),
                 });
                 if let Some(first) = by_id.insert(credential.key.id().to_owned(), credential) {

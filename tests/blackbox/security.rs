@@ -7,7 +7,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use tonic::Code;
 
 use crate::harness::{
-    Pipeline, eventually, get, http, matchspool, run,
+    KEY, Pipeline, eventually, get, http, matchspool, run,
     wire::{self, Source, events},
 };
 
@@ -154,4 +154,30 @@ fn mutual_tls_turns_away_a_collector_without_the_right_certificate() {
         let folder = tempfile::tempdir().unwrap();
         over_tls(folder.path(), flags).collector.await_log("cannot forward");
     }
+}
+
+#[test]
+fn one_projects_stalled_requests_leave_room_for_another() {
+    let folder = tempfile::tempdir().unwrap();
+    let pipeline = with_config(
+        folder.path(),
+        "[[projects]]\nname = 'racer'\n[[projects.keys]]\nkey = 'a key for pings alone'\nsignature = 'none'",
+    );
+    let stall = |_| {
+        let mut socket = std::net::TcpStream::connect(pipeline.http.trim_start_matches("http://")).unwrap();
+        let head =
+            format!("POST /v1/pings HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 9\r\n\r\n");
+        std::io::Write::write_all(&mut socket, head.as_bytes()).unwrap();
+        socket
+    };
+    let _stalled = Vec::from_iter((0..300).map(stall));
+
+    let ping = |key| {
+        http(|client| {
+            client.post(format!("{}/v1/pings", pipeline.http)).bearer_auth(key).body(r#"{"server": {"id": "s"}}"#)
+        })
+        .status
+    };
+    eventually("the noisy project's limit", || (ping(KEY) == 503).then_some(()));
+    assert_eq!(ping("a key for pings alone"), 200);
 }

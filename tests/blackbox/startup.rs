@@ -136,3 +136,15 @@ fn a_comment_in_a_secrets_file_is_not_taken_for_part_of_it() {
     let output = run(matchspool(&["check"]).env("MATCHSPOOL_NAMESPACE_FILE", file.path()));
     assert!(output.code == Some(2) && output.stderr.contains("several lines"), "{output:?}");
 }
+
+#[test]
+fn check_goes_on_from_the_files_mistakes_to_what_it_names() {
+    let config = tempfile::NamedTempFile::new().unwrap();
+    let text = "lgo = 'info'\nrules = 'absent.toml'\napi_listen = '127.0.0.1:7411'\n[[sinks]]\ntype = 'webhook'\nurl = 'http://example.org'";
+    fs::write(&config, text).unwrap();
+
+    let output = run(matchspool(&["check"]).arg(config.path()));
+    let causes = [":1: unknown setting", "absent.toml", "sink webhook: example.org", "--http-listen and --api-listen"];
+    assert_eq!(output.stderr.lines().count(), causes.len(), "{output:?}");
+    assert!(output.stderr.lines().zip(causes).all(|(line, cause)| line.contains(cause)), "{output:?}");
+}

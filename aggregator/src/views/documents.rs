@@ -12,6 +12,7 @@ use crate::{
     views::{
         Facet, Page, Query,
         query::{after, distinct},
+        shares,
     },
 };
 
@@ -19,7 +20,7 @@ use crate::{
 const LOCATORS: Table<Locator> = Table::new("document_locators");
 /// By project, collection, facet name and value, time and number.
 const INDEX: Table<()> = Table::new("document_index");
-/// By collection and number, which is the order of arrival.
+/// By project, collection and number, which is the order of arrival.
 const ARRIVALS: Table<Arrival> = Table::new("document_arrivals");
 
 /// The most index entries that one request looks at.
@@ -99,9 +100,7 @@ pub(crate) struct Stored {
 struct Arrival {
     #[prost(int64, tag = "1")]
     stored_ms: i64,
-    #[prost(string, tag = "2")]
-    project: String,
-    #[prost(int64, tag = "3")]
+    #[prost(int64, tag = "2")]
     time_unix_us: i64,
 }
 
@@ -193,9 +192,11 @@ pub(crate) fn put(context: Context<'_>, new: NewDocument<'_>, locator: Locator) 
         input: pack(input),
         facets: facets.iter().map(|facet| facet.as_bytes().into()).collect(),
     };
-    collection.table().put(txn, &Key::of(project).join(&place), &stored)?;
-    let arrival = Arrival { stored_ms: now_ms, project: project.clone(), time_unix_us };
-    ARRIVALS.put(txn, &Key::of(collection.name()).number(number), &arrival)?;
+    shares::charge(txn, collection.name(), project, || {
+        collection.table().put(txn, &Key::of(project).join(&place), &stored)
+    })?;
+    let arrival = Arrival { stored_ms: now_ms, time_unix_us };
+    ARRIVALS.put(txn, &collection.prefix(project).number(number), &arrival)?;
     LOCATORS.put(txn, &collection.prefix(project).text(key), &Locator { place: place.as_bytes().into(), ..locator })
 }
 
@@ -264,16 +265,14 @@ pub(crate) fn known_values(
 
 /// Removes up to `budget` of the documents that arrived first and are past `limit`. Says whether that was all.
 pub(crate) fn trim(context: Context<'_>, collection: Collection, limit: Limit, budget: usize) -> Result<bool> {
-    let Context { txn, now_ms, .. } = context;
-    let oldest = ARRIVALS.list(txn, &KeyRange::under(&Key::of(collection.name())), budget)?;
-    for (key, arrival) in &oldest {
-        if arrival.stored_ms >= limit.oldest_ms(now_ms) && txn.table_bytes(collection.name()) <= limit.max_bytes {
-            return Ok(true);
-        }
-        let number = after(&Key::of(collection.name()), key);
-        remove(txn, &arrival.project, collection, &Key::default().signed(arrival.time_unix_us).join(&number))?;
-    }
-    Ok(oldest.len() < budget)
+    let oldest = |project: &str| {
+        let prefix = collection.prefix(project);
+        let first = ARRIVALS.first(context.txn, &KeyRange::under(&prefix))?;
+        Ok(first.map(|(key, it)| (it.stored_ms, Key::default().signed(it.time_unix_us).join(&after(&prefix, &key)))))
+    };
+    shares::trim(context, (collection.name(), limit, budget), oldest, |project, place| {
+        remove(context.txn, project, collection, place)
+    })
 }
 
 /// Removes the documents that mention a player, or keeps those that `redact` returns changed. `redact` also gets
@@ -301,7 +300,7 @@ pub(crate) fn erase_player(
         }
         if kept {
             stored.facets.retain(|it| it != facet.as_bytes());
-            collection.table().put(txn, &key, &stored)?;
+            shares::charge(txn, collection.name(), project, || collection.table().put(txn, &key, &stored))?;
         } else {
             remove(txn, project, collection, &place)?;
         }
@@ -333,11 +332,11 @@ fn remove(txn: &WriteTxn<'_>, project: &str, collection: Collection, place: &Key
             INDEX.remove(txn, &collection.prefix(project).join(&facet[..].into()).join(place))?;
         }
         LOCATORS.remove(txn, &collection.prefix(project).text(&stored.key))?;
-        collection.table().remove(txn, &key)?;
+        shares::charge(txn, collection.name(), project, || collection.table().remove(txn, &key))?;
     }
     let mut parts = place.parts();
     parts.signed();
-    ARRIVALS.remove(txn, &Key::of(collection.name()).join(&parts.rest()))
+    ARRIVALS.remove(txn, &collection.prefix(project).join(&parts.rest()))
 }
 
 fn facet_key(facet: Facet, value: &str) -> Key {

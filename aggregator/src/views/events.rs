@@ -14,16 +14,13 @@ use prost::Message;
 use crate::{
     Limit, Origin,
     engine::Context,
-    ledger,
     render::{self, EventView},
-    views::{Facet, Page, Query},
+    views::{Facet, Page, Query, shares},
 };
 
 /// By project and number.
 pub(crate) const ROWS: Table<Row> = Table::new("events");
 const SUMMARIES: Table<Summary> = Table::new("event_summaries");
-/// By project: its part of [`ROWS`].
-const PROJECT_BYTES: Table<u64> = Table::new("event_bytes");
 
 pub(crate) const FACETS: &[Facet] =
     &[Facet::Server, Facet::Build, Facet::Session, Facet::Match, Facet::Player, Facet::Name];
@@ -107,7 +104,7 @@ impl Filling {
         self.summary.marks.sort_unstable();
         self.summary.marks.dedup();
         let key = Key::of(project).number(context.txn.next_number(ROWS.name())?);
-        account(context.txn, project, || ROWS.put(context.txn, &key, &self.row))?;
+        shares::charge(context.txn, ROWS.name(), project, || ROWS.put(context.txn, &key, &self.row))?;
         SUMMARIES.put(context.txn, &key, &self.summary)
     }
 }
@@ -218,27 +215,16 @@ pub(crate) fn list(txn: &impl Read, query: &Query) -> Result<Page> {
     })
 }
 
-/// Removes up to `budget` rows that are past `limit`, and says whether that was all. When it is for size, the project
-/// that stores the most loses its oldest, so a noisy project does not push out a quiet one's events.
+/// Removes up to `budget` rows that are past `limit`, and says whether that was all.
 pub(crate) fn trim(context: Context<'_>, limit: Limit, budget: usize) -> Result<bool> {
-    let Context { txn, now_ms, .. } = context;
-    let projects = ledger::projects(txn)?;
-    for _ in 0..budget {
-        let mut oldest = Vec::new();
-        for project in &projects {
-            if let Some((key, summary)) = SUMMARIES.first(txn, &KeyRange::under(&Key::of(project)))? {
-                oldest.push((summary.stored_ms < limit.oldest_ms(now_ms), project_bytes(txn, project)?, key));
-            }
-        }
-        match oldest.into_iter().max() {
-            Some((expired, _, key)) if expired || txn.table_bytes(ROWS.name()) > limit.max_bytes => {
-                account(txn, &key.parts().text(), || ROWS.remove(txn, &key))?;
-                SUMMARIES.remove(txn, &key)?;
-            }
-            _ => return Ok(true),
-        }
-    }
-    Ok(false)
+    let txn = context.txn;
+    let oldest = |project: &str| {
+        Ok(SUMMARIES.first(txn, &KeyRange::under(&Key::of(project)))?.map(|(key, summary)| (summary.stored_ms, key)))
+    };
+    shares::trim(context, (ROWS.name(), limit, budget), oldest, |project, key| {
+        shares::charge(txn, ROWS.name(), project, || ROWS.remove(txn, key))?;
+        SUMMARIES.remove(txn, key)
+    })
 }
 
 /// Takes a player's id out of every event, and returns how many batches had it. The events stay, as nobody's.
@@ -261,7 +247,7 @@ pub(crate) fn erase_player(txn: &WriteTxn<'_>, project: &str, player_id: &str) -
                 changed += 1;
             }
         }
-        account(txn, project, || ROWS.put(txn, &key, &row))?;
+        shares::charge(txn, ROWS.name(), project, || ROWS.put(txn, &key, &row))?;
     }
     Ok(changed)
 }
@@ -283,18 +269,6 @@ fn attribute_texts(event: &Event) -> impl Iterator<Item = &String> {
         Some(Kind::StringValue(text)) => Some(text),
         _ => None,
     })
-}
-
-/// Charges `project` with what `change` does to the size of [`ROWS`].
-fn account(txn: &WriteTxn<'_>, project: &str, change: impl FnOnce() -> Result<()>) -> Result<()> {
-    let before = txn.table_bytes(ROWS.name());
-    change()?;
-    let after = txn.table_bytes(ROWS.name());
-    PROJECT_BYTES.update(txn, &Key::of(project), |bytes| *bytes = (*bytes + after).saturating_sub(before))
-}
-
-fn project_bytes(txn: &impl Read, project: &str) -> Result<u64> {
-    Ok(PROJECT_BYTES.get(txn, &Key::of(project))?.unwrap_or(0))
 }
 
 fn is_wanted_origin(query: &Query, origin: &Origin) -> bool {

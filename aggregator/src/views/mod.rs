@@ -8,6 +8,7 @@ pub(crate) mod fleet;
 pub(crate) mod heartbeats;
 pub(crate) mod players;
 mod query;
+mod shares;
 pub(crate) mod trace;
 
 use matchspool_proto::v1::{Batch, Records};

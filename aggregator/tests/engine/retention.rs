@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use matchspool_aggregator::{Config, DataKind, Limit};
-use matchspool_proto::v1::{Diagnostic, Event, FrameHistogram, Heartbeat, Records};
+use matchspool_proto::v1::{AdmittedBatch, Diagnostic, Event, FrameHistogram, Heartbeat, Records};
+use prost::Message;
 
 use crate::{DAY, MINUTE, Rig, Source, duel, log};
 
@@ -30,7 +31,7 @@ fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
         rig.wait(days * DAY);
         assert_eq!(left(&rig), expected);
     }
-    let lasting = ["counters", "event_bytes", "leaderboards", "ledger", "open_match_counts", "player_standings"];
+    let lasting = ["counters", "leaderboards", "ledger", "open_match_counts", "player_standings", "project_bytes"];
     assert_eq!(rig.engine().store().tables(), lasting);
 }
 
@@ -92,4 +93,24 @@ fn at_its_quota_the_aggregator_says_so_until_retention_makes_room() {
     assert_eq!(rig.engine().trouble().as_deref(), Some("the aggregator is at its disk quota"));
     rig.wait(8 * DAY);
     assert_eq!(rig.engine().trouble(), None);
+}
+
+#[test]
+fn past_its_size_a_kind_spares_the_project_that_stores_little() {
+    let mut config = Config::default();
+    for kind in [DataKind::Events, DataKind::Diagnostics] {
+        config.retention.set(kind, Limit { max_age: Duration::MAX, max_bytes: 3_000 });
+    }
+    let (mut rig, mut source) = (Rig::new(config), Source::new(1, "s"));
+    let records = Records { events: event("e", 200).events, ..diagnostic("d".into()) };
+    let mut quiet = AdmittedBatch::decode(rig.batch(&mut Source::new(2, "s"), &records)).unwrap();
+    quiet.project = "quiet".into();
+    rig.apply(&quiet.encode_to_vec().into());
+    (0..30).for_each(|_| drop(rig.send(&mut source, &records)));
+    rig.wait(1000);
+
+    for list in ["events", "diagnostics"] {
+        assert!((1..30).contains(&rig.items(list).len()), "{list}");
+        assert_eq!(rig.items(&format!("{list}?project=quiet")).len(), 1, "{list}");
+    }
 }

@@ -33,8 +33,7 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
     let rules = ingest.shared.rules.read().clone();
 
     let taken = async {
-        let _slot = ingest.slot()?;
-        let (credential, submission) =
+        let (credential, _slot, submission) =
             ingest.receive(request, move |body, privacy| read(body, privacy, &rules)).await?;
         let Submission { mut parcel, claim, .. } = submission;
         is_q3rally |= submission.is_q3rally;
@@ -43,12 +42,10 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
         let mut warnings = std::mem::take(&mut parcel.warnings);
         let mut ingested_unix_ms = claim.now_ms;
 
-        let mut found = ingest.receipt(project, &match_id).await?;
-        if !found.as_ref().is_some_and(|(receipt, _)| receipt.digests.contains(&digest)) {
-            ingest.store(&credential, parcel, Some(claim)).await?;
-            // Read again, since another body may have been committed at the same moment. The report is safe by now.
-            found = ingest.receipt(project, &match_id).await.unwrap_or(found);
-        }
+        // Even a repeat is queued: the aggregator may have been restored from a backup, and it alone decides.
+        ingest.store(&credential, parcel, Some(claim)).await?;
+        // The report is safe by now, and its receipt only improves the answer.
+        let found = ingest.receipt(project, &match_id).await.unwrap_or_default();
 
         match &found {
             Some((receipt, _)) if receipt.digests.first() == Some(&digest) => {
@@ -76,7 +73,7 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
 pub(super) async fn get(State(ingest): State<Arc<Ingest>>, Path(match_id): Path<String>, parts: Parts) -> Response {
     let found = async {
         let credential = auth::identify(&ingest.shared.keyring(), &parts)?;
-        let _slot = ingest.slot()?;
+        let _slot = ingest.slot(&credential)?;
 
         let unknown = || Rejection::new(StatusCode::NOT_FOUND, "this collector took no such report in the last day");
         let (receipt, forwarded) = ingest.receipt(&credential.project.name, &match_id).await?.ok_or_else(unknown)?;

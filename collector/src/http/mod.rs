@@ -22,7 +22,7 @@ use axum::{
     routing::{any, get, post},
 };
 use matchspool_scoring::Privacy;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::{
     answer::{Answer, Rejection},
@@ -33,6 +33,7 @@ use crate::{Credential, Shared};
 
 /// With bodies of at most 4 MiB, these bound the memory that requests take.
 const MAX_REQUESTS: usize = 256;
+pub(crate) const MAX_PROJECT_REQUESTS: usize = MAX_REQUESTS / 2;
 const MAX_PARSERS: usize = 4;
 
 /// Q3Rally's reporter posts to `sv_ladderUrl`, and its documentation ends that in one of these.
@@ -42,9 +43,12 @@ struct Ingest {
     shared: Arc<Shared>,
     sources: Sources,
     complaints: Complaints,
-    requests: Semaphore,
+    requests: Arc<Semaphore>,
     parsers: Arc<Semaphore>,
 }
+
+/// A place among the requests of its project, and among all.
+type Slot = (OwnedSemaphorePermit, OwnedSemaphorePermit);
 
 /// Reads one route's body.
 type Parser = fn(&[u8], &Privacy) -> Result<Parcel, Rejection>;
@@ -70,7 +74,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         shared,
         sources: Sources::default(),
         complaints: Complaints::default(),
-        requests: Semaphore::new(MAX_REQUESTS),
+        requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
         parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
     }))
 }
@@ -81,8 +85,7 @@ async fn take(ingest: Arc<Ingest>, request: Request, parse: Parser) -> Response 
     let route = request.uri().path().to_owned();
 
     let taken = async {
-        let _slot = ingest.slot()?;
-        let (credential, mut parcel) = ingest.receive(request, parse).await?;
+        let (credential, _slot, mut parcel) = ingest.receive(request, parse).await?;
         if let Some(key) = idempotency_key.filter(|key| !key.is_empty()) {
             parcel.item_key = format!("{route}:key:{}", parcel::digest(&key));
         }
@@ -95,8 +98,9 @@ async fn take(ingest: Arc<Ingest>, request: Request, parse: Parser) -> Response 
 }
 
 impl Ingest {
-    fn slot(&self) -> Result<tokio::sync::SemaphorePermit<'_>, Rejection> {
-        self.requests.try_acquire().map_err(|_| Rejection::unavailable("too many requests are in progress"))
+    fn slot(&self, credential: &Credential) -> Result<Slot, Rejection> {
+        let [own, shared] = [&credential.requests, &self.requests].map(|slots| slots.clone().try_acquire_owned().ok());
+        own.zip(shared).ok_or_else(|| Rejection::unavailable("too many requests are in progress"))
     }
 
     /// Authenticates a request, and reads its body with `parse`.
@@ -104,7 +108,7 @@ impl Ingest {
         &self,
         request: Request,
         parse: impl FnOnce(&[u8], &Privacy) -> Result<T, Rejection> + Send + 'static,
-    ) -> Result<(Arc<Credential>, T), Rejection> {
+    ) -> Result<(Arc<Credential>, Slot, T), Rejection> {
         let (parts, body) = request.into_parts();
         let complain = |rejection: &Rejection| self.complaints.note(&parts, rejection);
 
@@ -115,13 +119,14 @@ impl Ingest {
                 return Err(rejection);
             }
         };
+        let slot = self.slot(&credential)?;
         let sent = body::read(body).await?;
         auth::verify(&credential, &parts.headers, &sent, crate::now_ms()).inspect_err(complain)?;
 
         let project = &credential.project;
         let privacy = Privacy::new(&project.namespace).drop_display_names(project.drop_display_names);
         let parsed = self.blocking(move || parse(&body::decompress(&parts.headers, sent)?, &privacy)).await??;
-        Ok((credential, parsed))
+        Ok((credential, slot, parsed))
     }
 
     /// Runs work that is too slow for the thread that also serves gRPC streams.

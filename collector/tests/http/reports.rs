@@ -14,14 +14,17 @@ async fn a_repeat_changes_nothing_and_another_body_is_warned_of() {
     let first = server.post("/v1/matches", OPEN, RACE).await;
     let repeat = server.post("/v1/matches", OPEN, RACE.replace('\n', "")).await;
     assert_eq!((first.status, &first.body), (200, &repeat.body));
-    assert_eq!(server.forwarded().await.len(), 1);
 
     for _ in 0..2 {
         let other = server.post("/v1/matches", OPEN, RACE.replace("PT57S", "PT56S")).await;
         assert_eq!((other.status, other.each("warnings", "code")), (200, vec!["match/conflict"]));
     }
     assert_eq!(server.post("/v1/matches", OPEN, RACE).await.body, first.body);
-    assert_eq!(server.forwarded().await.len(), 2);
+
+    // Each is forwarded, under a key by which the aggregator knows the repeats.
+    let keys = Vec::from_iter(server.forwarded().await.into_iter().map(|(header, _)| header.item_key));
+    assert_eq!(Vec::from_iter(keys.iter().map(|key| *key == keys[0])), [true, true, false, false, true]);
+    assert_eq!(keys[2], keys[3]);
 }
 
 #[tokio::test]
