@@ -59,15 +59,11 @@ impl<'a> Fields<'a> {
             let folded = fold(&stranger);
             if let Some(name) = known.clone().find(|name| name.eq_ignore_ascii_case(&folded))
                 && let Some(value) = self.object.remove(&stranger)
+                && *self.object.entry(name).or_insert_with(|| value.clone()) != value
             {
-                if *self.object.entry(name).or_insert_with(|| value.clone()) != value {
-                    let detail = format!(
-                        "{} is given in two spellings, and {} was left out",
-                        self.path_of(name),
-                        quote(&stranger)
-                    );
-                    self.findings.warn("report/repaired", detail);
-                }
+                let detail =
+                    format!("{} is given in two spellings, and {} was left out", self.path_of(name), quote(&stranger));
+                self.findings.warn("report/repaired", detail);
             }
         }
     }
