@@ -44,7 +44,7 @@ fn briefly() {
 
 /// Every NATS server has its turn at being cut off and being lost, and each state lasts longer.
 #[test]
-#[ignore = "needs Docker and nats-server, and takes a quarter of an hour"]
+#[ignore = "needs Docker and nats-server, and takes ten minutes"]
 fn in_full() {
     endure(&NATS, 40);
 }
