@@ -14,6 +14,7 @@ git clone --quiet . "$scratch/clone"
 
 # start BINARY COMMAND: runs it on free ports, and sets $grpc and $api.
 start() {
+  : >"$scratch/log"
   "$@" --{grpc,http,api}-listen=127.0.0.1:0 --data-dir "$(mktemp -d -p "$scratch")" >"$scratch/log" 2>&1 &
   service=$!
   local deadline=$((SECONDS + 60))
