@@ -11,7 +11,7 @@ use super::{
 use crate::table::{Samples, Target, row};
 
 pub fn measure() -> Result<()> {
-    for records in [20_000_000, 200_000_000] {
+    for records in [21_500_000, 215_000_000] {
         let mut pipeline = Pipeline::start(Options::default())?;
         pipeline.aggregator.kill();
         let gigabytes =
