@@ -50,7 +50,8 @@ demo_runs() {
 }
 
 check_install() {
-  cargo install --locked --git "file://$scratch/clone" --root "$scratch/installed" matchspool
+  # In the shared target folder, Cargo would take what was built from the checkout for the clone.
+  CARGO_TARGET_DIR=$scratch/target cargo install --locked --git "file://$scratch/clone" --root "$scratch/installed" matchspool
   demo_runs "$scratch/installed/bin/matchspool"
 }
 
