@@ -29,5 +29,10 @@ for unit in deploy/systemd/*.service; do
   systemd-analyze security --offline=yes --threshold=20 "$copy" | tail -n 1
 done
 
+# The images below take a binary that is built already, and so would not notice.
+if git ls-files '*/Cargo.toml' | cut -d/ -f1 | grep --line-regexp --fixed-strings --file=.dockerignore; then
+  echo "error: .dockerignore leaves out a crate, and Cargo needs the whole workspace" >&2
+  exit 1
+fi
 deploy/stand-ins.sh base shell nats victoria-metrics >"$scratch/images.env"
 PREBUILT=dist/matchspool .ci/compose.sh "$scratch/images.env"
