@@ -1,58 +1,167 @@
 //! Files that a release wrote must open whole in every later one. Add fixtures for a new format, and change none.
 //!
-//! Each folder of `tests/fixtures` is a backup of services that were fed by `simulate`, while a webhook was down and a
-//! match was open. The aggregator was stopped first, so the collector has the rest. `expected.json` says when that was,
-//! and what the API served. The libraries open them on a clock set to that time, or retention would empty them.
+//! In each folder of `tests/fixtures`, `expected.json` says when the files were made, and what the API served then. The
+//! libraries open them on a clock set to that time, or retention would empty them.
+//!
+//! - `v1` is a backup of services that were fed by `simulate`, while a webhook was down and a match was open. The
+//!   aggregator was stopped first, so the collector has the rest.
+//! - `v1-cluster` is a results log with every kind of entry and of item, and the file of the aggregator that wrote it.
+//!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
 
-use std::{fs, io, path::Path};
+use std::{fs, io::Read, path::Path, sync::Arc};
 
 use axum::{body::Body, http::Request};
+use bytes::Bytes;
 use matchspool_aggregator::{
-    Aggregator, Config, Engine,
-    sinks::{Courier, Next, Sink, Target},
+    Aggregator, Config, Engine, ItemKind,
+    replica::{Admission, Appending, Cluster, Input, Replica, partition_of},
+    sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_collector::Backlog;
-use matchspool_queue::FileDisk;
-use serde_json::Value;
+use matchspool_proto::v1::ForwardRequest;
+use matchspool_queue::{Disk, FileDisk, MemoryDisk};
+use prost::Message;
+use serde_json::{Map, Value};
+use tempfile::TempDir;
 use tower::ServiceExt;
 
 use crate::harness::block_on;
 
+struct Fixture {
+    name: &'static str,
+    expected: Value,
+    now_ms: i64,
+    scratch: TempDir,
+}
+
+/// A cluster whose log the test hands over itself.
+struct NoCluster;
+
 #[test]
 fn version_1_opens_whole_and_carries_on() {
-    let (fixtures, folder) =
-        (Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/v1"), tempfile::tempdir().unwrap());
-    let unpack = |name: &str| {
-        let (packed, path) = (fs::File::open(fixtures.join(format!("{name}.gz"))).unwrap(), folder.path().join(name));
-        io::copy(&mut flate2::read::GzDecoder::new(packed), &mut fs::File::create(&path).unwrap()).unwrap();
-        FileDisk::new(path)
-    };
-    let expected: Value = serde_json::from_slice(&fs::read(fixtures.join("expected.json")).unwrap()).unwrap();
-    let now_ms = expected["madeUnixMs"].as_i64().unwrap();
-    let sink = Sink::new("webhook", Target::Webhook(None), "http://127.0.0.1:1".parse().unwrap());
-    let config = Config { sinks: vec![sink.clone()], ..Config::default() };
-    let aggregator = Aggregator::new(Engine::open(unpack("aggregator.redb"), config, now_ms).unwrap());
-    let assert_serves = |answers: &Value| {
-        answers
-            .as_object()
-            .unwrap()
-            .iter()
-            .for_each(|(path, answer)| assert_within(answer, &api(&aggregator, path), path));
-    };
-    assert_serves(&expected["before"]);
+    let fixture = Fixture::named("v1");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    assert_serves(&aggregator, &fixture.expected["before"]);
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+    assert_serves(&aggregator, &fixture.expected["before"]);
 
-    let Next::Send(_, request) = Courier::new(&sink).next(aggregator.engine().store(), now_ms).unwrap() else {
-        panic!("nothing waits")
-    };
-    assert_eq!(request.headers["webhook-id"], expected["firstWebhookId"].as_str().unwrap());
+    let next = Courier::new(&webhook()).next(aggregator.engine().store(), fixture.now_ms).unwrap();
+    let Next::Send(_, request) = next else { panic!("nothing waits") };
+    assert_eq!(request.headers["webhook-id"], fixture.expected["firstWebhookId"].as_str().unwrap());
 
-    let backlog = Backlog::open(unpack("collector.redb"), u64::MAX).unwrap();
+    let backlog = Backlog::open(fixture.disk("collector.redb"), u64::MAX).unwrap();
     while let Some(shipment) = backlog.shipment().unwrap() {
-        aggregator.engine().apply(&shipment.batches, now_ms).unwrap();
+        aggregator.engine().apply(&shipment.batches, fixture.now_ms).unwrap();
         backlog.delivered(shipment);
     }
-    assert_serves(&expected["after"]);
+    assert_serves(&aggregator, &fixture.expected["after"]);
     assert_eq!([backlog.store(), aggregator.engine().store()].map(|store| store.quarantined().unwrap()), [0, 0]);
+}
+
+#[test]
+fn a_results_log_of_version_1_replays_to_what_its_author_had() {
+    let fixture = Fixture::named("v1-cluster");
+    let aggregator = fixture.open(MemoryDisk::default());
+    let replica = aggregator.join(1, Arc::new(NoCluster));
+    let mut log = Bytes::from(fixture.unzipped("results.log"));
+    let entries: Vec<Bytes> = std::iter::from_fn(|| Bytes::decode_length_delimited(&mut log).ok()).collect();
+
+    assert_eq!(replica.admission(Some(entries[0].clone())).unwrap(), Admission::Replay);
+    replica.adopt(1).unwrap();
+    replica.follow((1..).zip(entries).collect()).unwrap();
+
+    fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+}
+
+#[test]
+fn a_replica_of_version_1_opens_whole_and_carries_on() {
+    let fixture = Fixture::named("v1-cluster");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let replica = aggregator.join(1, Arc::new(NoCluster));
+    assert_serves(&aggregator, &fixture.expected["served"]);
+
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+
+    fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+}
+
+impl Fixture {
+    fn named(name: &'static str) -> Self {
+        let expected: Value = serde_json::from_slice(&read(name, "expected.json")).unwrap();
+        Self { name, now_ms: expected["madeUnixMs"].as_i64().unwrap(), expected, scratch: tempfile::tempdir().unwrap() }
+    }
+
+    fn unzipped(&self, file: &str) -> Vec<u8> {
+        let mut plain = Vec::new();
+        flate2::read::GzDecoder::new(&read(self.name, &format!("{file}.gz"))[..]).read_to_end(&mut plain).unwrap();
+        plain
+    }
+
+    fn disk(&self, file: &str) -> FileDisk {
+        let path = self.scratch.path().join(file);
+        fs::write(&path, self.unzipped(file)).unwrap();
+        FileDisk::new(path)
+    }
+
+    fn open(&self, disk: impl Disk) -> Aggregator {
+        let config = Config { sinks: vec![webhook()], ..Config::default() };
+        Aggregator::new(Engine::open(disk, config, self.now_ms).unwrap())
+    }
+
+    fn assert_is_whole_and_carries_on(&self, aggregator: &Aggregator, replica: &Replica) {
+        assert_serves(aggregator, &self.expected["served"]);
+        // A replica may also send again what the author had delivered and not yet told it of.
+        assert_within(&self.expected["waiting"], &self.deliver_all(aggregator), "waiting");
+
+        let (batch, position) = (Bytes::from(read(self.name, "last-batch.binpb")), replica.position().unwrap());
+        let partition = partition_of(&batch);
+        let input = Input { partition, cursor: position.cursor(partition), batches: vec![batch] };
+        let entry = replica.step(&[input], self.now_ms, self.now_ms).unwrap().unwrap();
+        replica.follow(vec![(position.sequence + 1, entry)]).unwrap();
+
+        let late = api(aggregator, "matches/late");
+        assert_eq!(late["status"], "complete");
+        assert_eq!([0, 1].map(|place| &late["players"][place]["displayName"]), ["Bo", "Di"]);
+    }
+
+    /// What the webhook is sent, by idempotency key.
+    fn deliver_all(&self, aggregator: &Aggregator) -> Value {
+        let (mut courier, mut bodies) = (Courier::new(&webhook()), Map::new());
+        while let Next::Send(ticket, request) = courier.next(aggregator.engine().store(), self.now_ms).unwrap() {
+            let key = request.headers["webhook-id"].to_str().unwrap();
+            bodies.insert(key.into(), serde_json::from_slice(&request.body).unwrap());
+            courier.answer(ticket, Ok(Response::new(200)), self.now_ms);
+        }
+        bodies.into()
+    }
+}
+
+impl Cluster for NoCluster {
+    fn trouble(&self) -> Option<String> {
+        None
+    }
+
+    fn status(&self) -> Value {
+        Value::Null
+    }
+
+    fn forward(&self, _: ForwardRequest) -> Appending<'_> {
+        Box::pin(async { Err("there is no cluster".into()) })
+    }
+
+    fn append(&self, _: Bytes) -> Appending<'_> {
+        Box::pin(async { Err("there is no cluster".into()) })
+    }
+}
+
+fn read(fixture: &str, file: &str) -> Vec<u8> {
+    fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture).join(file)).unwrap()
+}
+
+fn webhook() -> Sink {
+    let mut sink = Sink::new("webhook", Target::Webhook(None), "http://127.0.0.1:1".parse().unwrap());
+    sink.kinds = ItemKind::ALL.into();
+    sink
 }
 
 fn api(aggregator: &Aggregator, path: &str) -> Value {
@@ -61,6 +170,13 @@ fn api(aggregator: &Aggregator, path: &str) -> Value {
         let body = aggregator.api_routes().oneshot(request).await.unwrap().into_body();
         serde_json::from_slice(&axum::body::to_bytes(body, usize::MAX).await.unwrap()).unwrap()
     })
+}
+
+#[track_caller]
+fn assert_serves(aggregator: &Aggregator, answers_by_path: &Value) {
+    for (path, answer) in answers_by_path.as_object().unwrap() {
+        assert_within(answer, &api(aggregator, path), path);
+    }
 }
 
 /// A later release may add fields.
