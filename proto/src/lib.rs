@@ -2,6 +2,7 @@
 //!
 //! The messages gain fields over time, so build them with `..Default::default()`.
 
+mod backoff;
 mod batch;
 mod counts;
 mod histogram;
@@ -10,6 +11,7 @@ pub mod limits;
 mod signing;
 mod value;
 
+pub use backoff::Backoff;
 pub use batch::{BatchError, FORMAT_VERSION, SOURCE_BYTES};
 pub use counts::{kind_name, reason_name};
 pub use histogram::{HISTOGRAM_SCALE, MAX_BUCKET, MIN_BUCKET, bucket_index, bucket_upper_bound};
