@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use matchspool_proto::v1::ForwardRequest;
+use matchspool_proto::{Backoff, v1::ForwardRequest};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -17,12 +17,11 @@ const SPACING: Duration = Duration::from_millis(40);
 /// With nothing to ship, the aggregator is still told this often how the collector is doing.
 const REPORT_INTERVAL: Duration = Duration::from_secs(2);
 
-const FIRST_RETRY: Duration = Duration::from_millis(100);
-const LAST_RETRY: Duration = Duration::from_secs(4);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
 
 /// Forwards until `stop`, and after that until the backlog is empty or an attempt fails.
 pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: CancellationToken) {
-    let mut retry = FIRST_RETRY;
+    let mut failures: u32 = 0;
     loop {
         let (started, stopping) = (Instant::now(), stop.is_cancelled());
         let outcome = ship(&shared, &mut uplink).await;
@@ -33,7 +32,7 @@ pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: Canc
                 if !was_up {
                     tracing::info!("forwarding again");
                 }
-                retry = FIRST_RETRY;
+                failures = 0;
                 if more {
                     continue;
                 }
@@ -53,8 +52,8 @@ pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: Canc
                 if stopping {
                     return;
                 }
-                stop.run_until_cancelled(sleep(retry.mul_f64(0.5 + fastrand::f64() / 2.0))).await;
-                retry = (retry * 2).min(LAST_RETRY);
+                failures = failures.saturating_add(1);
+                stop.run_until_cancelled(sleep(BACKOFF.wait(failures, fastrand::u64(..)))).await;
             }
         }
     }

@@ -4,7 +4,7 @@ use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use anyhow::{anyhow, bail};
 use matchspool_proto::{
-    KEY_ID_METADATA, Key,
+    Backoff, KEY_ID_METADATA, Key,
     v1::{Batch, FrameHistogram, StreamResponse, Verdict, ingest_service_client::IngestServiceClient},
 };
 use prost::Message;
@@ -16,6 +16,8 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::{Code, Request, Status, transport::Channel};
 
 use crate::commands::load::events::Source;
+
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(1));
 
 pub(super) struct Plan {
     pub(super) key: Key,
@@ -70,17 +72,17 @@ pub(super) async fn run(
         totals: Totals::default(),
     };
     sleep_until(start).await;
-    let mut backoff = Duration::from_millis(50);
+    let mut failures: u32 = 0;
     while !stream.is_done() {
         match stream.connect_and_send(IngestServiceClient::new(channel.clone())).await {
-            Ok(()) => backoff = Duration::from_millis(50),
+            Ok(()) => failures = 0,
             Err(status) if is_final(&status) => bail!("the collector refused: {}", status.message()),
             Err(status) => {
                 let cause = std::iter::successors(std::error::Error::source(&status), |error| error.source()).last();
                 stream.obstacle = cause.map_or_else(|| status.message().to_owned(), ToString::to_string);
                 stream.totals.reconnects += 1;
-                sleep(backoff.mul_f64(0.5 + fastrand::f64())).await;
-                backoff = (backoff * 2).min(Duration::from_secs(1));
+                failures = failures.saturating_add(1);
+                sleep(BACKOFF.wait(failures, fastrand::u64(..))).await;
             }
         }
         stream.to_resend.extend(stream.in_flight.drain(..).map(|(batch, _)| batch));

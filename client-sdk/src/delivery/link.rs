@@ -1,9 +1,12 @@
 //! The stream to a collector: when to connect and to which, how much may be in flight, and what time it is there.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, time::Duration};
 
 use bytes::Bytes;
-use matchspool_proto::v1::{Ack, Batch, Limits, StreamResponse, Verdict};
+use matchspool_proto::{
+    Backoff,
+    v1::{Ack, Batch, Limits, StreamResponse, Verdict},
+};
 
 use super::DeliverySettings;
 use crate::{
@@ -11,7 +14,7 @@ use crate::{
     value::{cut, micros},
 };
 
-const FIRST_BACKOFF_US: i64 = 250_000;
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 const MAX_BATCHES_IN_FLIGHT: usize = 64;
 const MAX_BYTES_IN_FLIGHT: usize = 4 << 20;
 const RESPONSES_KEPT: usize = 5;
@@ -275,10 +278,9 @@ impl Stream {
     }
 }
 
-/// Doubles with each attempt, and is cut by up to half at random so that a fleet does not come back all at once.
-fn backoff_us(attempt: usize, settings: &DeliverySettings, random: &mut fastrand::Rng) -> i64 {
-    let full = (FIRST_BACKOFF_US << attempt.saturating_sub(1).min(24)).min(micros(settings.max_backoff));
-    random.i64(full / 2..=full)
+fn backoff_us(failures: usize, settings: &DeliverySettings, random: &mut fastrand::Rng) -> i64 {
+    let backoff = Backoff::new(FIRST_BACKOFF, settings.max_backoff);
+    micros(backoff.wait(failures.try_into().unwrap_or(u32::MAX), random.u64(..)))
 }
 
 /// A collector's words end up in logs and on a game's console.

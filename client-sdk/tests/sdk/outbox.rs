@@ -219,7 +219,7 @@ fn the_first_retry_is_immediate_and_the_pauses_then_double_with_jitter() {
     assert_eq!(pauses[0], 0);
     for (doublings, pause) in pauses[1..].iter().enumerate() {
         let full = ((SECOND / 2) << doublings).min(30 * SECOND);
-        assert!((full / 2..=full + SECOND / 100).contains(pause), "{pauses:?}");
+        assert!((full * 3 / 4..=full + SECOND / 100).contains(pause), "{pauses:?}");
     }
     assert!(pauses[8..].iter().collect::<BTreeSet<_>>().len() > 3);
 }
