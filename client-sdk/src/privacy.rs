@@ -2,18 +2,8 @@
 
 use std::collections::HashSet;
 
-use matchspool_proto::hash_player_id;
+use matchspool_proto::{FieldName, hash_player_id};
 use serde_json::Value as Json;
-
-/// The endings of the names of fields, without case and separators, that hold a player's id.
-const ID_FIELDS: [&str; 9] =
-    ["playerid", "playerids", "guid", "guids", "steamid", "ipaddress", "killerid", "victimid", "attackerid"];
-
-/// Likewise, the whole names of a player's fields that hold an address.
-const ADDRESS_FIELDS: [&str; 4] = ["ip", "address", "addr", "remoteaddress"];
-
-/// Fields that hold a player's id if their value is one.
-const ROLES: [&str; 9] = ["player", "killer", "victim", "attacker", "target", "winner", "owner", "assister", "mvp"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -47,12 +37,12 @@ fn visit(json: &mut Json, place: Place, leaf: &mut impl FnMut(&mut Json, Place))
     match json {
         Json::Object(fields) => {
             for (key, value) in fields {
-                let key: String = key.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
-                let is_address = !matches!(place, Place::Report | Place::Server) && ADDRESS_FIELDS.contains(&&*key);
-                let place = match (place, key.as_str()) {
-                    _ if is_address || ID_FIELDS.iter().any(|ending| key.ends_with(ending)) => Place::Id,
+                let name = FieldName::new(key);
+                let is_player_address = name.is_address() && !matches!(place, Place::Report | Place::Server);
+                let place = match (place, name.as_str()) {
+                    _ if is_player_address || name.is_player_id() => Place::Id,
                     (Place::Report, "server" | "settings" | "track") | (Place::Server, _) => Place::Server,
-                    (_, key) if ROLES.contains(&key.strip_suffix("id").unwrap_or(key)) => Place::Role,
+                    _ if name.is_role() || name.is_role_id() => Place::Role,
                     _ => Place::Elsewhere,
                 };
                 visit(value, place, leaf);

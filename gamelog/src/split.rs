@@ -1,11 +1,12 @@
 //! Cuts a stream of bytes into lines, whatever its encoding and line ends.
 
-use matchspool_scoring::text::utf8_or_latin1;
+use matchspool_proto::text::{Utf16, utf8_or_latin1};
 use serde::{Deserialize, Serialize};
 
 /// The engine writes at most 1 KiB a line, and its forks 8 KiB. The rest of a longer line is dropped.
 const MAX_LINE_BYTES: usize = 16 << 10;
 
+/// Checkpoints store this, so its names cannot change.
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 enum Encoding {
     Bytes,
@@ -83,19 +84,15 @@ impl Splitter {
 
     fn transcode(&mut self, bytes: &[u8], big_endian: bool) -> String {
         self.undecoded.extend_from_slice(bytes);
-        let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-        let mut units: Vec<u16> = self.undecoded.as_chunks::<2>().0.iter().map(|&pair| unit(pair)).collect();
-
-        units.pop_if(|last| (0xD800..0xDC00).contains(last));
-        self.undecoded.drain(..units.len() * 2);
-        String::from_utf16_lossy(&units)
+        let order = if big_endian { Utf16::BigEndian } else { Utf16::LittleEndian };
+        let complete = self.undecoded.drain(..order.complete_len(&self.undecoded));
+        order.decode(complete.as_slice())
     }
 }
 
 fn sniff(head: &[u8]) -> Encoding {
-    match head {
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, 1..=0x7F, 0, ..] => Encoding::Utf16 { big_endian: false },
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, 0, 1..=0x7F, ..] => Encoding::Utf16 { big_endian: true },
-        _ => Encoding::Bytes,
+    match Utf16::detect(head) {
+        Some(order) => Encoding::Utf16 { big_endian: order == Utf16::BigEndian },
+        None => Encoding::Bytes,
     }
 }

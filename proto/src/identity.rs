@@ -3,19 +3,30 @@
 use sha2::{Digest, Sha256};
 
 const PREFIX: &str = "sha256:";
+const DIGITS: usize = 64;
 
-/// Turns a GUID, account id or name into the id under which a player is stored. A hashed id is kept as it is.
+/// Turns a GUID, account id or name into the id under which a player is stored. An id that is hashed
+/// already is only put in lower case.
 pub fn hash_player_id(namespace: &str, id: &str) -> String {
-    if is_hashed_player_id(id) {
+    let has_any_case_prefix = |(prefix, digits): (&str, &str)| prefix.eq_ignore_ascii_case(PREFIX) && is_digest(digits);
+    if id.split_at_checked(PREFIX.len()).is_some_and(has_any_case_prefix) {
         return id.to_ascii_lowercase();
     }
+
     let digest = Sha256::new().chain_update(namespace).chain_update([0]).chain_update(id).finalize();
-    format!("{PREFIX}{}", hex::encode(digest))
+    // The buffer has exactly the room that the digits need, so neither step can fail.
+    let mut digits = [0; DIGITS];
+    let _ = hex::encode_to_slice(digest, &mut digits);
+    [PREFIX, std::str::from_utf8(&digits).unwrap_or_default()].concat()
 }
 
 /// Whether `id` is `sha256:` and 64 hex digits.
 pub fn is_hashed_player_id(id: &str) -> bool {
-    id.strip_prefix(PREFIX).is_some_and(|digits| digits.len() == 64 && digits.bytes().all(|b| b.is_ascii_hexdigit()))
+    id.strip_prefix(PREFIX).is_some_and(is_digest)
+}
+
+fn is_digest(digits: &str) -> bool {
+    digits.len() == DIGITS && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
 }
 
 /// Lets two ends find out that their namespaces differ without sending them: the first 8 bytes, big-endian, of
@@ -34,6 +45,7 @@ mod tests {
         let hashed = hash_player_id("default", "guid-0");
         assert_eq!(hashed, "sha256:d99ae60bea8d156e5eb51e71112c27e661ae8431f81cc495e6e1ece8f72edbb6");
         assert_eq!(hash_player_id("other", &hashed), hashed);
+        assert_eq!(hash_player_id("other", &hashed.to_uppercase()), hashed);
         assert_ne!(hash_player_id("other", "guid-0"), hashed);
         assert_ne!(hash_player_id("default", "sha256:short"), "sha256:short");
     }

@@ -3,36 +3,13 @@
 use std::collections::HashMap;
 use std::net::{IpAddr, SocketAddr};
 
+use matchspool_proto::{FieldName, hash_player_id, is_hashed_player_id};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::Object;
-use crate::text::fold;
-
-const PREFIX: &str = "sha256:";
 
 /// A shorter id could be an ordinary word or number, so it is replaced only in a field that names a player.
 const DISTINCTIVE_ID_BYTES: usize = 8;
-
-/// Fields, folded, whose value is a player's id, GUID or address whatever it looks like.
-const ID_SUFFIXES: [&str; 6] = ["playerid", "playerids", "guid", "guids", "ipaddress", "steamid"];
-const ID_FIELDS: [&str; 12] = [
-    "ip",
-    "ipaddr",
-    "addr",
-    "address",
-    "clientip",
-    "playerip",
-    "remoteip",
-    "remoteaddr",
-    "remoteaddress",
-    "killerid",
-    "victimid",
-    "attackerid",
-];
-
-/// Fields, folded, that hold a player's id if their value is one.
-const ROLES: [&str; 9] = ["player", "killer", "victim", "attacker", "target", "winner", "owner", "assister", "mvp"];
 
 /// How a project hides who its players are.
 #[derive(Clone)]
@@ -57,14 +34,7 @@ impl Privacy {
     /// The stored form of an id: `sha256:` and the hash of the namespace, a zero byte and the id.
     /// An id that already has that form is kept.
     pub fn player_id(&self, id: &str) -> String {
-        if is_hashed(id) {
-            return id.to_ascii_lowercase();
-        }
-
-        let digest = Sha256::new().chain_update(&self.namespace).chain_update([0]).chain_update(id).finalize();
-        let mut digits = [0; 64];
-        let _ = hex::encode_to_slice(digest, &mut digits);
-        [PREFIX, std::str::from_utf8(&digits).unwrap_or_default()].concat()
+        hash_player_id(&self.namespace, id)
     }
 
     /// Hashes the ids and addresses in any JSON document, at any depth.
@@ -140,7 +110,7 @@ impl<'a> Scrubber<'a> {
 
     fn object(&self, fields: &mut Object, addresses: Addresses) {
         for (key, mut value) in std::mem::take(fields) {
-            if self.privacy.drop_display_names && is_name_field(&fold(&key)) {
+            if self.privacy.drop_display_names && FieldName::new(&key).is_player_name() {
                 continue;
             }
             if key != "team" || !value.is_string() {
@@ -155,15 +125,14 @@ impl<'a> Scrubber<'a> {
             Value::Object(fields) => return self.object(fields, addresses),
             Value::Array(items) => return items.iter_mut().for_each(|item| self.value(key, item, addresses)),
             Value::String(text) if !text.trim().is_empty() => {
-                let field = fold(key);
+                let field = FieldName::new(key);
                 // "1.2.3.4" is also how versions look.
-                let is_version = field.ends_with("version") || field.ends_with("build");
+                let is_version = field.as_str().ends_with("version") || field.as_str().ends_with("build");
                 let addresses = if is_version { Addresses::Keep } else { addresses };
-                let is_role_id = field.strip_suffix("id").is_some_and(|role| ROLES.contains(&role));
-                let stranger = || is_role_id.then(|| self.privacy.player_id(text.trim()));
+                let stranger = || field.is_role_id().then(|| self.privacy.player_id(text.trim()));
                 self.reference(&field, text.trim()).or_else(stranger).or_else(|| self.text(text, addresses))
             }
-            Value::Number(number) => self.reference(&fold(key), number),
+            Value::Number(number) => self.reference(&FieldName::new(key), number),
             _ => None,
         };
 
@@ -173,12 +142,12 @@ impl<'a> Scrubber<'a> {
     }
 
     /// The stored id for a field that names a player.
-    fn reference(&self, field: &str, raw: impl ToString) -> Option<String> {
-        if ID_FIELDS.contains(&field) || ID_SUFFIXES.iter().any(|suffix| field.ends_with(suffix)) {
+    fn reference(&self, field: &FieldName, raw: impl ToString) -> Option<String> {
+        if field.is_player_id() || field.is_address() {
             let raw = raw.to_string();
             return Some(self.ids.get(&raw).cloned().unwrap_or_else(|| self.privacy.player_id(&raw)));
         }
-        if !ROLES.contains(&field.strip_suffix("id").unwrap_or(field)) {
+        if !field.is_role() && !field.is_role_id() {
             return None;
         }
 
@@ -190,7 +159,7 @@ impl<'a> Scrubber<'a> {
     /// Free text with each raw id and address replaced, or `None` if it has neither.
     fn text(&self, text: &str, addresses: Addresses) -> Option<String> {
         let whole = self.word(text, addresses);
-        if whole.is_some() || is_hashed(text) || text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        if whole.is_some() || is_hashed_player_id(text) || text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
             return whole;
         }
 
@@ -221,14 +190,4 @@ impl<'a> Scrubber<'a> {
         let is_address = || word.len() >= 7 && (word.parse::<IpAddr>().is_ok() || word.parse::<SocketAddr>().is_ok());
         (addresses == Addresses::Hash && is_address()).then(|| self.privacy.player_id(word))
     }
-}
-
-fn is_hashed(id: &str) -> bool {
-    id.split_at_checked(PREFIX.len()).is_some_and(|(prefix, digits)| {
-        prefix.eq_ignore_ascii_case(PREFIX) && digits.len() == 64 && digits.bytes().all(|b| b.is_ascii_hexdigit())
-    })
-}
-
-fn is_name_field(field: &str) -> bool {
-    field.strip_suffix("name").is_some_and(|kind| ROLES.contains(&kind) || ["display", "nick", "user"].contains(&kind))
 }

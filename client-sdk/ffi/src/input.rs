@@ -3,6 +3,7 @@
 use std::{borrow::Cow, ffi::c_char};
 
 use arrayvec::ArrayVec;
+use matchspool_proto::text::utf8_or_latin1;
 use matchspool_sdk as sdk;
 
 /// A recorder keeps 256 bytes of a text, so there is no need to look further.
@@ -62,12 +63,7 @@ impl Text {
 
     /// All of it. Taking stray bytes as Latin-1 keeps two ids apart that differ only in those.
     pub(crate) fn whole(&self) -> Cow<'_, str> {
-        let bytes = self.bytes(i32::MAX as usize);
-        if let Ok(text) = str::from_utf8(bytes) {
-            return text.into();
-        }
-        let chunks = bytes.utf8_chunks();
-        chunks.flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().copied().map(char::from))).collect()
+        utf8_or_latin1(self.bytes(i32::MAX as usize))
     }
 
     #[inline]

@@ -112,7 +112,7 @@ impl Reader<'_> {
     }
 }
 
-/// Reads UTF-8, UTF-16 with a byte order mark, or else Latin-1, as the services do: a namespace must be the same to both.
+/// Reads a file in any encoding that the services read, and ends each of its lines with `\n`.
 pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
@@ -120,17 +120,7 @@ pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
         return Err(std::io::Error::other("it is over 4 MiB"));
     }
 
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => {
-            str::from_utf8(rest).map_or_else(|_| rest.iter().copied().map(char::from).collect(), str::to_owned)
-        }
-    };
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(matchspool_proto::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Splits a script into commands, each with its line number and words.
