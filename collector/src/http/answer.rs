@@ -7,14 +7,16 @@ use axum::{
 };
 use jiff::Timestamp;
 use matchspool_scoring::{FieldError, Warning};
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
+use super::openapi::bodies;
 use crate::{Retry, now_ms};
 
-/// When a sender of a queued report may look again, in seconds.
-const POLL_AFTER: u32 = 5;
+/// When the sender of a queued report may ask about it again.
+const POLL_AFTER_SECONDS: u32 = 5;
 
-/// The request is on disk.
+/// The answer to a request whose data is on disk.
 pub(super) struct Answer {
     pub(super) match_id: Option<String>,
     /// The aggregator is unreachable or behind.
@@ -23,7 +25,7 @@ pub(super) struct Answer {
     pub(super) warnings: Vec<Warning>,
 }
 
-/// Nothing was stored.
+/// The answer to a request of which nothing was stored.
 #[derive(Debug)]
 pub(super) struct Rejection {
     pub(super) status: StatusCode,
@@ -32,16 +34,63 @@ pub(super) struct Rejection {
     retry_after_seconds: Option<u32>,
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Answer)]
+pub(super) struct AnswerBody {
+    #[schema(required)]
+    match_id: Option<String>,
+    #[schema(inline)]
+    status: AnswerStatus,
+    #[schema(format = DateTime)]
+    ingested_at: String,
+    /// Seconds, when queued.
+    #[schema(required)]
+    next_poll_after: Option<u32>,
+    #[schema(value_type = Vec<bodies::Warning>, inline)]
+    warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum AnswerStatus {
+    Accepted,
+    Queued,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Rejection)]
+pub(super) struct RejectionBody {
+    #[schema(inline)]
+    status: RejectionStatus,
+    message: String,
+    #[schema(value_type = Vec<bodies::FieldError>, inline)]
+    errors: Vec<FieldError>,
+    #[schema(format = DateTime)]
+    server_time: String,
+    server_unix_ms: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum RejectionStatus {
+    Rejected,
+}
+
 impl IntoResponse for Answer {
     fn into_response(self) -> Response {
-        let (code, status) = if self.queued { (StatusCode::ACCEPTED, "queued") } else { (StatusCode::OK, "accepted") };
-        let body = json!({
-            "matchId": self.match_id,
-            "status": status,
-            "ingestedAt": rfc3339(self.ingested_unix_ms),
-            "nextPollAfter": self.queued.then_some(POLL_AFTER),
-            "warnings": self.warnings,
-        });
+        let (code, status) = match self.queued {
+            true => (StatusCode::ACCEPTED, AnswerStatus::Queued),
+            false => (StatusCode::OK, AnswerStatus::Accepted),
+        };
+        let body = AnswerBody {
+            match_id: self.match_id,
+            status,
+            ingested_at: rfc3339(self.ingested_unix_ms),
+            next_poll_after: self.queued.then_some(POLL_AFTER_SECONDS),
+            warnings: self.warnings,
+        };
         (code, Json(body)).into_response()
     }
 }
@@ -59,7 +108,7 @@ impl Rejection {
         Self { errors, ..Self::new(StatusCode::BAD_REQUEST, message) }
     }
 
-    /// The body as a whole is wrong.
+    /// For a body that is wrong as a whole, so that no field can be named.
     pub(super) fn unreadable(detail: impl Into<String>) -> Self {
         Self::invalid(vec![FieldError::new("$", detail)])
     }
@@ -77,7 +126,7 @@ impl Rejection {
         self
     }
 
-    /// The reason under which a refusal for good is counted.
+    /// The `reason` label under which this is counted, if it is a refusal that no retry can cure.
     pub(super) fn metric_label(&self) -> Option<&'static str> {
         match self.status {
             StatusCode::BAD_REQUEST => Some("http_invalid"),
@@ -105,13 +154,13 @@ impl From<Retry> for Rejection {
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let now_ms = now_ms();
-        let body = json!({
-            "status": "rejected",
-            "message": self.message,
-            "errors": self.errors,
-            "serverTime": rfc3339(now_ms),
-            "serverUnixMs": now_ms,
-        });
+        let body = RejectionBody {
+            status: RejectionStatus::Rejected,
+            message: self.message,
+            errors: self.errors,
+            server_time: rfc3339(now_ms),
+            server_unix_ms: now_ms,
+        };
 
         let mut response = (self.status, Json(body)).into_response();
         if let Some(seconds) = self.retry_after_seconds {

@@ -14,12 +14,20 @@ use super::{
     Ingest,
     answer::{Answer, Rejection},
     auth,
+    openapi::{bodies, headers, responses},
     parcel::{self, Parcel},
 };
 use crate::{
     now_ms,
     receipts::{Claim, Receipt},
 };
+
+/// Q3Rally deletes a match on any 4xx, so it is refused differently from other senders.
+#[derive(Clone, Copy, PartialEq)]
+enum Sender {
+    Q3Rally,
+    Other,
+}
 
 /// A report that is ready to store.
 struct Submission {
@@ -28,15 +36,56 @@ struct Submission {
     is_q3rally: bool,
 }
 
+/// Take a match report. A repeat changes nothing.
+#[utoipa::path(
+    post,
+    path = "/v1/matches",
+    operation_id = "postMatch",
+    params(headers::Signed),
+    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    responses(responses::OfAnyPost, (status = 429, response = responses::OverRate)),
+)]
 pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
-    let mut is_q3rally = request.uri().path() != "/v1/matches";
+    take_report(ingest, request, Sender::Other).await
+}
+
+/// As /v1/matches, for Q3Rally: overload is always a 503.
+#[utoipa::path(
+    post,
+    path = "/api/v1/matches",
+    operation_id = "postQ3RallyMatch",
+    params(headers::Signed),
+    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    responses(responses::OfAnyPost),
+)]
+pub(super) async fn post_q3rally(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    take_report(ingest, request, Sender::Q3Rally).await
+}
+
+/// As /api/v1/matches.
+#[utoipa::path(
+    post,
+    path = "/index.php/matches",
+    operation_id = "postQ3RallyLegacyMatch",
+    params(headers::Signed),
+    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    responses(responses::OfAnyPost),
+)]
+pub(super) async fn post_q3rally_legacy(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    take_report(ingest, request, Sender::Q3Rally).await
+}
+
+/// `sender` is what the route suggests. The report itself may still turn out to be Q3Rally's.
+async fn take_report(ingest: Arc<Ingest>, request: Request, mut sender: Sender) -> Response {
     let rules = ingest.shared.rules.read().clone();
 
     let taken = async {
         let (credential, _slot, submission) =
             ingest.receive(request, move |body, privacy| read(body, privacy, &rules)).await?;
         let Submission { mut parcel, claim, .. } = submission;
-        is_q3rally |= submission.is_q3rally;
+        if submission.is_q3rally {
+            sender = Sender::Q3Rally;
+        }
 
         let (project, match_id, digest) = (&credential.project.name, claim.match_id.clone(), claim.digest.clone());
         let mut warnings = std::mem::take(&mut parcel.warnings);
@@ -59,17 +108,22 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
     };
 
     let outcome: Result<Answer, Rejection> = taken.await;
-    let timed_out = |rejection: &Rejection| rejection.status == StatusCode::REQUEST_TIMEOUT;
-    // Of a body that never arrived, nobody knows whose it was.
-    ingest.respond(
-        outcome.map_err(
-            |rejection| {
-                if is_q3rally || timed_out(&rejection) { rejection.for_q3rally() } else { rejection }
-            },
-        ),
-    )
+    let outcome = outcome.map_err(|rejection| {
+        // A body that never arrived may have been Q3Rally's.
+        let may_be_q3rally = sender == Sender::Q3Rally || rejection.status == StatusCode::REQUEST_TIMEOUT;
+        if may_be_q3rally { rejection.for_q3rally() } else { rejection }
+    });
+    ingest.respond(outcome)
 }
 
+/// The status of a report that this collector took in the last day.
+#[utoipa::path(
+    get,
+    path = "/v1/matches/{matchId}",
+    operation_id = "getMatch",
+    params(("matchId" = String, Path, example = "example-1")),
+    responses(responses::OfAnyRoute, (status = 404, response = responses::NotFound)),
+)]
 pub(super) async fn get(State(ingest): State<Arc<Ingest>>, Path(match_id): Path<String>, parts: Parts) -> Response {
     let found = async {
         let credential = auth::identify(&ingest.shared.keyring(), &parts)?;

@@ -8,6 +8,7 @@ mod auth;
 mod body;
 mod fields;
 mod matches;
+mod openapi;
 mod parcel;
 mod records;
 mod samples;
@@ -15,9 +16,9 @@ mod samples;
 use std::sync::Arc;
 
 use axum::{
-    Router,
-    extract::{Request, State},
-    http::{StatusCode, header},
+    Json, Router,
+    extract::Request,
+    http::StatusCode,
     response::{IntoResponse, Response},
     routing::{any, get, post},
 };
@@ -36,9 +37,6 @@ const MAX_REQUESTS: usize = 256;
 pub(crate) const MAX_PROJECT_REQUESTS: usize = MAX_REQUESTS / 2;
 const MAX_PARSERS: usize = 4;
 
-/// Q3Rally's reporter posts to `sv_ladderUrl`, and its documentation ends that in one of these.
-const Q3RALLY_PREFIXES: [&str; 2] = ["/api/v1", "/index.php"];
-
 struct Ingest {
     shared: Arc<Shared>,
     sources: Sources,
@@ -54,33 +52,31 @@ type Slot = (OwnedSemaphorePermit, OwnedSemaphorePermit);
 type Parser = fn(&[u8], &Privacy) -> Result<Parcel, Rejection>;
 
 pub(crate) fn routes(shared: Arc<Shared>) -> Router {
-    let samples = |parse: Parser| post(move |State(ingest), request| take(ingest, request, parse));
+    let no_ghosts = || async { Rejection::new(StatusCode::NOT_FOUND, "ghost laps are not stored here") };
 
-    let mut router = Router::new()
+    Router::new()
         .route("/v1/matches", post(matches::post))
         .route("/v1/matches/{match_id}", get(matches::get))
-        .route("/v1/pings", samples(samples::ping))
-        .route("/v1/encounters", samples(samples::encounter))
-        .route("/v1/records", samples(records::parse))
-        .route("/openapi.json", get(([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"))));
-
-    for prefix in Q3RALLY_PREFIXES {
-        let no_ghosts = || async { Rejection::new(StatusCode::NOT_FOUND, "ghost laps are not stored here") };
-        router = router.route(&format!("{prefix}/matches"), post(matches::post));
-        router = router.route(&format!("{prefix}/ghosts"), any(no_ghosts));
-    }
-
-    router.with_state(Arc::new(Ingest {
-        shared,
-        sources: Sources::default(),
-        complaints: Complaints::default(),
-        requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
-        parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
-    }))
+        .route("/v1/pings", post(samples::post_ping))
+        .route("/v1/encounters", post(samples::post_encounter))
+        .route("/v1/records", post(records::post))
+        // Q3Rally's reporter posts below `sv_ladderUrl`, which its documentation ends in `/api/v1` or `/index.php`.
+        .route("/api/v1/matches", post(matches::post_q3rally))
+        .route("/api/v1/ghosts", any(no_ghosts))
+        .route("/index.php/matches", post(matches::post_q3rally_legacy))
+        .route("/index.php/ghosts", any(no_ghosts))
+        .route("/openapi.json", get(async || Json(openapi::document())))
+        .with_state(Arc::new(Ingest {
+            shared,
+            sources: Sources::default(),
+            complaints: Complaints::default(),
+            requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
+            parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
+        }))
 }
 
-/// Takes anything but a report.
-async fn take(ingest: Arc<Ingest>, request: Request, parse: Parser) -> Response {
+/// Stores the records that `parse` finds in a request. Reports have their own way, since they get a receipt.
+async fn take_records(ingest: Arc<Ingest>, request: Request, parse: Parser) -> Response {
     let idempotency_key = request.headers().get("idempotency-key").map(|key| key.as_bytes().to_vec());
     let route = request.uri().path().to_owned();
 

@@ -1,19 +1,46 @@
 //! Any records, in the protobuf JSON mapping. Unlike the SDK, their sender has hashed nothing.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
+use axum::{
+    extract::{Request, State},
+    response::Response,
+};
 use matchspool_proto::v1::{self, Event, EventBlock, Records, match_record::Change, ring_row::Row, value::Kind};
 use matchspool_scoring::{Privacy, Report};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
+    Ingest,
     answer::Rejection,
     fields::{self, Mistakes},
+    openapi::{bodies, headers, responses},
     parcel::{self, Parcel},
+    take_records,
 };
 
-pub(super) fn parse(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
+/// Take any records.
+#[utoipa::path(
+    post,
+    path = "/v1/records",
+    operation_id = "postRecords",
+    params(headers::Signed, headers::Idempotent),
+    request_body(
+        content = bodies::Records,
+        description = bodies::DESCRIPTION,
+        example = json!({
+            "server": {"id": "eu1"},
+            "events": [{"name": "door_opened", "playerId": "guid-1", "attributes": {"floor": {"intValue": 3}}}],
+        }),
+    ),
+    responses(responses::OfRecordsPost),
+)]
+pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    take_records(ingest, request, parse).await
+}
+
+fn parse(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     let (mut object, mistakes) = (fields::object(body)?, Mistakes::default());
     let server = mistakes.of(&object).server();
     object.remove("server");

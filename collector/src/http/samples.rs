@@ -1,18 +1,68 @@
 //! Pings and encounters, each of which becomes one record.
 
+use std::sync::Arc;
+
+use axum::{
+    extract::{Request, State},
+    response::Response,
+};
 use matchspool_proto::v1::{Encounter, EncounterSample, FrameHistogram, Heartbeat, Records};
 use matchspool_scoring::Privacy;
 
 use super::{
+    Ingest,
     answer::Rejection,
     fields::{self, Fields, Mistakes},
+    openapi::{bodies, headers, responses},
     parcel::{self, Parcel},
+    take_records,
 };
 
 const MAX_SAMPLES: usize = 4096;
 
+/// Take a heartbeat.
+#[utoipa::path(
+    post,
+    path = "/v1/pings",
+    operation_id = "postPing",
+    params(headers::Signed, headers::Idempotent),
+    request_body(
+        content = bodies::Ping,
+        description = bodies::DESCRIPTION,
+        example = json!({"server": {"name": "EU 1"}, "playerCount": 6, "fps": 59.8, "frameTimeMs": 16.7}),
+    ),
+    responses(responses::OfRecordsPost),
+)]
+pub(super) async fn post_ping(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    take_records(ingest, request, parse_ping).await
+}
+
+/// Take one encounter.
+#[utoipa::path(
+    post,
+    path = "/v1/encounters",
+    operation_id = "postEncounter",
+    params(headers::Signed, headers::Idempotent),
+    request_body(
+        content = bodies::Encounter,
+        description = bodies::DESCRIPTION,
+        example = json!({
+            "session": "s1",
+            "build": 7,
+            "enemy_type": "wolf",
+            "outcome": "clear",
+            "duration_s": 0.8,
+            "samples": [{"t": 0, "dx": 120, "dy": -30, "phase": "charge"}],
+        }),
+    ),
+    responses(responses::OfRecordsPost),
+)]
+pub(super) async fn post_encounter(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
+    take_records(ingest, request, parse_encounter).await
+}
+
 /// Two pings with the same body are two heartbeats, so a ping has no item key.
-pub(super) fn ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
+fn parse_ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
     let (object, mistakes) = (fields::object(body)?, Mistakes::default());
     let fields = mistakes.of(&object);
     fields.require(&["server"]);
@@ -36,7 +86,7 @@ pub(super) fn ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
     Ok(Parcel { server, records, match_id, ..Parcel::default() })
 }
 
-pub(super) fn encounter(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
+fn parse_encounter(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     let (object, mistakes) = (fields::object(body)?, Mistakes::default());
     let fields = mistakes.of(&object);
     fields.require(&["session", "enemy_type", "outcome"]);

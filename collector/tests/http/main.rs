@@ -3,6 +3,7 @@
 //! Every response in these tests is checked against the OpenAPI document.
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test fails by panicking")]
 
+mod derived_schemas;
 mod openapi;
 mod records;
 mod reports;

@@ -11,8 +11,14 @@ use crate::{
     schema::{conforms, resolve},
 };
 
-static DOCUMENT: LazyLock<Value> =
-    LazyLock::new(|| serde_json::from_str(include_str!("../../src/http/openapi.json")).unwrap());
+/// The document as it is served. It is fetched on a thread of its own, since its first user is inside a runtime.
+static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
+    let fetch = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        runtime.block_on(Server::start().get("/openapi.json", "")).body
+    };
+    std::thread::spawn(fetch).join().unwrap()
+});
 
 /// Panics unless `reply` is one that the document allows for this request.
 pub(crate) fn check(method: &str, path: &str, reply: &Reply) {
@@ -25,13 +31,31 @@ pub(crate) fn check(method: &str, path: &str, reply: &Reply) {
         resolve(&DOCUMENT, &DOCUMENT["paths"][path][method.to_lowercase()]["responses"][reply.status.to_string()]);
     assert!(response.is_object(), "{method} {path} answered an undocumented {}: {}", reply.status, reply.body);
 
-    assert_eq!(reply.headers.contains_key("Retry-After"), response["headers"].get("Retry-After").is_some());
+    assert_eq!(reply.headers.contains_key("Retry-After"), response["headers"]["Retry-After"]["required"] == true);
     conforms(&DOCUMENT, &reply.body, &response["content"]["application/json"]["schema"]);
 }
 
-#[tokio::test]
-async fn the_listener_serves_the_document() {
-    assert_eq!(Server::start().get("/openapi.json", "").await.body, *DOCUMENT);
+/// Generated clients name their methods and types after these.
+#[test]
+fn the_released_operations_and_schemas_keep_their_names() {
+    let operations =
+        DOCUMENT["paths"].as_object().unwrap().values().flat_map(|path| path.as_object().unwrap().values());
+    let ids: Vec<&Value> = operations.map(|operation| &operation["operationId"]).collect();
+
+    for id in [
+        "postMatch",
+        "getMatch",
+        "postPing",
+        "postEncounter",
+        "postRecords",
+        "postQ3RallyMatch",
+        "postQ3RallyLegacyMatch",
+    ] {
+        assert!(ids.iter().any(|found| *found == id), "{id}");
+    }
+    for name in ["Answer", "Rejection", "Server", "Metric", "Player", "Report", "Ping", "Encounter", "Records"] {
+        assert!(DOCUMENT["components"]["schemas"][name].is_object(), "{name}");
+    }
 }
 
 #[tokio::test]
