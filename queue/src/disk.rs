@@ -21,6 +21,11 @@ pub trait Disk: Debug + Send + Sync + 'static {
     /// The size of the file, free pages included.
     fn file_bytes(&self) -> u64;
 
+    /// What the file takes of its file system. redb grows a file in large steps, and leaves holes until it needs them.
+    fn occupied_bytes(&self) -> u64 {
+        self.file_bytes()
+    }
+
     /// The room left on the file system, if that can be known.
     fn free_bytes(&self) -> Option<u64>;
 }
@@ -84,6 +89,13 @@ impl Disk for FileDisk {
 
     fn file_bytes(&self) -> u64 {
         fs::metadata(&self.path).map_or(0, |metadata| metadata.len())
+    }
+
+    #[cfg(unix)]
+    fn occupied_bytes(&self) -> u64 {
+        /// POSIX counts a file's blocks in this unit, whatever the file system's own is.
+        const BLOCK_BYTES: u64 = 512;
+        fs::metadata(&self.path).map_or(0, |metadata| std::os::unix::fs::MetadataExt::blocks(&metadata) * BLOCK_BYTES)
     }
 
     fn free_bytes(&self) -> Option<u64> {

@@ -57,6 +57,17 @@ impl Key {
         KeyReader(&self.0)
     }
 
+    /// The parts that follow `prefix`, which the key starts with.
+    pub fn after(&self, prefix: &Self) -> Self {
+        self.0.get(prefix.0.len()..).unwrap_or_default().into()
+    }
+
+    /// The lowest key that is higher than this one, at which a scan that has visited this one goes on.
+    pub fn successor(mut self) -> Self {
+        self.0.push(0);
+        self
+    }
+
     /// The key as it is stored.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0

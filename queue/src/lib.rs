@@ -19,6 +19,7 @@ mod salvage;
 mod store;
 mod table;
 mod transaction;
+mod usage;
 
 pub use change::Change;
 pub use disk::{Disk, FileDisk};
@@ -27,9 +28,10 @@ pub use group_commit::{Commit, GroupCommit};
 pub use key::{Key, KeyRange, KeyReader};
 pub use log::{Entries, Log};
 pub use memory_disk::{Fault, MemoryDisk};
-pub use store::{Format, Store};
+pub use store::{DiskSpace, Format, Store};
 pub use table::Table;
 pub use transaction::{Read, ReadTxn, WriteTxn};
+pub use usage::{Usage, footprint_of_row};
 
 /// The most to pack into one row. redb rounds a page up to a power of two, so just over 64 KiB would take twice that.
 pub const ROW_BYTES: usize = 65_000;

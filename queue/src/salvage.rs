@@ -1,11 +1,11 @@
 //! Copying a store row by row: whole for a backup, or as far as it can be read after damage.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{fs, path::Path};
 
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableHandle};
 
 use crate::{
-    Error, Key, Result,
+    Error, Key, Result, Usage,
     error::distrusting,
     store::{self, META, QUARANTINE},
     transaction::{definition, verified},
@@ -94,19 +94,19 @@ fn copy_table(source: &ReadTransaction, name: &str, target: &Database, reverse: 
 
 /// Measures the tables afresh, drops rows that fail their checksum, and leaves a mark in the quarantine.
 fn recount(target: &Database) -> Result<u64> {
-    let mut usage = BTreeMap::new();
+    let mut usage = Usage::default();
     let mut rows = 0;
     let txn = target.begin_write()?;
     let names: Vec<String> = txn.list_tables()?.map(|table| table.name().to_owned()).collect();
     for name in names.into_iter().filter(|name| name != META) {
-        let mut bytes = 0;
         txn.open_table(definition(&name))?.retain(|key, value| {
-            let sound = verified(key, value).is_some();
-            rows += u64::from(sound);
-            bytes += if sound { (key.len() + value.len()) as u64 } else { 0 };
-            sound
+            let is_sound = verified(key, value).is_some();
+            if is_sound {
+                rows += 1;
+                usage.add_row(&name, key.len() + value.len());
+            }
+            is_sound
         })?;
-        usage.insert(name, bytes);
     }
     store::transact(txn, &mut usage, &Default::default(), |txn| {
         let mark = Key::of("salvage").number(txn.next_number(QUARANTINE)?);

@@ -12,16 +12,16 @@ use parking_lot::Mutex;
 use redb::{Builder, CompactionMode, Database, ReadableDatabase, ReadableTable};
 
 use crate::{
-    Change, Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, WriteTxn,
+    Change, Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, Usage, WriteTxn,
     error::distrusting,
     salvage,
-    transaction::{Suspects, Usage, definition},
+    transaction::{Suspects, definition},
 };
 
 pub(crate) const META: &str = "meta";
 pub(crate) const QUARANTINE: &str = "quarantine";
 const FORMAT: Table<StoredFormat> = Table::new(META);
-const USAGE: Table<StoredUsage> = Table::new(META);
+const USAGE: Table<Usage> = Table::new(META);
 
 /// redb's default of 1 GiB is no faster for these access patterns.
 const CACHE_BYTES: usize = 16 << 20;
@@ -42,6 +42,16 @@ pub struct Format {
     pub name: &'static str,
     /// The version that this release writes.
     pub version: u32,
+}
+
+/// How a store stood with its file system when it was last written or tended.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct DiskSpace {
+    /// What its file takes, free pages included.
+    pub occupied_bytes: u64,
+    /// What the file system has left.
+    pub free_bytes: u64,
 }
 
 /// A durable set of tables.
@@ -67,7 +77,7 @@ struct Status {
     usage: Usage,
     failure: Option<Error>,
     writing_since: Option<Instant>,
-    low_on_disk: bool,
+    disk_space: Option<DiskSpace>,
     openings: u64,
     /// The file's size after the last compaction, which another would not beat.
     compacted_bytes: u64,
@@ -79,12 +89,6 @@ struct StoredFormat {
     name: String,
     #[prost(uint32, tag = "2")]
     version: u32,
-}
-
-#[derive(Clone, PartialEq, prost::Message)]
-struct StoredUsage {
-    #[prost(btree_map = "string, uint64", tag = "1")]
-    bytes: Usage,
 }
 
 impl Store {
@@ -146,8 +150,8 @@ impl Store {
         let _one_writer = self.writing.lock();
         let result = self.database().and_then(|database| {
             let txn = distrusting(|| Ok(database.begin_write()?))?;
-            let (usage, journal) = (RefCell::new(self.status.lock().usage.clone()), RefCell::default());
-            let answer = change(&WriteTxn { txn: &txn, suspects: &self.suspects, usage, journal: Some(&journal) });
+            let journal = RefCell::default();
+            let answer = change(&WriteTxn::new(&txn, &self.suspects, self.usage(), Some(&journal)));
             distrusting(move || Ok(txn.abort()?))?;
             let rows = journal.into_inner().into_iter().map(|((table, key), value)| Change { table, key, value });
             Ok((answer?, rows.collect()))
@@ -173,15 +177,28 @@ impl Store {
 
     /// Why the store should not be given more, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
+        let is_low = self.disk_space().is_some_and(|space| space.free_bytes < RESERVE_BYTES);
+        self.failure().or_else(|| is_low.then(|| format!("the disk has less than {} MiB free", RESERVE_BYTES >> 20)))
+    }
+
+    /// Like [`trouble`](Self::trouble), for a caller that watches the [`disk_space`](Self::disk_space) itself.
+    pub fn failure(&self) -> Option<String> {
         let status = self.status.lock();
         if let Some(failure) = &status.failure {
-            Some(format!("cannot store: {failure}"))
-        } else if status.low_on_disk {
-            Some(format!("the disk has less than {} MiB free", RESERVE_BYTES >> 20))
-        } else {
-            let stuck = status.writing_since.is_some_and(|since| since.elapsed() > STUCK_AFTER);
-            stuck.then(|| format!("a write has been running for over {} s", STUCK_AFTER.as_secs()))
+            return Some(format!("cannot store: {failure}"));
         }
+        let is_stuck = status.writing_since.is_some_and(|since| since.elapsed() > STUCK_AFTER);
+        is_stuck.then(|| format!("a write has been running for over {} s", STUCK_AFTER.as_secs()))
+    }
+
+    /// `None` if the file system does not tell its free room.
+    pub fn disk_space(&self) -> Option<DiskSpace> {
+        self.status.lock().disk_space
+    }
+
+    /// The size of every table.
+    pub fn usage(&self) -> Usage {
+        self.status.lock().usage.clone()
     }
 
     /// Rises whenever the file is opened again. Offsets remembered from before may no longer hold.
@@ -191,17 +208,18 @@ impl Store {
 
     /// The bytes in all rows.
     pub fn used_bytes(&self) -> u64 {
-        self.status.lock().usage.values().sum()
+        let usage = &self.status.lock().usage;
+        usage.tables().map(|table| usage.bytes(table)).sum()
     }
 
     /// The bytes in one table's rows.
     pub fn table_bytes(&self, table: &str) -> u64 {
-        self.status.lock().usage.get(table).copied().unwrap_or(0)
+        self.status.lock().usage.bytes(table)
     }
 
     /// The names of the tables that have rows.
     pub fn tables(&self) -> Vec<String> {
-        self.status.lock().usage.keys().cloned().collect()
+        self.status.lock().usage.tables().map(str::to_owned).collect()
     }
 
     /// The size of the file.
@@ -244,7 +262,8 @@ impl Store {
         let database = Arc::new(distrusting(|| self.disk.open(&builder()))?);
         let txn = ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects };
         self.check_format(FORMAT.get(&txn, &Key::of("format"))?)?;
-        let usage = USAGE.get(&txn, &Key::of("usage"))?.unwrap_or_default().bytes;
+        let mut usage = USAGE.get(&txn, &Key::of("usage"))?.unwrap_or_default();
+        usage.estimate_missing(|table| txn.count_rows(table))?;
         let mut status = self.status.lock();
         (status.usage, status.openings) = (usage, status.openings + 1);
         Ok(state.database.insert(database).clone())
@@ -284,8 +303,9 @@ impl Store {
     }
 
     fn measure_disk(&self) {
-        let low = self.disk.free_bytes().is_some_and(|free| free < RESERVE_BYTES);
-        self.status.lock().low_on_disk = low;
+        let measure = |free_bytes| DiskSpace { occupied_bytes: self.disk.occupied_bytes(), free_bytes };
+        let disk_space = self.disk.free_bytes().map(measure);
+        self.status.lock().disk_space = disk_space;
     }
 
     fn compact(&self) -> Result<()> {
@@ -315,11 +335,11 @@ pub(crate) fn transact<T>(
 ) -> Result<T> {
     // Reopening after a crash then takes milliseconds, however large the file.
     txn.set_quick_repair(true);
-    let writing = WriteTxn { txn: &txn, suspects, usage: RefCell::new(std::mem::take(usage)), journal: None };
+    let writing = WriteTxn::new(&txn, suspects, std::mem::take(usage), None);
     let answer = change(&writing).and_then(|answer| {
         *usage = writing.usage.take();
-        usage.retain(|table, bytes| *bytes > 0 && table != META);
-        USAGE.put(&writing, &Key::of("usage"), &StoredUsage { bytes: usage.clone() })?;
+        usage.tidy(META);
+        USAGE.put(&writing, &Key::of("usage"), usage)?;
         Ok(answer)
     });
     // Rolling back, which dropping does, reads pages too.

@@ -1,19 +1,20 @@
 //! Transactions over checksummed rows.
 
-use std::{cell::RefCell, collections::BTreeMap, ops::ControlFlow};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    ops::ControlFlow,
+};
 
 use bytes::Bytes as Value;
 use parking_lot::Mutex;
-use redb::{ReadableTable, TableDefinition, TableError, TableHandle};
+use redb::{ReadableTable, ReadableTableMetadata, TableDefinition, TableError, TableHandle};
 
 use crate::{
-    Key, KeyRange, Result, Table,
+    Key, KeyRange, Result, Table, Usage,
     error::distrusting,
     store::{META, QUARANTINE},
 };
-
-/// The bytes in each table, keys and checksums included.
-pub(crate) type Usage = BTreeMap<String, u64>;
 
 /// Rows that failed their checksum, by table and key, waiting for a write to move them to quarantine.
 pub(crate) type Suspects = Mutex<BTreeMap<(String, Key), Vec<u8>>>;
@@ -26,6 +27,11 @@ pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Key, &[u8]) -> ControlFlow<()>;
 
 const CHECKSUM_BYTES: usize = 4;
 const MAX_SUSPECTS: usize = 1024;
+/// See [`WriteTxn::work`].
+const WORK_PER_READ: u64 = 1;
+const WORK_PER_WRITE: u64 = 4;
+const BYTES_PER_WORK: usize = 256;
+
 const COUNTERS: Table<u64> = Table::new("counters");
 
 /// What both kinds of transaction can do. Most callers go through a [`Table`] or a [`Log`](crate::Log).
@@ -35,6 +41,14 @@ pub trait Read {
 
     /// Visits the rows in `range` until `visit` breaks. `visit` must not use this table.
     fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()>;
+
+    /// The number that [`WriteTxn::next_number`] last gave under `name`, or 0.
+    fn last_number(&self, name: &str) -> Result<u64>
+    where
+        Self: Sized,
+    {
+        Ok(COUNTERS.get(self, &Key::of(name))?.unwrap_or(0))
+    }
 }
 
 /// A snapshot. Keep it short: while it lives, no freed page is reused.
@@ -48,10 +62,20 @@ pub struct WriteTxn<'a> {
     pub(crate) txn: &'a redb::WriteTransaction,
     pub(crate) suspects: &'a Suspects,
     pub(crate) usage: RefCell<Usage>,
-    pub(crate) journal: Option<&'a Journal>,
+    journal: Option<&'a Journal>,
+    work: Cell<u64>,
 }
 
-impl WriteTxn<'_> {
+impl<'a> WriteTxn<'a> {
+    pub(crate) fn new(
+        txn: &'a redb::WriteTransaction,
+        suspects: &'a Suspects,
+        usage: Usage,
+        journal: Option<&'a Journal>,
+    ) -> Self {
+        Self { txn, suspects, usage: RefCell::new(usage), journal, work: Cell::new(0) }
+    }
+
     /// Stores `value` under `key`, in place of what was there.
     pub fn put(&self, table: &str, key: &Key, value: &[u8]) -> Result<()> {
         let key = key.as_bytes();
@@ -61,7 +85,12 @@ impl WriteTxn<'_> {
             let mut table = self.txn.open_table(definition(table))?;
             Ok(table.insert(key, &*row)?.map_or(0, |old| key.len() + old.value().len()))
         })?;
-        self.account(table, key.len() + row.len(), replaced);
+        self.spend(WORK_PER_WRITE, row.len());
+        if replaced != key.len() + row.len() {
+            let mut usage = self.usage.borrow_mut();
+            usage.remove_rows(table, replaced);
+            usage.add_row(table, key.len() + row.len());
+        }
         Ok(())
     }
 
@@ -73,7 +102,8 @@ impl WriteTxn<'_> {
             let mut table = self.txn.open_table(definition(table))?;
             Ok(table.remove(key)?.map_or(0, |old| key.len() + old.value().len()))
         })?;
-        self.account(table, 0, removed);
+        self.spend(WORK_PER_WRITE, removed);
+        self.usage.borrow_mut().remove_rows(table, removed);
         Ok(())
     }
 
@@ -85,22 +115,39 @@ impl WriteTxn<'_> {
             let mut rows = self.txn.open_table(definition(table))?;
             Ok(rows.retain_in(bounds, |key, value| {
                 self.note(table, key, None);
+                self.spend(WORK_PER_READ, value.len());
                 removed += key.len() + value.len();
                 false
             })?)
         })?;
-        self.account(table, 0, removed);
+        self.usage.borrow_mut().remove_rows(table, removed);
         Ok(())
     }
 
     /// The bytes in `table`, this transaction's changes included.
     pub fn table_bytes(&self, table: &str) -> u64 {
-        self.usage.borrow().get(table).copied().unwrap_or(0)
+        self.usage.borrow().bytes(table)
+    }
+
+    /// The size of every table, this transaction's changes included.
+    pub fn usage(&self) -> Usage {
+        self.usage.borrow().clone()
+    }
+
+    /// How much this transaction has done, in a unit that needs no clock: 1 for each row read, 4 for each written or
+    /// removed, and 1 for every 256 bytes in them. A caller that stops at a budget keeps its transactions short.
+    pub fn work(&self) -> u64 {
+        self.work.get()
+    }
+
+    /// Counts `bytes` that the caller has handled itself, such as by decompressing a row, as [`work`](Self::work).
+    pub fn add_work(&self, bytes: usize) {
+        self.spend(0, bytes);
     }
 
     /// The names of the tables that have rows, the store's own left out.
     pub fn tables(&self) -> Vec<String> {
-        self.usage.borrow().keys().filter(|table| is_callers(table)).cloned().collect()
+        self.usage.borrow().tables().filter(|table| is_callers(table)).map(str::to_owned).collect()
     }
 
     /// The next of 1, 2, 3… under `name`.
@@ -117,23 +164,25 @@ impl WriteTxn<'_> {
         }
     }
 
-    fn account(&self, table: &str, added: usize, removed: usize) {
-        if added == removed {
-            return;
-        }
-        let bytes = (self.table_bytes(table) + added as u64).saturating_sub(removed as u64);
-        self.usage.borrow_mut().insert(table.to_owned(), bytes);
+    fn spend(&self, work: u64, bytes: usize) {
+        self.work.set(self.work.get() + work + (bytes / BYTES_PER_WORK) as u64);
     }
 }
 
 impl Read for WriteTxn<'_> {
     fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>> {
-        distrusting(|| get(&self.txn.open_table(definition(table))?, table, key, self.suspects))
+        let value = distrusting(|| get(&self.txn.open_table(definition(table))?, table, key, self.suspects))?;
+        self.spend(WORK_PER_READ, value.as_ref().map_or(0, Vec::len));
+        Ok(value)
     }
 
     fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()> {
         let rows = distrusting(|| Ok(self.txn.open_table(definition(table))?))?;
-        scan(&rows, table, range, self.suspects, visit)
+        self.spend(WORK_PER_READ, 0);
+        scan(&rows, table, range, self.suspects, &mut |key, value| {
+            self.spend(WORK_PER_READ, value.len());
+            visit(key, value)
+        })
     }
 }
 
@@ -143,6 +192,10 @@ impl ReadTxn<'_> {
         let names =
             || Ok(self.txn.list_tables()?.map(|table| table.name().to_owned()).filter(|it| is_callers(it)).collect());
         distrusting(names)
+    }
+
+    pub(crate) fn count_rows(&self, table: &str) -> Result<u64> {
+        self.open(table)?.map_or(Ok(0), |rows| distrusting(|| Ok(rows.len()?)))
     }
 
     /// A table that was never written reads as empty.
