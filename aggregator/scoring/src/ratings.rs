@@ -51,76 +51,104 @@ pub struct RatingChange {
     pub after: Rating,
 }
 
-/// Rates a scored match. `current` gives a player's rating by id, or `None` for a newcomer.
-///
-/// In a team mode, teams are placed by their score and players without a team are left out. Otherwise players are
-/// placed by rank. Equal places are draws. A match with fewer than two sides changes nothing, and the list is empty.
-pub fn rate(scored: &Value, include_bots: bool, mut current: impl FnMut(&str) -> Option<Rating>) -> Vec<RatingChange> {
-    let sides = sides(scored, include_bots);
-    if sides.len() < 2 {
-        return Vec::new();
-    }
+/// A team, or a player on their own.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Side {
+    /// Higher is better.
+    pub result: f64,
+    /// Those of its players who are rated. There is at least one.
+    pub players: Vec<Participant>,
+}
 
-    let mut changes = Vec::new();
-    let mut lineups = Vec::with_capacity(sides.len());
-    for side in &sides {
-        let members: Vec<RatingChange> = side.players.iter().map(|player| unchanged(player, &mut current)).collect();
-        let ratings =
-            members.iter().map(|member| WengLinRating { rating: member.before.mu, uncertainty: member.before.sigma });
-        let place = 1 + sides.iter().filter(|other| other.result > side.result).count();
-
-        lineups.push((ratings.collect::<Vec<_>>(), MultiTeamOutcome::new(place)));
-        changes.extend(members);
-    }
-
-    let lineups: Vec<Lineup<'_>> = lineups.iter().map(|(ratings, place)| (ratings.as_slice(), *place)).collect();
-    for (change, after) in changes.iter_mut().zip(update(&lineups).into_iter().flatten()) {
-        change.after = Rating { mu: after.rating, sigma: after.uncertainty };
-    }
-    changes
+/// A player who is rated for a match.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Participant {
+    /// The hashed id.
+    pub player_id: String,
+    /// The name in this match.
+    pub display_name: Option<String>,
+    /// The player's own rank in the match.
+    pub rank: u32,
+    /// The player's score in the match.
+    pub normalized_score: f64,
 }
 
 type Lineup<'a> = (&'a [WengLinRating], MultiTeamOutcome);
 
-/// A team, or a player on their own.
-struct Side<'a> {
-    /// Higher is better.
-    result: f64,
-    players: Vec<&'a Value>,
+/// Rates a scored match. `current` gives a player's rating by id, or `None` for a newcomer.
+///
+/// It is [`sides`] and then [`after_match`]. A match with fewer than two sides changes nothing, and the list is empty.
+pub fn rate(scored: &Value, include_bots: bool, mut current: impl FnMut(&str) -> Option<Rating>) -> Vec<RatingChange> {
+    let sides = sides(scored, include_bots);
+    let mut before = Vec::with_capacity(sides.len());
+    for side in &sides {
+        let ratings = side.players.iter().map(|player| current(&player.player_id).unwrap_or_default());
+        before.push((side.result, ratings.collect::<Vec<_>>()));
+    }
+
+    let after = after_match(&before).into_iter().flatten();
+    let before = before.into_iter().flat_map(|(_, ratings)| ratings);
+    let players = sides.into_iter().flat_map(|side| side.players);
+    let changes = players.zip(before.zip(after)).map(|(player, (before, after))| {
+        let Participant { player_id, display_name, rank, normalized_score } = player;
+        RatingChange { player_id, display_name, rank, normalized_score, before, after }
+    });
+    changes.collect()
 }
 
-fn sides(scored: &Value, include_bots: bool) -> Vec<Side<'_>> {
+/// Who played against whom in a scored match, or nobody if there were fewer than two sides.
+///
+/// In a team mode, teams are placed by their score and players without a team are left out. Otherwise players are
+/// placed by rank.
+pub fn sides(scored: &Value, include_bots: bool) -> Vec<Side> {
     let list = |key: &str| scored[key].as_array().into_iter().flatten();
     let players = list("players").filter(|player| player["playerId"].is_string());
     let players = players.filter(|player| include_bots || player["isBot"] != true);
 
-    if scored["teamMode"] != true {
-        let alone = |player| Side { result: number(player, "normalizedScore"), players: vec![player] };
-        return players.map(alone).collect();
-    }
-
-    let mut teams: BTreeMap<&str, Side<'_>> = list("teams")
-        .filter_map(|team| Some((team["team"].as_str()?, Side { result: number(team, "rawScore"), players: vec![] })))
-        .collect();
-    for player in players {
-        if let Some(team) = player["team"].as_str().and_then(|name| teams.get_mut(name)) {
-            team.players.push(player);
+    let sides: Vec<Side> = if scored["teamMode"] == true {
+        let without_players = |team| Side { result: number(team, "rawScore"), players: Vec::new() };
+        let mut teams: BTreeMap<&str, Side> =
+            list("teams").filter_map(|team| Some((team["team"].as_str()?, without_players(team)))).collect();
+        for player in players {
+            if let Some(team) = player["team"].as_str().and_then(|name| teams.get_mut(name)) {
+                team.players.push(participant(player));
+            }
         }
-    }
-    teams.into_values().filter(|team| !team.players.is_empty()).collect()
+        teams.into_values().filter(|team| !team.players.is_empty()).collect()
+    } else {
+        let alone = |player| Side { result: number(player, "normalizedScore"), players: vec![participant(player)] };
+        players.map(alone).collect()
+    };
+    if sides.len() < 2 { Vec::new() } else { sides }
 }
 
-fn unchanged(player: &Value, current: &mut impl FnMut(&str) -> Option<Rating>) -> RatingChange {
-    let player_id = player["playerId"].as_str().unwrap_or_default();
-    let before = current(player_id).unwrap_or_default();
+/// The ratings that players leave a match with, given each side's result and the ratings that its players came with.
+/// Equal results are draws. With fewer than two sides, the ratings stay as they were.
+pub fn after_match(sides: &[(f64, Vec<Rating>)]) -> Vec<Vec<Rating>> {
+    if sides.len() < 2 {
+        return sides.iter().map(|(_, ratings)| ratings.clone()).collect();
+    }
 
-    RatingChange {
-        player_id: player_id.to_owned(),
+    let mut lineups = Vec::with_capacity(sides.len());
+    for (result, ratings) in sides {
+        let place = 1 + sides.iter().filter(|(other, _)| other > result).count();
+        let ratings = ratings.iter().map(|rating| WengLinRating { rating: rating.mu, uncertainty: rating.sigma });
+        lineups.push((ratings.collect::<Vec<_>>(), MultiTeamOutcome::new(place)));
+    }
+
+    let lineups: Vec<Lineup<'_>> = lineups.iter().map(|(ratings, place)| (ratings.as_slice(), *place)).collect();
+    let rating = |after: WengLinRating| Rating { mu: after.rating, sigma: after.uncertainty };
+    update(&lineups).into_iter().map(|side| side.into_iter().map(rating).collect()).collect()
+}
+
+fn participant(player: &Value) -> Participant {
+    Participant {
+        player_id: player["playerId"].as_str().unwrap_or_default().to_owned(),
         display_name: player["displayName"].as_str().map(str::to_owned),
         rank: number(player, "rank") as u32,
         normalized_score: number(player, "normalizedScore"),
-        before,
-        after: before,
     }
 }
 
