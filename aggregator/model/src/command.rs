@@ -1,0 +1,412 @@
+//! Commands: the only way in which an aggregator's state changes.
+//!
+//! An aggregator that runs alone commits its own entries. In a cluster, entries go through the results log, and every
+//! replica commits all of them in order. So a command carries whatever the replicas must agree on: its time, its
+//! finished scores, and the settings that decide what is counted. Only [`Settlement`] and [`Command::Work`] never go
+//! through the log, since they change nothing that replicas must agree on.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use prost::{Enumeration, Message, Oneof};
+
+use crate::{
+    Cursor, Origin,
+    outbox::{Lane, OutboxRow},
+    prepared::{PreparedBatch, PreparedDocument, PreparedMatch},
+};
+
+/// The version of the results log. It rises when an earlier release would misapply an entry, and such a release stops.
+pub const LOG_VERSION: u32 = 2;
+
+/// Some commands that are applied in order, at one time.
+#[derive(Clone, PartialEq, Message)]
+pub struct Entry {
+    /// The [`LOG_VERSION`] of its author.
+    #[prost(uint32, tag = "1")]
+    pub version: u32,
+    /// In a cluster, the run of an aggregator that wrote it.
+    #[prost(fixed64, tag = "2")]
+    pub author: u64,
+    /// The author's time, by which every replica applies it.
+    #[prost(int64, tag = "3")]
+    pub now_ms: i64,
+    /// Not zero if the author waits for the answer.
+    #[prost(uint64, tag = "4")]
+    pub request: u64,
+    /// In a cluster, the partitions that it takes from, each with its cursor moved past what was taken.
+    #[prost(btree_map = "uint32, message", tag = "12")]
+    pub partitions: BTreeMap<u32, Cursor>,
+    /// Each is applied within one transaction. The entry as a whole may take several.
+    #[prost(message, repeated, tag = "13")]
+    commands: Vec<Slot>,
+}
+
+/// Protobuf has no list of a oneof, only of messages that hold one.
+#[derive(Clone, PartialEq, Message)]
+struct Slot {
+    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12")]
+    command: Option<Command>,
+}
+
+/// One change of state.
+#[derive(Clone, PartialEq, Oneof)]
+pub enum Command {
+    /// Apply a batch, unless it has come before.
+    #[prost(message, tag = "1")]
+    Ingest(Box<Ingest>),
+    /// Close an open match with its scores.
+    #[prost(message, tag = "2")]
+    CloseMatch(Box<CloseMatch>),
+    /// Let an open match wait longer, since its server is still heard from.
+    #[prost(message, tag = "3")]
+    PostponeMatch(PostponeMatch),
+    /// Take one step in forgetting what is remembered only to know a second copy.
+    #[prost(message, tag = "4")]
+    Forget(Forget),
+    /// Erase a player.
+    #[prost(message, tag = "5")]
+    Erase(Erase),
+    /// Replay or discard some dead letters.
+    #[prost(message, tag = "6")]
+    Dispose(Dispose),
+    /// Learn how far another aggregator has delivered a sink.
+    #[prost(message, tag = "7")]
+    Delivery(Delivery),
+    /// Record what this aggregator has delivered to a sink.
+    #[prost(message, tag = "8")]
+    Settle(Settlement),
+    /// Take one step of a job on this aggregator's own copy of the data.
+    #[prost(enumeration = "Job", tag = "9")]
+    Work(i32),
+    /// Begin a cluster's log. It changes nothing, and tells newcomers what the log starts from.
+    #[prost(message, tag = "10")]
+    Found(Founding),
+    /// Make the changes to intake's rows that an entry of version 1 carried.
+    #[prost(message, tag = "11")]
+    AdoptRows(AdoptRows),
+    /// Publish a match that an entry of version 1 carried.
+    #[prost(message, tag = "12")]
+    PublishMatch(Box<PublishMatch>),
+}
+
+/// A batch, with the settings that decide what becomes of it.
+#[derive(Clone, PartialEq, Message)]
+pub struct Ingest {
+    /// The batch.
+    #[prost(message, required, tag = "1")]
+    pub batch: PreparedBatch,
+    /// How long its matches wait for their next records.
+    #[prost(int64, tag = "2")]
+    pub match_grace_ms: i64,
+    /// The most matches that its project may have open.
+    #[prost(uint64, tag = "3")]
+    pub max_open_matches: u64,
+    /// A batch with unknown kinds of record is held only while the held batches take less than this.
+    #[prost(uint64, tag = "4")]
+    pub max_held_bytes: u64,
+    /// Set if it was a held batch: the key that it is held under. If it is no longer there, the command is void.
+    #[prost(bytes = "vec", optional, tag = "5")]
+    pub releases: Option<Vec<u8>>,
+}
+
+/// Names an open match.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Message)]
+#[allow(missing_docs, reason = "the names say all")]
+pub struct MatchName {
+    #[prost(string, tag = "1")]
+    pub project: String,
+    #[prost(string, tag = "2")]
+    pub session_id: String,
+    #[prost(string, tag = "3")]
+    pub match_id: String,
+}
+
+/// The outcome of scoring an open match. It was worked out outside any transaction, so it says what it was worked out
+/// from, and is void if that has changed.
+#[derive(Clone, PartialEq, Message)]
+pub struct CloseMatch {
+    /// The match.
+    #[prost(message, required, tag = "1")]
+    pub name: MatchName,
+    /// How many records the match had.
+    #[prost(uint64, tag = "2")]
+    pub records: u64,
+    /// How many erasures there had been.
+    #[prost(uint64, tag = "3")]
+    pub erasures: u64,
+    /// Whether no record was missing, so that none needs to be kept for a later revision.
+    #[prost(bool, tag = "4")]
+    pub is_whole: bool,
+    /// `None` if nobody is known to have joined the match.
+    #[prost(oneof = "Closing", tags = "5, 6")]
+    pub closing: Option<Closing>,
+}
+
+/// What an open match's records came to.
+#[derive(Clone, PartialEq, Oneof)]
+pub enum Closing {
+    /// They make this match.
+    #[prost(message, tag = "5")]
+    Scored(PreparedMatch),
+    /// They make no valid report, and this dead batch says why.
+    #[prost(message, tag = "6")]
+    Invalid(PreparedDocument),
+}
+
+/// A later deadline for an open match.
+#[derive(Clone, PartialEq, Message)]
+pub struct PostponeMatch {
+    /// The match.
+    #[prost(message, required, tag = "1")]
+    pub name: MatchName,
+    /// The deadline that has passed. If the match has another by now, the command is void.
+    #[prost(int64, tag = "2")]
+    pub from_ms: i64,
+    /// The new deadline.
+    #[prost(int64, tag = "3")]
+    pub until_ms: i64,
+}
+
+/// One step through one of the memories.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Forget {
+    /// Which one.
+    #[prost(enumeration = "Memory", tag = "1")]
+    pub memory: i32,
+    /// What was last touched before this is forgotten.
+    #[prost(int64, tag = "2")]
+    pub oldest_ms: i64,
+    /// The most rows that the step looks at or removes.
+    #[prost(uint64, tag = "3")]
+    pub max_rows: u64,
+}
+
+/// What is remembered for a while, and must be the same on every replica.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
+pub enum Memory {
+    /// The batches that have come from each source.
+    Sources = 0,
+    /// The item keys of batches.
+    ItemKeys = 1,
+    /// The keys of events.
+    EventKeys = 2,
+    /// The crashes, sessions, runs and encounters that have come.
+    SeenItems = 3,
+    /// The batches that are held for their unknown kinds of record.
+    HeldBatches = 4,
+}
+
+/// Long work on an aggregator's own copy of the data, by its own settings.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
+pub enum Job {
+    /// Rewrites what an earlier release stored.
+    Upgrade = 0,
+    /// Takes erased players out of what is stored.
+    Erasure = 1,
+    /// Removes the documents and events that are past their age or size, or that a full store has no room for.
+    Retention = 2,
+    /// Merges old heartbeats into roll-ups, and removes old roll-ups.
+    Rollup = 3,
+    /// Removes the servers, builds, crash groups and encounter statistics that nothing has touched for long.
+    Summaries = 4,
+    /// Removes the steps of players' histories that have outlived their matches.
+    History = 5,
+    /// Gives up, in a full store, the records that incomplete matches keep for a later revision.
+    ClosedMatches = 6,
+    /// Removes the items that another aggregator has delivered, or whose sink is gone.
+    Outboxes = 7,
+}
+
+/// An operator wants a player erased.
+#[derive(Clone, PartialEq, Message)]
+pub struct Erase {
+    /// The player's project.
+    #[prost(string, tag = "1")]
+    pub project: String,
+    /// The player's hashed id.
+    #[prost(string, tag = "2")]
+    pub player_id: String,
+}
+
+/// Which dead letters are meant. What is not set matches all.
+#[derive(Clone, PartialEq, Message)]
+#[allow(missing_docs, reason = "the names say all")]
+pub struct Selection {
+    #[prost(string, optional, tag = "1")]
+    pub sink: Option<String>,
+    #[prost(string, optional, tag = "2")]
+    pub project: Option<String>,
+    #[prost(uint64, optional, tag = "3")]
+    pub id: Option<u64>,
+}
+
+/// What an operator wants done with dead letters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Enumeration)]
+pub enum Disposal {
+    /// They go back to their sinks' outboxes, under the same idempotency keys.
+    Replay = 0,
+    /// They are given up.
+    Discard = 1,
+}
+
+/// One step of an operator's request about dead letters.
+#[derive(Clone, PartialEq, Message)]
+pub struct Dispose {
+    /// The letters that are meant.
+    #[prost(message, required, tag = "1")]
+    pub selection: Selection,
+    /// What becomes of them.
+    #[prost(enumeration = "Disposal", tag = "2")]
+    pub disposal: i32,
+    /// The lowest id that this step takes.
+    #[prost(uint64, tag = "3")]
+    pub first_id: u64,
+    /// The highest. Whoever makes the command keeps the span small enough for one transaction.
+    #[prost(uint64, tag = "4")]
+    pub last_id: u64,
+}
+
+/// How far the aggregator that delivers a sink has got.
+#[derive(Clone, PartialEq, Message)]
+pub struct Delivery {
+    /// The sink's name.
+    #[prost(string, tag = "1")]
+    pub sink: String,
+    /// The sink needs no item that an earlier entry of the log than this one made.
+    #[prost(uint64, tag = "2")]
+    pub settled_before: u64,
+    /// The items that the sink has refused since the last such command.
+    #[prost(message, repeated, tag = "3")]
+    pub refusals: Vec<Refusal>,
+}
+
+/// A dead letter on its way to the other aggregators.
+#[derive(Clone, PartialEq, Message)]
+pub struct Refusal {
+    /// Its number among the letters that its author has yet to share.
+    #[prost(uint64, tag = "1")]
+    pub number: u64,
+    /// The letter.
+    #[prost(message, required, tag = "2")]
+    pub letter: OutboxRow,
+}
+
+/// The rows of an outbox that need no more sending.
+#[derive(Clone, PartialEq, Message)]
+pub struct Settlement {
+    /// The sink's name.
+    #[prost(string, tag = "1")]
+    pub sink: String,
+    /// The sink's quota, a tenth of which its dead letters may take.
+    #[prost(uint64, tag = "2")]
+    pub quota_bytes: u64,
+    /// The outbox's edition when the rows were read, or `None` if the store has been reopened since.
+    #[prost(uint64, optional, tag = "3")]
+    pub edition: Option<u64>,
+    /// The rows.
+    #[prost(message, repeated, tag = "4")]
+    pub rows: Vec<SettledRow>,
+}
+
+/// One row of an outbox, each of whose items was taken or refused.
+#[derive(Clone, PartialEq, Message)]
+pub struct SettledRow {
+    /// The row's lane.
+    #[prost(enumeration = "Lane", tag = "1")]
+    pub lane: i32,
+    /// The row's number.
+    #[prost(uint64, tag = "2")]
+    pub number: u64,
+    /// How many items it held.
+    #[prost(uint64, tag = "3")]
+    pub count: u64,
+    /// A dead letter for each that was refused.
+    #[prost(message, repeated, tag = "4")]
+    pub refused: Vec<OutboxRow>,
+}
+
+/// What a cluster's log starts from. Only the first entry counts as one.
+#[derive(Clone, Copy, PartialEq, Message)]
+pub struct Founding {
+    /// A number that the founder saved beforehand, so that it knows its own entry after a crash.
+    #[prost(fixed64, tag = "1")]
+    pub claim: u64,
+    /// The founder had no data, so the log tells everything.
+    #[prost(bool, tag = "2")]
+    pub from_nothing: bool,
+    /// The log that the founder's data came from, if any.
+    #[prost(fixed64, tag = "3")]
+    pub former_log: u64,
+    /// How far it had got there.
+    #[prost(uint64, tag = "4")]
+    pub former_sequence: u64,
+}
+
+/// What intake came to on an aggregator that wrote version 1 of the log, which carried rows and not batches.
+#[derive(Clone, PartialEq, Message)]
+pub struct AdoptRows {
+    /// Rows of intake's tables, each to be stored or removed.
+    #[prost(message, repeated, tag = "1")]
+    pub intake: Vec<RawRow>,
+    /// Rows of the ledger, each to be added to the stored one.
+    #[prost(message, repeated, tag = "2")]
+    pub ledger: Vec<RawRow>,
+}
+
+/// A row as version 1 of the log carried it.
+#[derive(Clone, PartialEq, Message)]
+pub struct RawRow {
+    /// The table's name.
+    #[prost(string, tag = "1")]
+    pub table: String,
+    /// The row's key.
+    #[prost(bytes = "vec", tag = "2")]
+    pub key: Vec<u8>,
+    /// `None` removes the row.
+    #[prost(bytes = "bytes", optional, tag = "3")]
+    pub value: Option<Bytes>,
+}
+
+/// A match that was closed by an aggregator that wrote version 1 of the log.
+#[derive(Clone, PartialEq, Message)]
+pub struct PublishMatch {
+    /// That of the match's latest batch.
+    #[prost(message, required, tag = "1")]
+    pub origin: Origin,
+    /// The match.
+    #[prost(message, required, tag = "2")]
+    pub scored: PreparedMatch,
+}
+
+impl Entry {
+    /// An entry of this release.
+    pub fn new(now_ms: i64, commands: impl IntoIterator<Item = Command>) -> Self {
+        let commands = commands.into_iter().map(|command| Slot { command: Some(command) }).collect();
+        Self { version: LOG_VERSION, now_ms, commands, ..Self::default() }
+    }
+
+    /// Takes the commands out. One that only a later release knows would have come with a later version, so none is.
+    pub fn take_commands(&mut self) -> Vec<Command> {
+        std::mem::take(&mut self.commands).into_iter().filter_map(|slot| slot.command).collect()
+    }
+}
+
+impl Memory {
+    /// Every memory.
+    pub const ALL: [Self; 5] = [Self::Sources, Self::ItemKeys, Self::EventKeys, Self::SeenItems, Self::HeldBatches];
+}
+
+impl Job {
+    /// Every job.
+    pub const ALL: [Self; 8] = [
+        Self::Upgrade,
+        Self::Erasure,
+        Self::Retention,
+        Self::Rollup,
+        Self::Summaries,
+        Self::History,
+        Self::ClosedMatches,
+        Self::Outboxes,
+    ];
+}

@@ -1,0 +1,95 @@
+//! A document in the form in which it is stored.
+
+use bytes::Bytes;
+use matchspool_proto::is_hashed_player_id;
+use prost::Message;
+
+use crate::documents::Document;
+
+/// Ids and field names repeat within a document, and the lowest level finds nearly all of that.
+const ZSTD_LEVEL: i32 = 1;
+
+/// What every hashed id starts with, and how long one is.
+const ID_PREFIX: &str = "sha256:";
+const ID_BYTES: usize = ID_PREFIX.len() + 64;
+
+/// A document that is encoded and compressed, so that a commit only has to copy it.
+#[derive(Clone, PartialEq, Message)]
+pub struct Packed {
+    #[prost(bytes = "bytes", tag = "1")]
+    zstd: Bytes,
+    #[prost(uint64, tag = "2")]
+    plain_bytes: u64,
+}
+
+/// A document that is encoded and not compressed. Every text in it can be searched for as bytes.
+pub(crate) struct Encoded(pub(crate) Vec<u8>);
+
+#[derive(Message)]
+struct Wrapper {
+    #[prost(oneof = "Document", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10")]
+    document: Option<Document>,
+}
+
+impl Packed {
+    /// Packs `document`.
+    pub fn new(document: &Document) -> Self {
+        Encoded::new(document).pack()
+    }
+
+    /// Packs `document`, and also finds the hashed player ids in it, wherever a game has put them.
+    pub fn with_player_ids(document: &Document) -> (Self, Vec<String>) {
+        let encoded = Encoded::new(document);
+        (encoded.pack(), encoded.player_ids())
+    }
+
+    /// The document that is stored under `key` at `revision`. Those two are decided after a document is packed.
+    /// It is `None` if a later release packed a kind that this one does not know.
+    pub fn open(&self, key: &str, revision: u64) -> Option<Document> {
+        let mut document = self.unpack().decode()?;
+        match &mut document {
+            Document::Match(scored) => scored.revision = revision,
+            Document::DeadBatch(batch) => key.clone_into(&mut batch.header.id),
+            _ => {}
+        }
+        Some(document)
+    }
+
+    /// Its size once opened, which is what opening it costs.
+    pub fn plain_bytes(&self) -> usize {
+        usize::try_from(self.plain_bytes).unwrap_or(usize::MAX)
+    }
+
+    pub(crate) fn unpack(&self) -> Encoded {
+        let plain = zstd::bulk::decompress(&self.zstd, self.plain_bytes());
+        Encoded(plain.inspect_err(|error| tracing::error!(%error, "a document does not open")).unwrap_or_default())
+    }
+}
+
+impl Encoded {
+    pub(crate) fn new(document: &Document) -> Self {
+        let mut bytes = Vec::with_capacity(document.encoded_len());
+        document.encode(&mut bytes);
+        Self(bytes)
+    }
+
+    pub(crate) fn decode(&self) -> Option<Document> {
+        Wrapper::decode(&self.0[..]).ok()?.document
+    }
+
+    pub(crate) fn pack(&self) -> Packed {
+        // Compressing into a buffer of zstd's own choosing fails only when memory does.
+        let mut zstd = zstd::bulk::compress(&self.0, ZSTD_LEVEL).unwrap_or_default();
+        zstd.shrink_to_fit();
+        Packed { zstd: zstd.into(), plain_bytes: self.0.len() as u64 }
+    }
+
+    fn player_ids(&self) -> Vec<String> {
+        let starts = memchr::memmem::find_iter(&self.0, ID_PREFIX);
+        let texts = starts.filter_map(|start| str::from_utf8(self.0.get(start..start + ID_BYTES)?).ok());
+        let mut ids: Vec<&str> = texts.filter(|text| is_hashed_player_id(text)).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        ids.into_iter().map(str::to_owned).collect()
+    }
+}

@@ -1,0 +1,45 @@
+//! A batch as a collector forwards it, with its envelope and header read and its payload still closed.
+
+use bytes::Bytes;
+use matchspool_model::Origin;
+use matchspool_proto::{
+    BatchError,
+    v1::{AdmittedBatch, Batch, BatchHeader},
+};
+use prost::Message;
+
+/// An encoded `AdmittedBatch` whose cost is known.
+pub struct Arrival {
+    pub(crate) entry: Bytes,
+    pub(crate) project: String,
+    pub(crate) opened: Result<Envelope, BatchError>,
+}
+
+pub(crate) struct Envelope {
+    pub(crate) origin: Origin,
+    pub(crate) header: BatchHeader,
+    pub(crate) batch: Batch,
+}
+
+impl Arrival {
+    /// Reads as much of `entry` as is cheap. Whatever is wrong with it comes out when it is prepared.
+    pub fn new(entry: Bytes) -> Self {
+        let mut admitted = match AdmittedBatch::decode(entry.clone()) {
+            Ok(admitted) => admitted,
+            Err(error) => {
+                let opened = Err(BatchError::Undecodable(error.to_string()));
+                return Self { entry, project: "default".into(), opened };
+            }
+        };
+        let batch = admitted.batch.take().unwrap_or_default();
+        let header = batch.read_header();
+        let opened = header.map(|header| Envelope { origin: Origin::new(&admitted, &batch, &header), header, batch });
+        Self { entry, project: admitted.project, opened }
+    }
+
+    /// Its size once decompressed, which is what the time and the memory that it takes depend on.
+    pub fn plain_bytes(&self) -> usize {
+        let payload_bytes = self.opened.as_ref().map_or(0, |envelope| envelope.header.uncompressed_bytes as usize);
+        self.entry.len().max(payload_bytes)
+    }
+}

@@ -1,0 +1,21 @@
+//! Prepare: all the work on input that needs no transaction, and so can run on any core.
+//!
+//! A [`Preparer`] decodes a batch, vets it, hashes its ids, scores its reports and packs its documents. What comes out is
+//! a command, which the state only has to store. Nothing here reads a clock, a socket or the store.
+
+mod arrival;
+mod assembly;
+mod batch;
+mod closing;
+mod documents;
+mod fingerprint;
+mod matches;
+mod scored;
+mod settings;
+mod vetting;
+
+pub use arrival::Arrival;
+pub use closing::MatchRecords;
+pub use documents::pack_dead_batch;
+pub use scored::read_scored_match;
+pub use settings::{Abilities, Preparer, ProjectSettings};

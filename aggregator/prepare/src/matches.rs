@@ -1,0 +1,80 @@
+//! Scoring a report.
+
+use matchspool_model::{
+    ItemKind, Origin,
+    prepared::{Merit, PreparedDocument, PreparedMatch, RatedPlayer, Side},
+    values::Opaque,
+};
+use matchspool_proto::v1::MatchReport;
+use matchspool_scoring::{Report, ReportError, ratings};
+
+use crate::{documents, scored::read_scored_match, settings::Preparer};
+
+/// What is known of a match besides its report.
+#[derive(Default)]
+pub(crate) struct Circumstances {
+    /// How many records the report was put together from.
+    pub(crate) records: u64,
+    /// Stands in for a missing end time.
+    pub(crate) sent_unix_us: i64,
+    /// Lists of events that follow those in the report.
+    pub(crate) further_events: Vec<Opaque>,
+}
+
+impl Preparer {
+    /// Scores a report that was put together from so many `records`.
+    pub fn assembled_report(&self, origin: &Origin, json: &[u8], records: u64) -> Result<PreparedMatch, ReportError> {
+        let report = Report::parse(json, &self.project(&origin.project).privacy())?;
+        let circumstances = Circumstances { records, sent_unix_us: origin.unix_us(0), ..Circumstances::default() };
+        Ok(self.score(origin, report, circumstances))
+    }
+
+    pub(crate) fn report(&self, origin: &Origin, sent: &MatchReport) -> Result<PreparedMatch, ReportError> {
+        let report = Report::parse(sent.json.as_bytes(), &self.project(&origin.project).privacy())?;
+        let circumstances = Circumstances { sent_unix_us: origin.unix_us(sent.time_us), ..Circumstances::default() };
+        Ok(self.score(origin, report, circumstances))
+    }
+
+    pub(crate) fn score(&self, origin: &Origin, mut report: Report, circumstances: Circumstances) -> PreparedMatch {
+        if origin.namespace_mismatch {
+            report.warn("players/namespace", "the server hashes player ids in another namespace than the project's");
+        }
+        let merit = Merit {
+            is_complete: report.is_complete(),
+            duration_ms: report.duration_ms().unwrap_or(0),
+            records: circumstances.records,
+            reported_revision: report.revision(),
+        };
+        let ended_unix_us = report.end_unix_ms().map(|unix_ms| origin.not_in_future(unix_ms.saturating_mul(1000)));
+
+        let json = self.rules.score(&report, report.revision()).into_value();
+        let rate_bots = self.project(&origin.project).rate_bots;
+        let sides = if merit.is_complete { ratings::sides(&json, rate_bots) } else { Vec::new() };
+
+        let mut scored = read_scored_match(json, &report.to_json());
+        scored.project.clone_from(&origin.project);
+        scored.server_id.clone_from(&origin.server.id);
+        if let Some(events) = &mut scored.events {
+            circumstances.further_events.into_iter().for_each(|more| events.extend_list(&more));
+        }
+
+        let mode = scored.mode.clone();
+        let document = PreparedDocument {
+            key: report.match_id().into(),
+            time_unix_us: ended_unix_us.unwrap_or(circumstances.sent_unix_us),
+            may_repeat: true,
+            ..documents::pack(ItemKind::Match, origin, scored.into())
+        };
+        PreparedMatch { document, merit, mode, sides: sides.into_iter().map(side).collect() }
+    }
+}
+
+fn side(side: ratings::Side) -> Side {
+    let players = side.players.into_iter().map(|player| RatedPlayer {
+        player_id: player.player_id,
+        display_name: player.display_name,
+        rank: player.rank,
+        normalized_score: player.normalized_score,
+    });
+    Side { result: side.result, players: players.collect() }
+}
