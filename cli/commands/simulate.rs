@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Context as _;
 use clap::Args;
 use matchspool_sdk::Telemetry;
 
@@ -84,7 +85,7 @@ impl Simulate {
     }
 }
 
-pub(super) fn seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn seconds(text: &str) -> anyhow::Result<Duration> {
     let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=31_536_000.0).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or_else(|| "expected a number of seconds, from 0.01 to a year".into())
+    seconds.map(Duration::from_secs_f64).context("expected a number of seconds, from 0.01 to a year")
 }

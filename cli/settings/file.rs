@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::anyhow;
 use clap::{Arg, ArgAction, Command, error::ContextKind};
 use matchspool_aggregator::{DataKind, Limit, Retention, sinks::Sink};
 use toml::de::DeTable;
@@ -96,7 +97,7 @@ fn read_flags(root: &mut Section<'_>, command: &Command, path: &Path) -> BTreeMa
 }
 
 /// Has the flag's own parser judge `text`, and returns it as the flag should get it.
-fn read_flag(arg: &Arg, text: &str, path: &Path) -> Result<String, String> {
+fn read_flag(arg: &Arg, text: &str, path: &Path) -> anyhow::Result<String> {
     if matches!(arg.get_action(), ArgAction::SetTrue) {
         return values::switch(text).map(|on| on.to_string());
     }
@@ -108,9 +109,9 @@ fn read_flag(arg: &Arg, text: &str, path: &Path) -> Result<String, String> {
     match Command::new("").arg(alone).try_get_matches_from(["", "--", text]) {
         Ok(_) => Ok(text.to_owned()),
         Err(error) => Err(match (error.source(), error.get(ContextKind::ValidValue)) {
-            (Some(cause), _) => cause.to_string(),
-            (None, Some(choices)) if !choices.to_string().is_empty() => format!("expected one of {choices}"),
-            _ => "this is not a valid value".into(),
+            (Some(cause), _) => anyhow!("{cause}"),
+            (None, Some(choices)) if !choices.to_string().is_empty() => anyhow!("expected one of {choices}"),
+            _ => anyhow!("this is not a valid value"),
         }),
     }
 }

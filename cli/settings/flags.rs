@@ -2,6 +2,7 @@
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
+use anyhow::anyhow;
 use clap::{Args, builder::BoolishValueParser};
 
 use crate::{logging::LogFormat, settings::values, tls::Identity};
@@ -129,11 +130,11 @@ impl ServiceFlags {
         self.data_dir.clone().unwrap_or_else(|| "matchspool-data".into())
     }
 
-    pub(crate) fn identity(&self) -> Result<Option<Identity>, &'static str> {
+    pub(crate) fn identity(&self) -> anyhow::Result<Option<Identity>> {
         match (self.tls_cert.clone(), self.tls_key.clone()) {
             (Some(cert), Some(key)) => Ok(Some(Identity { cert, key })),
             (None, None) => Ok(None),
-            _ => Err("--tls-cert and --tls-key go together"),
+            _ => Err(anyhow!("--tls-cert and --tls-key go together")),
         }
     }
 }

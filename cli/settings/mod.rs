@@ -18,6 +18,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::anyhow;
 use axum::http::Uri;
 use clap::{Parser, error::ErrorKind};
 pub(crate) use file::ConfigFile;
@@ -100,7 +101,7 @@ pub(crate) fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
 }
 
 /// A file as people save it: with or without a byte order mark, in UTF-8 or UTF-16.
-fn read_text(path: &Path) -> Result<String, String> {
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+fn read_text(path: &Path) -> anyhow::Result<String> {
+    let bytes = std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
     Ok(matchspool_scoring::text::decode(&bytes).into_owned())
 }

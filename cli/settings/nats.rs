@@ -2,6 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use anyhow::{Context as _, anyhow};
 use axum::http::Uri;
 use clap::Args;
 use matchspool_cluster::{Credentials, Servers, Settings};
@@ -51,11 +52,11 @@ pub(crate) enum NextHop {
     Nats(Servers),
 }
 
-pub(crate) fn next_hop(text: &str) -> Result<NextHop, String> {
+pub(crate) fn next_hop(text: &str) -> anyhow::Result<NextHop> {
     if Servers::is_meant(text) {
-        return text.parse().map(NextHop::Nats);
+        return text.parse().map(NextHop::Nats).map_err(anyhow::Error::msg);
     }
-    let expected = |_| "expected a URL that starts with http://, https://, nats:// or tls://".into();
+    let expected = |_| anyhow!("expected a URL that starts with http://, https://, nats:// or tls://");
     values::http_url(text).map(NextHop::Aggregator).map_err(expected)
 }
 
@@ -90,8 +91,8 @@ impl NatsFlags {
     }
 }
 
-fn stream_size(text: &str) -> Result<u64, String> {
-    Some(values::size(text)?).filter(|bytes| *bytes >= MIN_STREAM_BYTES).ok_or_else(|| "expected 64MiB or more".into())
+fn stream_size(text: &str) -> anyhow::Result<u64> {
+    Some(values::size(text)?).filter(|bytes| *bytes >= MIN_STREAM_BYTES).context("expected 64MiB or more")
 }
 
 fn credentials() -> Result<Credentials, Failure> {

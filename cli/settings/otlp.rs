@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
+use anyhow::Context as _;
 use axum::http::{HeaderMap, Uri};
 use matchspool_aggregator::otlp::Encoding;
 use percent_encoding::percent_decode_str;
@@ -93,7 +94,7 @@ impl Signal {
     }
 
     /// The signal's own variable for `option`, else the one for all signals.
-    fn option<T>(self, option: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
+    fn option<T>(self, option: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
         read(&self.variable(option), &parse)?
             .map_or_else(|| read(&format!("{PREFIX}_{option}"), &parse), |it| Ok(Some(it)))
     }
@@ -105,7 +106,7 @@ impl Signal {
             && read(&format!("OTEL_{}_EXPORTER", self.0.to_uppercase()), names_otlp)? != Some(false))
     }
 
-    fn route(self, url: &Uri, grpc: bool, is_base: bool) -> Result<Uri, String> {
+    fn route(self, url: &Uri, grpc: bool, is_base: bool) -> anyhow::Result<Uri> {
         let path = if grpc {
             format!("/opentelemetry.proto.collector.{}/Export", self.1)
         } else if is_base {
@@ -117,7 +118,7 @@ impl Signal {
         };
         let mut parts = url.clone().into_parts();
         parts.path_and_query = path.parse().ok();
-        Uri::from_parts(parts).map_err(|error| error.to_string())
+        Uri::from_parts(parts).map_err(anyhow::Error::from)
     }
 
     fn tls(self, general: ClientTls) -> Result<ClientTls, Failure> {
@@ -136,7 +137,7 @@ impl Signal {
 }
 
 /// `parse` must not repeat the value, which may be a secret.
-fn read<T>(name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, Failure> {
+fn read<T>(name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
     secrets::from_env(name)?
         .map(|text| parse(&text))
         .transpose()
@@ -152,27 +153,27 @@ fn resource() -> Result<Vec<(String, String)>, Failure> {
 }
 
 /// `key=value,key=value`, percent-encoded.
-fn pairs(text: &str) -> Result<Vec<(String, String)>, String> {
+fn pairs(text: &str) -> anyhow::Result<Vec<(String, String)>> {
     let decode = |text: &str| percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
     let pair = |pair: &str| {
         pair.split_once('=').map(|(key, value)| (decode(key), decode(value))).filter(|it| !it.0.is_empty())
     };
     let pairs: Option<_> = text.split(',').filter(|pair| !pair.trim().is_empty()).map(pair).collect();
-    pairs.ok_or_else(|| "expected key=value, with commas between".into())
+    pairs.context("expected key=value, with commas between")
 }
 
-fn headers(text: &str) -> Result<HeaderMap, String> {
+fn headers(text: &str) -> anyhow::Result<HeaderMap> {
     let headers: Option<_> =
         pairs(text)?.iter().map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
-    headers.ok_or_else(|| "a name or a value has a character that a header cannot hold".into())
+    headers.context("a name or a value has a character that a header cannot hold")
 }
 
-fn milliseconds(text: &str) -> Result<Duration, String> {
+fn milliseconds(text: &str) -> anyhow::Result<Duration> {
     let count = values::count(text).ok().filter(|count| *count <= MAX_MILLISECONDS);
-    count.map(Duration::from_millis).ok_or_else(|| "expected milliseconds, from 1 up to a day".into())
+    count.map(Duration::from_millis).context("expected milliseconds, from 1 up to a day")
 }
 
-fn choice(text: &str, yes: &str, no: &str) -> Result<bool, String> {
+fn choice(text: &str, yes: &str, no: &str) -> anyhow::Result<bool> {
     let is_known = [yes, no].iter().any(|known| known.eq_ignore_ascii_case(text));
-    is_known.then(|| yes.eq_ignore_ascii_case(text)).ok_or_else(|| format!("expected {yes} or {no}"))
+    is_known.then(|| yes.eq_ignore_ascii_case(text)).with_context(|| format!("expected {yes} or {no}"))
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, net::IpAddr};
 
+use anyhow::{Context as _, anyhow};
 use ipnet::IpNet;
 use matchspool_aggregator::ProjectSettings;
 use matchspool_collector::{ApiKey, HttpSignature, Project};
@@ -94,7 +95,7 @@ pub(super) fn read(root: &mut Section<'_>) -> Vec<ProjectEntry> {
 }
 
 fn read_key(section: &mut Section<'_>, secrets_seen: &mut Vec<String>) -> Option<ApiKey> {
-    let long_enough = |secret: &str| Key::new(secret).map(drop).map_err(|error| error.to_string());
+    let long_enough = |secret: &str| Key::new(secret).map(drop).map_err(anyhow::Error::from);
     let default = ApiKey::new("");
     let terms = ApiKey {
         signing_secret: section.secret("signing_secret", long_enough),
@@ -111,26 +112,26 @@ fn read_key(section: &mut Section<'_>, secrets_seen: &mut Vec<String>) -> Option
     Some(ApiKey { secret, ..terms })
 }
 
-pub(super) fn name(text: &str) -> Result<String, String> {
+pub(super) fn name(text: &str) -> anyhow::Result<String> {
     let is_plain =
         (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
-    is_plain.then(|| text.to_owned()).ok_or_else(|| "expected up to 64 letters, digits, hyphens and underscores".into())
+    is_plain.then(|| text.to_owned()).context("expected up to 64 letters, digits, hyphens and underscores")
 }
 
-fn not_empty(text: &str) -> Result<(), String> {
-    if text.trim().is_empty() { Err("is empty; leave it out for the default".into()) } else { Ok(()) }
+fn not_empty(text: &str) -> anyhow::Result<()> {
+    if text.trim().is_empty() { Err(anyhow!("is empty; leave it out for the default")) } else { Ok(()) }
 }
 
-fn signature(text: &str) -> Result<HttpSignature, String> {
+fn signature(text: &str) -> anyhow::Result<HttpSignature> {
     match text.trim().to_lowercase().as_str() {
         "body" => Ok(HttpSignature::Body),
         "timestamped" => Ok(HttpSignature::Timestamped),
         "none" => Ok(HttpSignature::None),
-        _ => Err("expected body, timestamped or none".into()),
+        _ => Err(anyhow!("expected body, timestamped or none")),
     }
 }
 
-fn network(text: &str) -> Result<IpNet, String> {
+fn network(text: &str) -> anyhow::Result<IpNet> {
     let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-    network.map_err(|_| "expected an address or a network, such as 203.0.113.0/24".into())
+    network.map_err(|_| anyhow!("expected an address or a network, such as 203.0.113.0/24"))
 }

@@ -2,7 +2,7 @@
 
 use std::{io::Write, path::Path};
 
-use anyhow::Context as _;
+use anyhow::{Context as _, anyhow};
 use matchspool_proto::Key;
 
 use crate::{failure::Failure, settings::read_text};
@@ -46,13 +46,13 @@ pub(crate) fn variable(name: &str) -> Result<Option<String>, Failure> {
     }
 }
 
-pub(super) fn from_file(path: &Path) -> Result<String, String> {
+pub(super) fn from_file(path: &Path) -> anyhow::Result<String> {
     let secret = read_text(path)?.trim().to_owned();
     match secret.as_str() {
-        "" => Err(format!("{} is empty", path.display())),
+        "" => Err(anyhow!("{} is empty", path.display())),
         // A comment would become part of the secret, and nothing would say why it no longer matches.
         _ if secret.contains(['\n', '\r']) => {
-            Err(format!("{} has several lines, but must hold only the secret", path.display()))
+            Err(anyhow!("{} has several lines, but must hold only the secret", path.display()))
         }
         _ => Ok(secret),
     }
@@ -61,7 +61,7 @@ pub(super) fn from_file(path: &Path) -> Result<String, String> {
 /// Random bytes from the operating system.
 pub(crate) fn random<const BYTES: usize>() -> anyhow::Result<[u8; BYTES]> {
     let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("cannot get random bytes: {error}"))?;
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot get random bytes: {error}"))?;
     Ok(bytes)
 }
 

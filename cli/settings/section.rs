@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use anyhow::{Context as _, anyhow};
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
@@ -56,13 +57,13 @@ impl<'a> Section<'a> {
     }
 
     /// One value, if it is there and `read` takes it.
-    pub(crate) fn value<T>(&mut self, key: &str, read: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+    pub(crate) fn value<T>(&mut self, key: &str, read: impl FnOnce(&str) -> anyhow::Result<T>) -> Option<T> {
         let value = self.ask(key)?;
         self.read(key, value, read)
     }
 
     /// Like [`value`](Self::value), where a missing one is a mistake.
-    pub(crate) fn required<T>(&mut self, key: &str, read: impl FnOnce(&str) -> Result<T, String>) -> Option<T> {
+    pub(crate) fn required<T>(&mut self, key: &str, read: impl FnOnce(&str) -> anyhow::Result<T>) -> Option<T> {
         if self.ask(key).is_none() {
             self.mistake(key, format!("{key} is missing"));
         }
@@ -70,19 +71,19 @@ impl<'a> Section<'a> {
     }
 
     /// A list of values. A single one counts as a list of one.
-    pub(crate) fn list<T>(&mut self, key: &str, read: impl Fn(&str) -> Result<T, String>) -> Option<Vec<T>> {
+    pub(crate) fn list<T>(&mut self, key: &str, read: impl Fn(&str) -> anyhow::Result<T>) -> Option<Vec<T>> {
         let value = self.ask(key)?;
         Some(elements(value).iter().filter_map(|element| self.read(key, element, &read)).collect())
     }
 
     /// A secret, given as `key`, in the file that `key_file` names, or in the variable that `key_env` names.
     /// `check` must not repeat it in its message.
-    pub(crate) fn secret(&mut self, key: &str, check: impl Fn(&str) -> Result<(), String>) -> Option<String> {
+    pub(crate) fn secret(&mut self, key: &str, check: impl Fn(&str) -> anyhow::Result<()>) -> Option<String> {
         let source = self.source;
         let checked = |secret: String| check(&secret).map(|()| secret);
         let from_variable = |name: &str| match secrets::from_env(name) {
-            Ok(secret) => secret.ok_or_else(|| format!("the variable {name} is not set")),
-            Err(failure) => Err(failure.lines().concat()),
+            Ok(secret) => secret.with_context(|| format!("the variable {name} is not set")),
+            Err(failure) => Err(anyhow!(failure.lines().concat())),
         };
         let mut given: Vec<String> = [
             self.value(key, |secret| checked(secret.to_owned())),
@@ -99,7 +100,7 @@ impl<'a> Section<'a> {
     }
 
     /// Like [`secret`](Self::secret), where a missing one is a mistake.
-    pub(crate) fn required_secret(&mut self, key: &str, check: impl Fn(&str) -> Result<(), String>) -> Option<String> {
+    pub(crate) fn required_secret(&mut self, key: &str, check: impl Fn(&str) -> anyhow::Result<()>) -> Option<String> {
         if ["", "_file", "_env"].iter().all(|ending| self.find(&format!("{key}{ending}")).is_none()) {
             self.mistake(key, format!("{key} is missing: give {key}, {key}_file or {key}_env"));
         }
@@ -144,12 +145,12 @@ impl<'a> Section<'a> {
         &self,
         key: &str,
         value: &Spanned<DeValue<'_>>,
-        read: impl FnOnce(&str) -> Result<T, String>,
+        read: impl FnOnce(&str) -> anyhow::Result<T>,
     ) -> Option<T> {
         let outcome = match value.get_ref() {
             DeValue::String(text) => read(text),
             DeValue::Array(_) | DeValue::Table(_) => {
-                Err(format!("expected one value, not {}", value.get_ref().type_str()))
+                Err(anyhow!("expected one value, not {}", value.get_ref().type_str()))
             }
             _ => read(self.source.text.get(value.span()).unwrap_or_default()),
         };

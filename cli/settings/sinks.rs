@@ -1,5 +1,6 @@
 //! Sinks: those of the config file, and those that `--webhook` names.
 
+use anyhow::{Context as _, anyhow};
 use axum::http::{HeaderName, HeaderValue, Uri};
 use matchspool_aggregator::{
     ItemKind,
@@ -81,7 +82,7 @@ fn read_sink(section: &mut Section<'_>) -> Option<Sink> {
     let timeout = section.value("timeout", values::duration);
     let concurrency = section.value("concurrency", |text| match values::count(text)? {
         count @ ..=MAX_CONCURRENCY => Ok(count as usize),
-        _ => Err(format!("expected at most {MAX_CONCURRENCY}")),
+        _ => Err(anyhow!("expected at most {MAX_CONCURRENCY}")),
     });
     let headers = section.sections("headers").iter_mut().filter_map(read_header).collect();
     let Some(read_target) = section.required("type", |text| one_of(text, TYPES)) else {
@@ -106,7 +107,7 @@ fn read_sink(section: &mut Section<'_>) -> Option<Sink> {
 }
 
 fn webhook(section: &mut Section<'_>) -> Option<(Target, Uri)> {
-    let secret = section.secret("secret", |text| WebhookSecret::parse(text).map(drop));
+    let secret = section.secret("secret", |text| WebhookSecret::parse(text).map(drop).map_err(anyhow::Error::msg));
     Some((Target::Webhook(secret.and_then(|text| WebhookSecret::parse(&text).ok())), read_url(section)?))
 }
 
@@ -131,7 +132,8 @@ fn postgrest(section: &mut Section<'_>) -> Option<(Target, Uri)> {
 }
 
 fn sentry(section: &mut Section<'_>) -> Option<(Target, Uri)> {
-    Target::sentry(&section.required_secret("dsn", |dsn| Target::sentry(dsn).map(drop))?).ok()
+    let dsn = section.required_secret("dsn", |dsn| Target::sentry(dsn).map(drop).map_err(anyhow::Error::msg))?;
+    Target::sentry(&dsn).ok()
 }
 
 fn clickhouse(section: &mut Section<'_>) -> Option<(Target, Uri)> {
@@ -147,17 +149,17 @@ fn read_url(section: &mut Section<'_>) -> Option<Uri> {
 }
 
 fn read_header(section: &mut Section<'_>) -> Option<(HeaderName, HeaderValue)> {
-    let name = section.required("name", |text| text.parse().map_err(|_| "this cannot be a header's name".into()));
+    let name = section.required("name", |text| text.parse().map_err(|_| anyhow!("this cannot be a header's name")));
     let value = section.required_secret("value", fits_a_header);
     Some((name?, value?.parse().ok()?))
 }
 
-fn fits_a_header(text: &str) -> Result<(), String> {
-    HeaderValue::from_str(text).map(drop).map_err(|_| "a header cannot hold control characters".into())
+fn fits_a_header(text: &str) -> anyhow::Result<()> {
+    HeaderValue::from_str(text).map(drop).map_err(|_| anyhow!("a header cannot hold control characters"))
 }
 
-fn one_of<T, const N: usize>(text: &str, choices: [(&'static str, T); N]) -> Result<T, String> {
+fn one_of<T, const N: usize>(text: &str, choices: [(&'static str, T); N]) -> anyhow::Result<T> {
     let names = choices.each_ref().map(|(name, _)| *name);
     let chosen = choices.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
-    chosen.map(|(_, it)| it).ok_or_else(|| format!("expected one of {}{}", names.join(", "), suggestion(text, names)))
+    chosen.map(|(_, it)| it).with_context(|| format!("expected one of {}{}", names.join(", "), suggestion(text, names)))
 }

@@ -5,67 +5,63 @@ use std::{
     time::Duration,
 };
 
+use anyhow::{Context as _, anyhow};
 use axum::http::Uri;
 
 /// Ten years: long enough for any setting, and short enough to add to any clock.
 const MAX_DURATION: Duration = Duration::from_secs(3653 * 24 * 60 * 60);
 
 /// A positive time with its unit, such as `500ms`, `5m` or `30d`.
-pub(crate) fn duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn duration(text: &str) -> anyhow::Result<Duration> {
     let days_are_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
     let span = text.trim().to_lowercase().parse::<jiff::Span>().and_then(|span| span.to_duration(days_are_24_hours));
     match span.ok().and_then(|duration| Duration::try_from(duration).ok()) {
         Some(duration) if !duration.is_zero() && duration <= MAX_DURATION => Ok(duration),
-        _ => Err("expected a time with its unit, such as 30s, 5m or 7d, and at most ten years".into()),
+        _ => Err(anyhow!("expected a time with its unit, such as 30s, 5m or 7d, and at most ten years")),
     }
 }
 
 /// A positive size, such as `512MiB` or `2GB`; a bare number is bytes.
-pub(crate) fn size(text: &str) -> Result<u64, String> {
+pub(crate) fn size(text: &str) -> anyhow::Result<u64> {
     let bytes = text.trim().parse::<bytesize::ByteSize>().ok().map(|size| size.as_u64());
-    bytes.filter(|bytes| *bytes > 0).ok_or_else(|| "expected a size, such as 512MiB or 8GiB".into())
+    bytes.filter(|bytes| *bytes > 0).context("expected a size, such as 512MiB or 8GiB")
 }
 
-pub(crate) fn count(text: &str) -> Result<u64, String> {
-    text.trim()
-        .replace('_', "")
-        .parse()
-        .ok()
-        .filter(|count| *count > 0)
-        .ok_or_else(|| "expected a whole number above 0".into())
+pub(crate) fn count(text: &str) -> anyhow::Result<u64> {
+    text.trim().replace('_', "").parse().ok().filter(|count| *count > 0).context("expected a whole number above 0")
 }
 
-pub(crate) fn switch(text: &str) -> Result<bool, String> {
+pub(crate) fn switch(text: &str) -> anyhow::Result<bool> {
     match text.trim().to_lowercase().as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
-        _ => Err("expected true or false".into()),
+        _ => Err(anyhow!("expected true or false")),
     }
 }
 
 /// An address to listen on.
-pub(crate) fn address(text: &str) -> Result<SocketAddr, String> {
+pub(crate) fn address(text: &str) -> anyhow::Result<SocketAddr> {
     let resolved = text.trim().to_socket_addrs().ok().and_then(|found| found.min_by_key(SocketAddr::is_ipv6));
-    resolved.ok_or_else(|| "expected an address and a port, such as 127.0.0.1:7410 or [::]:7410".into())
+    resolved.context("expected an address and a port, such as 127.0.0.1:7410 or [::]:7410")
 }
 
 /// An `http` or `https` URL.
-pub(crate) fn http_url(text: &str) -> Result<Uri, String> {
+pub(crate) fn http_url(text: &str) -> anyhow::Result<Uri> {
     let url = text.trim().parse::<Uri>().ok();
     url.filter(|url| {
         matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
     })
-    .ok_or_else(|| "expected a URL that starts with http:// or https://".into())
+    .context("expected a URL that starts with http:// or https://")
 }
 
 /// Any bare word is a valid filter, naming a module, so a mistyped level would silence the log.
-pub(crate) fn log_filter(text: &str) -> Result<String, String> {
+pub(crate) fn log_filter(text: &str) -> anyhow::Result<String> {
     let is_sound = |part: &str| {
         part.rsplit('=').next().is_some_and(|level| level.parse::<tracing::level_filters::LevelFilter>().is_ok())
     };
     match text.split(',').all(is_sound) {
         true => Ok(text.into()),
-        false => Err("expected error, warn, info, debug or trace, or a list of module=level".into()),
+        false => Err(anyhow!("expected error, warn, info, debug or trace, or a list of module=level")),
     }
 }
 

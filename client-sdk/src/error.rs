@@ -92,8 +92,12 @@ impl ConfigError {
         Self { problems: vec![problem] }
     }
 
+    pub(crate) fn all(problems: Vec<String>) -> Self {
+        Self { problems }
+    }
+
     pub(crate) fn unless_empty(problems: Vec<String>) -> Result<(), Self> {
-        if problems.is_empty() { Ok(()) } else { Err(Self { problems }) }
+        if problems.is_empty() { Ok(()) } else { Err(Self::all(problems)) }
     }
 }
 

@@ -19,6 +19,18 @@ const REPORT_INTERVAL: Duration = Duration::from_secs(2);
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
 
+/// Why an attempt to forward failed. Trying again can help with each.
+#[derive(Debug, thiserror::Error)]
+enum ShipError {
+    #[error(transparent)]
+    Queue(#[from] matchspool_queue::Error),
+    #[error(transparent)]
+    Reader(#[from] tokio::task::JoinError),
+    /// An [`Uplink`] gives its reason as text.
+    #[error("{0}")]
+    NextHop(String),
+}
+
 /// Forwards until `stop`, and after that until the backlog is empty or an attempt fails.
 pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: CancellationToken) {
     let mut failures: u32 = 0;
@@ -45,9 +57,9 @@ pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: Canc
                 };
                 stop.run_until_cancelled(wait).await;
             }
-            Err(cause) => {
+            Err(error) => {
                 if was_up || stopping {
-                    tracing::warn!(cause, "cannot forward; batches stay in the queue");
+                    tracing::warn!(cause = error.to_string(), "cannot forward; batches stay in the queue");
                 }
                 if stopping {
                     return;
@@ -60,18 +72,18 @@ pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: Canc
 }
 
 /// Makes one attempt, and says whether more is waiting.
-async fn ship(shared: &Arc<Shared>, uplink: &mut impl Uplink) -> Result<bool, String> {
+async fn ship(shared: &Arc<Shared>, uplink: &mut impl Uplink) -> Result<bool, ShipError> {
     let reader = shared.clone();
     let read = tokio::task::spawn_blocking(move || {
         let shipment = reader.backlog.shipment()?;
         reader.metrics.observe_backlog(&reader.backlog, shipment.as_ref(), now_ms());
         matchspool_queue::Result::Ok(shipment)
     });
-    let mut shipment = read.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())?;
+    let mut shipment = read.await??;
 
     let batches = shipment.as_mut().map(|shipment| std::mem::take(&mut shipment.batches)).unwrap_or_default();
     let collector = Some(shared.metrics.status(shared.backlog.id(), batches.len()));
-    uplink.forward(ForwardRequest { batches, collector, ..Default::default() }).await?;
+    uplink.forward(ForwardRequest { batches, collector, ..Default::default() }).await.map_err(ShipError::NextHop)?;
 
     let more = shipment.as_ref().is_some_and(|shipment| shipment.more);
     if let Some(shipment) = shipment {

@@ -1,6 +1,4 @@
 //! Reads and writes the scalars of a report: numbers, durations, timestamps and flags.
-//!
-//! A reader's error is the `detail` of a field error.
 
 use jiff::{Timestamp, fmt::temporal::SpanParser};
 use serde::{Deserialize, Serialize};
@@ -10,6 +8,25 @@ use crate::text::quote;
 
 /// The largest magnitude accepted. Sums over a full lobby stay finite, and whole numbers stay exact.
 const LIMIT: f64 = 1e15;
+
+/// Why a value cannot be read. Its text is the `detail` of a field error, and `found` comes from [`describe`].
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ValueError {
+    #[error("an object needs a `raw` value")]
+    NoRaw,
+    #[error("{0:e} is out of range; the limit is ±{LIMIT:e}")]
+    OutOfRange(f64),
+    #[error("expected a number, found {found}")]
+    NotANumber { found: String },
+    #[error("expected milliseconds or an ISO 8601 duration such as \"PT1M30.5S\", found {found}")]
+    NotADuration { found: String },
+    #[error("expected an RFC 3339 time from 1970 on, with its offset, such as \"2026-09-14T20:05:00Z\", found {found}")]
+    NotATimestamp { found: String },
+    #[error("expected true or false, found {found}")]
+    NotAFlag { found: String },
+    #[error("expected a string, found {found}")]
+    NotText { found: String },
+}
 
 /// What a metric measures.
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, Serialize)]
@@ -23,10 +40,10 @@ pub(crate) enum Unit {
 
 impl Unit {
     /// Reads a bare value, an object with `raw`, or for a time a list, which counts as its mean.
-    pub(crate) fn read_metric(self, value: &Value) -> Result<Option<f64>, String> {
+    pub(crate) fn read_metric(self, value: &Value) -> Result<Option<f64>, ValueError> {
         match value {
             Value::Object(fields) => match fields.get("raw") {
-                Some(Value::Object(_)) | None => Err("an object needs a `raw` value".into()),
+                Some(Value::Object(_)) | None => Err(ValueError::NoRaw),
                 Some(raw) => self.read_metric(raw),
             },
             Value::Array(items) if self == Self::Time => {
@@ -39,7 +56,7 @@ impl Unit {
     }
 
     /// Reads a bare value. `null` and an empty string mean "not reported".
-    pub(crate) fn read(self, value: &Value) -> Result<Option<f64>, String> {
+    pub(crate) fn read(self, value: &Value) -> Result<Option<f64>, ValueError> {
         let parsed = match value {
             Value::Null => return Ok(None),
             Value::String(text) if text.trim().is_empty() => return Ok(None),
@@ -54,12 +71,9 @@ impl Unit {
 
         match (parsed, self) {
             (Some(number), _) if number.abs() <= LIMIT => Ok(Some(number)),
-            (Some(number), _) => Err(format!("{number:e} is out of range; the limit is ±{LIMIT:e}")),
-            (None, Self::Number) => Err(format!("expected a number, found {}", describe(value))),
-            (None, Self::Time) => Err(format!(
-                "expected milliseconds or an ISO 8601 duration such as \"PT1M30.5S\", found {}",
-                describe(value)
-            )),
+            (Some(number), _) => Err(ValueError::OutOfRange(number)),
+            (None, Self::Number) => Err(ValueError::NotANumber { found: describe(value) }),
+            (None, Self::Time) => Err(ValueError::NotADuration { found: describe(value) }),
         }
     }
 
@@ -84,7 +98,7 @@ pub(crate) fn sum(terms: impl Iterator<Item = f64>) -> f64 {
 }
 
 /// Reads an RFC 3339 time or Unix milliseconds, to the millisecond.
-pub(crate) fn read_timestamp(value: &Value) -> Result<Option<Timestamp>, String> {
+pub(crate) fn read_timestamp(value: &Value) -> Result<Option<Timestamp>, ValueError> {
     let unix_ms = match (Unit::Number.read(value), value) {
         (Ok(None), _) => return Ok(None),
         (Ok(Some(unix_ms)), _) => Some(unix_ms as i64),
@@ -93,15 +107,10 @@ pub(crate) fn read_timestamp(value: &Value) -> Result<Option<Timestamp>, String>
     };
 
     let time = unix_ms.filter(|&ms| ms >= 0).and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    time.map(Some).ok_or_else(|| {
-        format!(
-            "expected an RFC 3339 time from 1970 on, with its offset, such as \"2026-09-14T20:05:00Z\", found {}",
-            describe(value)
-        )
-    })
+    time.map(Some).ok_or_else(|| ValueError::NotATimestamp { found: describe(value) })
 }
 
-pub(crate) fn read_flag(value: &Value) -> Result<Option<bool>, String> {
+pub(crate) fn read_flag(value: &Value) -> Result<Option<bool>, ValueError> {
     let spelled = match value {
         Value::Null => return Ok(None),
         Value::String(text) => text.trim().to_ascii_lowercase(),
@@ -111,17 +120,17 @@ pub(crate) fn read_flag(value: &Value) -> Result<Option<bool>, String> {
     match spelled.as_str() {
         "true" | "1" => Ok(Some(true)),
         "false" | "0" => Ok(Some(false)),
-        _ => Err(format!("expected true or false, found {}", describe(value))),
+        _ => Err(ValueError::NotAFlag { found: describe(value) }),
     }
 }
 
 /// Reads a name or an id, which a sender may also write as a number.
-pub(crate) fn read_text(value: &Value) -> Result<Option<String>, String> {
+pub(crate) fn read_text(value: &Value) -> Result<Option<String>, ValueError> {
     match value {
         Value::Null => Ok(None),
         Value::String(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
         Value::Number(number) => Ok(Some(number.to_string())),
-        other => Err(format!("expected a string, found {}", describe(other))),
+        other => Err(ValueError::NotText { found: describe(other) }),
     }
 }
 

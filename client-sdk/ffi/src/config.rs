@@ -8,7 +8,16 @@ use crate::{guard, input::Text};
 #[derive(Default)]
 pub struct Config {
     settings: sdk::Config,
-    problems: Vec<String>,
+    problems: Vec<sdk::ConfigError>,
+}
+
+/// Why `matchspool_start` failed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StartError {
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))]
+    Settings(Vec<sdk::ConfigError>),
+    #[error(transparent)]
+    Sdk(#[from] sdk::StartError),
 }
 
 /// The defaults.
@@ -45,12 +54,12 @@ pub extern "C" fn matchspool_config_free(config: Option<Box<Config>>) {
 
 impl Config {
     /// The settings, or all that is wrong with them.
-    pub(crate) fn finish(&self) -> Result<sdk::Config, String> {
+    pub(crate) fn finish(&self) -> Result<sdk::Config, StartError> {
         if self.problems.is_empty() {
             return Ok(self.settings.clone());
         }
-        let others = self.settings.validate().err().map(|error| error.to_string());
-        Err(self.problems.iter().cloned().chain(others).collect::<Vec<_>>().join("; "))
+        let others = self.settings.validate().err();
+        Err(StartError::Settings(self.problems.iter().cloned().chain(others).collect()))
     }
 }
 
@@ -60,7 +69,7 @@ fn change(
 ) -> bool {
     guard(|| {
         let Some(Config { settings, problems }) = config else { return false };
-        let edited = edit(settings.clone()).map_err(|error| problems.push(error.to_string()));
+        let edited = edit(settings.clone()).map_err(|error| problems.push(error));
         edited.map(|edited| *settings = edited).is_ok()
     })
 }

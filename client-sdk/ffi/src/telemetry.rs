@@ -5,7 +5,7 @@ use std::{ffi::c_char, time::Duration};
 use matchspool_sdk::{self as sdk, FlushError};
 
 use crate::{
-    config::Config,
+    config::{Config, StartError},
     guard,
     input::{Text, Value, array, write_text},
     logger,
@@ -65,10 +65,14 @@ pub unsafe extern "C" fn matchspool_start(
 ) -> Option<Box<Telemetry>> {
     guard(|| {
         logger::install();
-        let settings = config.map_or_else(|| sdk::Config::from_env().map_err(|why| why.to_string()), Config::finish);
-        let started = settings.and_then(|settings| sdk::Telemetry::start(settings).map_err(|why| why.to_string()));
+        let settings = match config {
+            Some(config) => config.finish(),
+            None => sdk::Config::from_env().map_err(|mistake| StartError::Settings(vec![mistake])),
+        };
+        let started = settings.and_then(|settings| Ok(sdk::Telemetry::start(settings)?));
+        let message = started.as_ref().err().map(ToString::to_string).unwrap_or_default();
         // SAFETY: the caller vouches for the buffer.
-        unsafe { write_text(started.as_ref().err().map_or("", |why| why), error, error_size) };
+        unsafe { write_text(&message, error, error_size) };
         started.ok().map(|started| Box::new(Telemetry(started)))
     })
 }

@@ -2,11 +2,11 @@
 
 use std::{
     fs,
-    io::Read,
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
-use super::Config;
+use super::{Config, mistake::SettingError};
 use crate::ConfigError;
 
 /// Each variable after `sv_telemetry`, in lower case, and the setting that it stands for.
@@ -43,7 +43,7 @@ impl Config {
             files_read: 0,
             problems: Vec::new(),
         };
-        reader.exec(path).map_err(ConfigError::one)?;
+        reader.exec(path).map_err(|error| ConfigError::one(error.to_string()))?;
         ConfigError::unless_empty(reader.problems).map(|()| reader.config)
     }
 }
@@ -58,8 +58,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn exec(&mut self, path: &Path) -> Result<(), String> {
-        let text = read_text(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    fn exec(&mut self, path: &Path) -> Result<(), SettingError> {
+        let text = read_text(path)?;
         self.files_read += 1;
         self.open.push(path.to_owned());
         for (line, words) in commands(&text) {
@@ -71,7 +71,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn command(&mut self, words: &[String]) -> Result<(), String> {
+    fn command(&mut self, words: &[String]) -> Result<(), SettingError> {
         let [first, rest @ ..] = words else { return Ok(()) };
         match (first.to_ascii_lowercase().as_str(), rest) {
             ("exec" | "execq", [file, ..]) => self.follow(file),
@@ -80,13 +80,13 @@ impl Reader<'_> {
         }
     }
 
-    fn follow(&mut self, file: &str) -> Result<(), String> {
+    fn follow(&mut self, file: &str) -> Result<(), SettingError> {
         let mut path = self.folder.join(file);
         if path.extension().is_none() {
             path.set_extension("cfg");
         }
         if self.open.contains(&path) || self.files_read >= MAX_FILES {
-            return Err(format!("exec {} goes round in a circle", file.escape_debug()));
+            return Err(SettingError::CircularExec(file.into()));
         }
         if !path.exists() {
             tracing::warn!(path = %path.display(), "skipping an exec of a file that does not exist");
@@ -95,7 +95,7 @@ impl Reader<'_> {
         self.exec(&path)
     }
 
-    fn assign(&mut self, variable: &str, value: &[String]) -> Result<(), String> {
+    fn assign(&mut self, variable: &str, value: &[String]) -> Result<(), SettingError> {
         let lower = variable.to_ascii_lowercase();
         let Some(suffix) = lower.strip_prefix("sv_telemetry") else { return Ok(()) };
         let Some((_, name)) = VARIABLES.iter().find(|(known, _)| *known == suffix) else {
@@ -108,19 +108,24 @@ impl Reader<'_> {
         if value.is_empty() {
             return Ok(());
         }
-        self.config.apply(name, &value).map_err(|problem| format!("{variable}: {problem}"))
+        let in_variable = |cause| SettingError::InVariable { variable: variable.into(), cause: Box::new(cause) };
+        self.config.apply(name, &value).map_err(in_variable)
     }
 }
 
 /// Reads a file in any encoding that the services read, and ends each of its lines with `\n`.
-pub(super) fn read_text(path: &Path) -> std::io::Result<String> {
+pub(super) fn read_text(path: &Path) -> Result<String, SettingError> {
+    let bytes = read_bytes(path).map_err(|cause| SettingError::Unreadable { path: path.into(), cause })?;
+    Ok(matchspool_proto::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(std::io::Error::other("it is over 4 MiB"));
+        return Err(io::Error::other("it is over 4 MiB"));
     }
-
-    Ok(matchspool_proto::text::decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(bytes)
 }
 
 /// Splits a script into commands, each with its line number and words.

@@ -9,7 +9,7 @@ use matchspool_proto::{
 };
 use tonic::transport::{Endpoint, Uri};
 
-use super::Config;
+use super::{Config, mistake::EndpointError};
 use crate::{ConfigError, os};
 
 impl Config {
@@ -25,20 +25,20 @@ impl Config {
         for url in &self.places.endpoints {
             match self.check_endpoint(url) {
                 Ok(endpoint) => endpoints.push(endpoint),
-                Err(problem) => problems.push(problem),
+                Err(problem) => problems.push(problem.to_string()),
             }
         }
         if self.places.endpoints.is_empty() {
             problems.push("endpoint: none is given".to_owned());
         }
 
-        let key = match &self.key {
-            Some(secret) => Key::new(&secret.0).map_err(|error| format!("api_key: {error}")),
-            None => Err("no key is given: set MATCHSPOOL_API_KEY or MATCHSPOOL_API_KEY_FILE".to_owned()),
-        };
-        problems.extend(key.clone().err());
-        ConfigError::unless_empty(problems)?;
-        Ok((key.map_err(ConfigError::one)?, endpoints))
+        match self.key.as_ref().map(|secret| Key::new(&secret.0)) {
+            Some(Ok(key)) if problems.is_empty() => return Ok((key, endpoints)),
+            Some(Ok(_)) => {}
+            Some(Err(error)) => problems.push(format!("api_key: {error}")),
+            None => problems.push("no key is given: set MATCHSPOOL_API_KEY or MATCHSPOOL_API_KEY_FILE".to_owned()),
+        }
+        Err(ConfigError::all(problems))
     }
 
     pub(crate) fn server(&self) -> Server {
@@ -97,11 +97,11 @@ impl Config {
         numbers.chain(texts).collect()
     }
 
-    fn check_endpoint(&self, url: &str) -> Result<Endpoint, String> {
+    fn check_endpoint(&self, url: &str) -> Result<Endpoint, EndpointError> {
         if url.contains('@') {
-            return Err("endpoint: a URL cannot carry a user or a password".to_owned());
+            return Err(EndpointError::HasCredentials);
         }
-        let malformed = || format!("endpoint: {url:?} is not of the form http://HOST:PORT or https://HOST:PORT");
+        let malformed = || EndpointError::Malformed(url.into());
         let uri: Uri = url.parse().map_err(|_| malformed())?;
         let host = uri.host().filter(|host| !host.is_empty()).ok_or_else(malformed)?;
         if uri.port().is_none() && uri.authority().is_some_and(|authority| authority.as_str() != host) {
@@ -116,37 +116,34 @@ impl Config {
             .keep_alive_timeout(Duration::from_secs(20));
         match uri.scheme_str() {
             Some("http") if self.tuning.allow_plaintext || is_loopback(host) => Ok(endpoint),
-            Some("http") => Err(format!(
-                "endpoint: {url} is plain text to another machine; use https://, or set MATCHSPOOL_ALLOW_PLAINTEXT=1"
-            )),
+            Some("http") => Err(EndpointError::PlainText(url.into())),
             Some("https") => self.with_tls(endpoint, host),
             _ => Err(malformed()),
         }
     }
 
     #[cfg(feature = "tls")]
-    fn with_tls(&self, endpoint: Endpoint, host: &str) -> Result<Endpoint, String> {
+    fn with_tls(&self, endpoint: Endpoint, host: &str) -> Result<Endpoint, EndpointError> {
         use tonic::transport::{Certificate, ClientTlsConfig};
 
         let tls = ClientTlsConfig::new().domain_name(host);
         let tls = match &self.places.ca_file {
             Some(path) => {
-                let problem = |cause: String| format!("ca_file: {}: {cause}", path.display());
-                let pem = std::fs::read_to_string(path).map_err(|error| problem(error.to_string()))?;
+                let unreadable = |cause| EndpointError::UnreadableCaFile { path: path.clone(), cause };
+                let pem = std::fs::read_to_string(path).map_err(unreadable)?;
                 if !pem.contains("-----BEGIN CERTIFICATE-----") {
-                    return Err(problem("it holds no PEM certificate".to_owned()));
+                    return Err(EndpointError::NoCertificate(path.clone()));
                 }
                 tls.ca_certificate(Certificate::from_pem(pem))
             }
             None => tls.with_native_roots(),
         };
-        let describe = |error| format!("endpoint: cannot set up TLS: {}", crate::background::causes(&error));
-        endpoint.tls_config(tls).map_err(describe)
+        endpoint.tls_config(tls).map_err(EndpointError::Tls)
     }
 
     #[cfg(not(feature = "tls"))]
-    fn with_tls(&self, _: Endpoint, host: &str) -> Result<Endpoint, String> {
-        Err(format!("endpoint: https://{host} needs the SDK's feature `tls`"))
+    fn with_tls(&self, _: Endpoint, host: &str) -> Result<Endpoint, EndpointError> {
+        Err(EndpointError::TlsNotBuilt { host: host.into() })
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod cfg;
 mod check;
+mod mistake;
 mod text;
 
 use std::{collections::BTreeMap, fmt, path::PathBuf, time::Duration};
 
+use mistake::SettingError;
 use text::FromText;
 
 /// How the SDK behaves. Everything but the key has a default.
@@ -104,11 +106,11 @@ macro_rules! tuning {
         impl Tuning {
             const NAMES: &[&str] = &[$(stringify!($text),)* $(concat!(stringify!($name) $(, $unit)?),)*];
 
-            fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+            fn set(&mut self, name: &str, value: &str) -> Result<(), SettingError> {
                 match name {
                     $(stringify!($text) => self.$text = value.to_owned(),)*
                     $(concat!(stringify!($name) $(, $unit)?) => self.$name = FromText::from_text(value)?,)*
-                    _ => return Err("there is no such setting".to_owned()),
+                    _ => return Err(SettingError::UnknownName),
                 }
                 Ok(())
             }

@@ -2,7 +2,7 @@
 
 use std::{env, time::Duration};
 
-use super::{Config, Secret, Tuning, cfg::read_text};
+use super::{Config, Secret, Tuning, cfg::read_text, mistake::SettingError};
 use crate::ConfigError;
 
 /// The settings that are not in the [`Tuning`] table.
@@ -28,7 +28,7 @@ impl Config {
         for name in OTHER_NAMES.iter().chain(Tuning::NAMES) {
             let variable = format!("MATCHSPOOL_{}", name.to_ascii_uppercase());
             let Some(value) = read(&variable) else { continue };
-            let outcome = value.to_str().ok_or("it is not UTF-8".to_owned()).and_then(|text| self.apply(name, text));
+            let outcome = value.to_str().ok_or(SettingError::NotUtf8).and_then(|text| self.apply(name, text));
             problems.extend(outcome.err().map(|problem| format!("{variable}: {problem}")));
         }
         ConfigError::unless_empty(problems).map(|()| self)
@@ -42,15 +42,15 @@ impl Config {
         self.apply(name, value).map_err(|problem| ConfigError::one(format!("{}: {problem}", name.escape_debug())))
     }
 
-    pub(super) fn apply(&mut self, name: &str, value: &str) -> Result<(), String> {
+    pub(super) fn apply(&mut self, name: &str, value: &str) -> Result<(), SettingError> {
         let path = || (!value.is_empty()).then(|| value.into());
         match name {
             "endpoint" => self.places.endpoints = list(value).map(str::to_owned).collect(),
             "api_key" => self.key = Some(Secret(value.to_owned())),
             "api_key_file" | "namespace_file" => {
-                let text = read_text(value.as_ref()).map_err(|error| format!("cannot read {value}: {error}"))?;
+                let text = read_text(value.as_ref())?;
                 if text.trim().contains('\n') {
-                    return Err(format!("{value} has several lines, but must hold only the secret"));
+                    return Err(SettingError::SeveralLines(value.into()));
                 }
                 return self.apply(name.trim_end_matches("_file"), text.trim());
             }
@@ -59,7 +59,7 @@ impl Config {
             "ring_dir" => self.places.ring_dir = path(),
             "labels" => {
                 for label in list(value) {
-                    let (key, value) = label.split_once('=').ok_or(format!("{label:?} is not key=value"))?;
+                    let (key, value) = label.split_once('=').ok_or_else(|| SettingError::NotALabel(label.into()))?;
                     self.labels.insert(key.trim().to_owned(), value.trim().to_owned());
                 }
             }
@@ -74,39 +74,39 @@ pub(super) fn list(text: &str) -> impl Iterator<Item = &str> {
 }
 
 pub(super) trait FromText: Sized {
-    fn from_text(text: &str) -> Result<Self, String>;
+    fn from_text(text: &str) -> Result<Self, SettingError>;
 }
 
 impl FromText for bool {
-    fn from_text(text: &str) -> Result<Self, String> {
+    fn from_text(text: &str) -> Result<Self, SettingError> {
         match text.trim().to_ascii_lowercase().as_str() {
             "1" | "true" | "yes" | "on" => Ok(true),
             "0" | "false" | "no" | "off" => Ok(false),
-            _ => Err(format!("{text:?} is neither 1 nor 0")),
+            _ => Err(SettingError::NotASwitch(text.into())),
         }
     }
 }
 
 impl FromText for u64 {
-    fn from_text(text: &str) -> Result<Self, String> {
-        text.trim().parse().map_err(|_| format!("{text:?} is not a whole number of 0 or more"))
+    fn from_text(text: &str) -> Result<Self, SettingError> {
+        text.trim().parse().map_err(|_| SettingError::NotAWholeNumber(text.into()))
     }
 }
 
 impl FromText for usize {
-    fn from_text(text: &str) -> Result<Self, String> {
+    fn from_text(text: &str) -> Result<Self, SettingError> {
         u64::from_text(text).map(|number| number.try_into().unwrap_or(usize::MAX))
     }
 }
 
 impl FromText for f64 {
-    fn from_text(text: &str) -> Result<Self, String> {
-        text.trim().parse().map_err(|_| format!("{text:?} is not a number"))
+    fn from_text(text: &str) -> Result<Self, SettingError> {
+        text.trim().parse().map_err(|_| SettingError::NotANumber(text.into()))
     }
 }
 
 impl FromText for Duration {
-    fn from_text(text: &str) -> Result<Self, String> {
+    fn from_text(text: &str) -> Result<Self, SettingError> {
         u64::from_text(text).map(Duration::from_millis)
     }
 }

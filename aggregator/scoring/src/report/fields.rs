@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::problems::{FieldError, MAX_ERRORS, Warning};
 use crate::Object;
-use crate::quantity::{Unit, describe, number, read_flag, read_text, read_timestamp};
+use crate::quantity::{Unit, ValueError, describe, number, read_flag, read_text, read_timestamp};
 use crate::text::{fold, quote};
 
 /// The findings of one pass over a report.
@@ -156,7 +156,7 @@ impl<'a> Fields<'a> {
     fn rewrite<T>(
         &mut self,
         key: &str,
-        read: impl FnOnce(&Value) -> Result<Option<T>, String>,
+        read: impl FnOnce(&Value) -> Result<Option<T>, ValueError>,
         write: impl FnOnce(&T) -> Value,
     ) -> Option<T> {
         let slot = self.object.get_mut(key)?;
@@ -166,7 +166,7 @@ impl<'a> Fields<'a> {
                 return Some(value);
             }
             Ok(None) => drop(self.object.remove(key)),
-            Err(detail) => self.mistake(key, detail),
+            Err(error) => self.mistake(key, error.to_string()),
         }
         None
     }

@@ -10,6 +10,15 @@ use crate::text::fold;
 /// Keeps a sum of weights finite.
 const MAX_WEIGHT: f64 = 1e6;
 
+/// Why a mode's `extends` cannot be followed to its end.
+#[derive(Debug, thiserror::Error)]
+enum ExtendsError {
+    #[error("`extends` goes round in a circle")]
+    Circle,
+    #[error("`extends` names `{0}`, which is no mode")]
+    NoSuchMode(String),
+}
+
 /// The built-in file is right, so every mistake is placed in the user's.
 pub(super) fn tables(builtin: &str, overrides: &str) -> Result<Tables, RulesError> {
     let (base, user) = (parse(builtin)?, parse(overrides)?);
@@ -50,7 +59,7 @@ pub(super) fn tables(builtin: &str, overrides: &str) -> Result<Tables, RulesErro
         }
     }
     if let (Err(detail), Some(parent)) = (flatten(&fallback, &entries), &fallback.extends) {
-        mistakes.add(parent, detail);
+        mistakes.add(parent, detail.to_string());
     }
 
     if !mistakes.found.is_empty() {
@@ -169,7 +178,12 @@ fn check_weights(entry: &ModeEntry, metrics: &BTreeMap<String, Metric>, mistakes
     }
 }
 
-fn check_mode(at: &Name, mode: Result<Mode, String>, metrics: &BTreeMap<String, Metric>, mistakes: &mut Mistakes<'_>) {
+fn check_mode(
+    at: &Name,
+    mode: Result<Mode, ExtendsError>,
+    metrics: &BTreeMap<String, Metric>,
+    mistakes: &mut Mistakes<'_>,
+) {
     let name = at.get_ref();
     let mode = match mode {
         Ok(mode) => mode,
@@ -191,13 +205,13 @@ fn find<'a>(entries: &'a BTreeMap<String, ModeEntry>, name: &str) -> Option<&'a 
 }
 
 /// Follows `extends` to its end.
-fn flatten(entry: &ModeEntry, entries: &BTreeMap<String, ModeEntry>) -> Result<Mode, String> {
+fn flatten(entry: &ModeEntry, entries: &BTreeMap<String, ModeEntry>) -> Result<Mode, ExtendsError> {
     let mut lineage = vec![entry];
     while let Some(parent) = lineage.last().and_then(|last| last.extends.as_ref()).map(Name::get_ref) {
         if lineage.len() > entries.len() + 1 {
-            return Err("`extends` goes round in a circle".into());
+            return Err(ExtendsError::Circle);
         }
-        lineage.push(find(entries, parent).ok_or_else(|| format!("`extends` names `{parent}`, which is no mode"))?);
+        lineage.push(find(entries, parent).ok_or_else(|| ExtendsError::NoSuchMode(parent.clone()))?);
     }
 
     let mut mode = Mode::default();
