@@ -12,12 +12,13 @@ mod settings;
 mod signals;
 mod simulated_game;
 mod tls;
+mod traces;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{commands::Command, failure::Failure, settings::Context};
+use crate::{commands::Command, failure::Failure, settings::Context, traces::Traces};
 
 /// A durable telemetry pipeline for game servers.
 ///
@@ -40,7 +41,17 @@ fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode, Failure> {
     let (cli, file) = settings::parse::<Cli>()?;
-    logging::start(&cli.global)?;
+    let context = Context { flags: cli.global, file };
     tls::install_provider();
-    cli.command.run(Context { flags: cli.global, file })
+    let traces = match cli.command.traced_service() {
+        Some(service) => Traces::start(&context, &service)?,
+        None => None,
+    };
+    logging::start(&context.flags, traces.as_ref())?;
+
+    let outcome = cli.command.run(context);
+    if let Some(traces) = traces {
+        traces.finish();
+    }
+    outcome
 }

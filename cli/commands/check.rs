@@ -44,7 +44,8 @@ impl Check {
             AggregatorService::admin_token(aggregator).map(drop),
             load_rules(aggregator.rules.as_deref()).map(drop),
             context.sinks(aggregator).map(drop),
-            context.otlp(aggregator).map(drop),
+            // The signals share most of their settings, and a mistake in those should be named once.
+            context.otlp(aggregator).and_then(|_| context.traces(aggregator.otlp.as_deref())).map(drop),
         ];
         checks.extend(listeners.map(|(name, address)| context.check_listener(name, address, service)));
         for (index, (name, address)) in listeners.iter().enumerate().filter(|(_, it)| it.1.port() != 0) {

@@ -21,7 +21,7 @@ use std::{io::Write, process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Subcommand};
 
-use crate::{failure::Failure, settings::Context};
+use crate::{failure::Failure, settings::Context, traces::TracedService};
 
 #[derive(Debug, Subcommand)]
 pub(crate) enum Command {
@@ -67,6 +67,16 @@ pub(crate) enum Command {
 }
 
 impl Command {
+    /// Only the commands that run a service export traces.
+    pub(crate) fn traced_service(&self) -> Option<TracedService<'_>> {
+        match self {
+            Self::Serve(command) => Some(TracedService::with_aggregator(&command.service, &command.aggregator)),
+            Self::Aggregator(command) => Some(TracedService::with_aggregator(&command.service, &command.aggregator)),
+            Self::Collector(command) => Some(TracedService::collector(&command.service, command.otlp.as_deref())),
+            _ => None,
+        }
+    }
+
     pub(crate) fn run(self, context: Context) -> Result<ExitCode, Failure> {
         match self {
             Self::Demo(command) => block_on(command.run(&context))?,

@@ -43,8 +43,12 @@ pub(crate) struct Collector {
     #[arg(long, env = "MATCHSPOOL_LINK_CERT_KEY", value_name = "FILE")]
     link_cert_key: Option<PathBuf>,
 
+    /// Export traces to this OTLP base URL, if OTEL_TRACES_EXPORTER is otlp; the standard OTEL_* variables apply
+    #[arg(long, env = "MATCHSPOOL_OTLP", value_name = "URL")]
+    pub(super) otlp: Option<String>,
+
     #[command(flatten)]
-    service: ServiceFlags,
+    pub(super) service: ServiceFlags,
     #[command(flatten)]
     collector: CollectorFlags,
     #[command(flatten)]
@@ -70,9 +74,9 @@ pub(crate) struct Aggregator {
     nats_monitor: Vec<Uri>,
 
     #[command(flatten)]
-    service: ServiceFlags,
+    pub(super) service: ServiceFlags,
     #[command(flatten)]
-    aggregator: AggregatorFlags,
+    pub(super) aggregator: AggregatorFlags,
     #[command(flatten)]
     nats: NatsFlags,
 }

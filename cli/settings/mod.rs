@@ -11,6 +11,7 @@ mod projects;
 pub(crate) mod secrets;
 mod section;
 mod sinks;
+mod traces;
 pub(crate) mod values;
 
 use std::{
@@ -24,9 +25,10 @@ use clap::{Parser, error::ErrorKind};
 pub(crate) use file::ConfigFile;
 pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, ServiceFlags};
 use matchspool_scoring::Rules;
-pub(crate) use otlp::Otlp;
+pub(crate) use otlp::{Endpoint as OtlpEndpoint, Otlp};
 pub(crate) use projects::default_key;
 pub(crate) use sinks::OTLP_SINK;
+pub(crate) use traces::TraceSettings;
 
 use crate::{failure::Failure, tls::ClientTls};
 

@@ -34,16 +34,19 @@ pub(crate) struct Endpoint {
     pub(crate) tls: ClientTls,
 }
 
-/// `metrics` or `logs`, and the gRPC service that takes it.
-#[derive(Clone, Copy)]
-struct Signal(&'static str, &'static str);
+/// A kind of data that OTLP carries.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Signal {
+    Metrics,
+    Logs,
+    Traces,
+}
 
 impl Context {
     /// `None` if no signal has anywhere to go.
     pub(crate) fn otlp(&self, flags: &AggregatorFlags) -> Result<Option<Otlp>, Failure> {
-        let flag = flags.otlp.as_deref().map(str::trim).filter(|url| !url.is_empty());
-        let metrics = self.endpoint(Signal("metrics", "metrics.v1.MetricsService"), flag)?;
-        let logs = self.endpoint(Signal("logs", "logs.v1.LogsService"), flag)?;
+        let metrics = self.endpoint(Signal::Metrics, flags.otlp.as_deref())?;
+        let logs = self.endpoint(Signal::Logs, flags.otlp.as_deref())?;
         if metrics.is_none() && logs.is_none() {
             return Ok(None);
         }
@@ -56,18 +59,25 @@ impl Context {
         Ok(Some(Otlp { metrics, logs, interval, patience }))
     }
 
-    fn endpoint(&self, signal: Signal, flag: Option<&str>) -> Result<Option<Endpoint>, Failure> {
+    /// Where `signal` goes, if it is exported. `flag` is the value of `--otlp`.
+    pub(super) fn endpoint(&self, signal: Signal, flag: Option<&str>) -> Result<Option<Endpoint>, Failure> {
+        if !signal.is_on()? {
+            return Ok(None);
+        }
         // The signal's own endpoint is a whole URL, where the others are a base.
         let own = secrets::from_env(&signal.variable("ENDPOINT"))?.map(|url| (signal.variable("ENDPOINT"), url, false));
         let general =
             secrets::from_env(&format!("{PREFIX}_ENDPOINT"))?.map(|url| (format!("{PREFIX}_ENDPOINT"), url, true));
-        let flag = flag.map(|url| ("--otlp".to_owned(), url.to_owned(), true));
-        let Some((source, text, is_base)) = own.or(flag).or(general) else { return Ok(None) };
-        if !signal.is_on()? {
+        let flag = flag.map(str::trim).filter(|url| !url.is_empty()).map(|url| ("--otlp".into(), url.into(), true));
+        let given = own.or(flag).or(general);
+        // Metrics and logs are switched on by giving a URL. Traces have been asked for by name at this point.
+        if given.is_none() && signal != Signal::Traces {
             return Ok(None);
         }
 
         let grpc = signal.option("PROTOCOL", |text| choice(text, "grpc", "http/protobuf"))?.unwrap_or(false);
+        let default_url = if grpc { "http://localhost:4317" } else { "http://localhost:4318" };
+        let (source, text, is_base) = given.unwrap_or_else(|| ("OTLP".into(), default_url.into(), true));
         let insecure = signal.option("INSECURE", values::switch)?.unwrap_or(false);
         let text = match grpc && !text.contains("://") {
             true => format!("{}://{text}", if insecure { "http" } else { "https" }),
@@ -89,8 +99,24 @@ impl Context {
 }
 
 impl Signal {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Metrics => "metrics",
+            Self::Logs => "logs",
+            Self::Traces => "traces",
+        }
+    }
+
+    fn grpc_service(self) -> &'static str {
+        match self {
+            Self::Metrics => "metrics.v1.MetricsService",
+            Self::Logs => "logs.v1.LogsService",
+            Self::Traces => "trace.v1.TraceService",
+        }
+    }
+
     fn variable(self, option: &str) -> String {
-        format!("{PREFIX}_{}_{option}", self.0.to_uppercase())
+        format!("{PREFIX}_{}_{option}", self.name().to_uppercase())
     }
 
     /// The signal's own variable for `option`, else the one for all signals.
@@ -102,17 +128,24 @@ impl Signal {
     fn is_on(self) -> Result<bool, Failure> {
         let names_otlp = |list: &str| Ok(list.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp")));
         let disabled = read("OTEL_SDK_DISABLED", |text| Ok(text.eq_ignore_ascii_case("true")))?;
-        Ok(disabled != Some(true)
-            && read(&format!("OTEL_{}_EXPORTER", self.0.to_uppercase()), names_otlp)? != Some(false))
+        if disabled == Some(true) {
+            return Ok(false);
+        }
+        match read(&format!("OTEL_{}_EXPORTER", self.name().to_uppercase()), names_otlp)? {
+            Some(is_named) => Ok(is_named),
+            // Many backends take only metrics, so a base URL alone does not switch traces on.
+            None if self == Self::Traces => Ok(secrets::from_env(&self.variable("ENDPOINT"))?.is_some()),
+            None => Ok(true),
+        }
     }
 
     fn route(self, url: &Uri, grpc: bool, is_base: bool) -> anyhow::Result<Uri> {
         let path = if grpc {
-            format!("/opentelemetry.proto.collector.{}/Export", self.1)
+            format!("/opentelemetry.proto.collector.{}/Export", self.grpc_service())
         } else if is_base {
             // A backend's manual often gives the URL for metrics, and then that is what people pass.
             let base = url.path().trim_end_matches('/').trim_end_matches("/v1/metrics");
-            format!("{base}/v1/{}{}", self.0, url.query().map(|query| format!("?{query}")).unwrap_or_default())
+            format!("{base}/v1/{}{}", self.name(), url.query().map(|query| format!("?{query}")).unwrap_or_default())
         } else {
             return Ok(url.clone());
         };
@@ -136,8 +169,8 @@ impl Signal {
     }
 }
 
-/// `parse` must not repeat the value, which may be a secret.
-fn read<T>(name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
+/// Reads the variable `name`, or its `_FILE` twin. The error of `parse` must not repeat the value, which may be a secret.
+pub(super) fn read<T>(name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
     secrets::from_env(name)?
         .map(|text| parse(&text))
         .transpose()
@@ -168,7 +201,7 @@ fn headers(text: &str) -> anyhow::Result<HeaderMap> {
     headers.context("a name or a value has a character that a header cannot hold")
 }
 
-fn milliseconds(text: &str) -> anyhow::Result<Duration> {
+pub(super) fn milliseconds(text: &str) -> anyhow::Result<Duration> {
     let count = values::count(text).ok().filter(|count| *count <= MAX_MILLISECONDS);
     count.map(Duration::from_millis).context("expected milliseconds, from 1 up to a day")
 }

@@ -8,8 +8,9 @@ use std::{
 use matchspool_proto::{Backoff, v1::ForwardRequest};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
-use crate::{Shared, Uplink, now_ms};
+use crate::{Shared, Uplink, now_ms, spans};
 
 /// Shipments that are not full start this far apart, since each costs the aggregator a commit.
 const SPACING: Duration = Duration::from_millis(40);
@@ -83,7 +84,9 @@ async fn ship(shared: &Arc<Shared>, uplink: &mut impl Uplink) -> Result<bool, Sh
 
     let batches = shipment.as_mut().map(|shipment| std::mem::take(&mut shipment.batches)).unwrap_or_default();
     let collector = Some(shared.metrics.status(shared.backlog.id(), batches.len()));
-    uplink.forward(ForwardRequest { batches, collector, ..Default::default() }).await.map_err(ShipError::NextHop)?;
+    let span = spans::forward(&batches);
+    let sent = uplink.forward(ForwardRequest { batches, collector, ..Default::default() }).instrument(span.clone());
+    sent.await.inspect_err(|_| spans::mark_failed(&span)).map_err(ShipError::NextHop)?;
 
     let more = shipment.as_ref().is_some_and(|shipment| shipment.more);
     if let Some(shipment) = shipment {

@@ -13,6 +13,7 @@ mod keyring;
 mod metrics;
 mod rate;
 mod receipts;
+mod spans;
 mod uplink;
 
 use std::{
@@ -224,7 +225,8 @@ impl Shared {
                 return Err(matchspool_queue::Error::Closed);
             }
             let observation = self.metrics.begin_commit(&batches);
-            let result = self.backlog.commit(batches);
+            let span = spans::commit(&batches);
+            let result = span.in_scope(|| self.backlog.commit(batches)).inspect_err(|_| spans::mark_failed(&span));
             if !idle {
                 observation.finish(&result);
                 self.stored.notify_one();

@@ -19,6 +19,7 @@ use axum::{
     Json, Router,
     extract::Request,
     http::StatusCode,
+    middleware,
     response::{IntoResponse, Response},
     routing::{any, get, post},
 };
@@ -30,7 +31,7 @@ use self::{
     auth::Complaints,
     parcel::{Parcel, Sources},
 };
-use crate::{Credential, Shared};
+use crate::{Credential, Shared, spans};
 
 /// With bodies of at most 4 MiB, these bound the memory that requests take.
 const MAX_REQUESTS: usize = 256;
@@ -65,6 +66,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         .route("/api/v1/ghosts", any(no_ghosts))
         .route("/index.php/matches", post(matches::post_q3rally_legacy))
         .route("/index.php/ghosts", any(no_ghosts))
+        .route_layer(middleware::from_fn(spans::http_request))
         .route("/openapi.json", get(async || Json(openapi::document())))
         .with_state(Arc::new(Ingest {
             shared,

@@ -5,6 +5,7 @@ mod metrics;
 #[cfg(unix)]
 mod peers;
 mod protocols;
+mod traces;
 mod webhook;
 
 use matchspool_proto::v1::{Crash, MatchReport, Records};
