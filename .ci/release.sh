@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Every way to install the committed tree, each tried outside the checkout. It takes several release builds, so it is
-# run before a release and not by .ci/run.
+# Every way to install the committed tree, each tried outside the checkout. It takes several builds with LTO, so it
+# is run before a release and not by .ci/run.
 #
 # usage: .ci/release.sh [install] [archive] [sdk] [package] [images]    all by default
 source "$(dirname "$0")/install.sh"
@@ -51,7 +51,8 @@ demo_runs() {
 
 check_install() {
   # In the shared target folder, Cargo would take what was built from the checkout for the clone.
-  CARGO_TARGET_DIR=$scratch/target cargo install --locked --git "file://$scratch/clone" --root "$scratch/installed" matchspool
+  CARGO_TARGET_DIR=$scratch/target cargo install --profile dist --locked --git "file://$scratch/clone" \
+    --root "$scratch/installed" matchspool
   demo_runs "$scratch/installed/bin/matchspool"
 }
 

@@ -14,8 +14,8 @@ ARG PREBUILT
 WORKDIR /src
 COPY . .
 RUN set -e; \
-    [ -n "$PREBUILT" ] || cargo build --release --locked --bin matchspool; \
-    install -D "${PREBUILT:-target/release/matchspool}" /out/matchspool; \
+    [ -n "$PREBUILT" ] || cargo build --profile dist --locked --bin matchspool; \
+    install -D "${PREBUILT:-target/dist/matchspool}" /out/matchspool; \
     mkdir -p /out/volume/data; \
     chmod 700 /out/volume/data; \
     rm -rf target

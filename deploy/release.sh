@@ -5,10 +5,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # Apart, or the libraries would get the features that only the binary needs.
-cargo build --release --locked --package matchspool
-cargo build --release --locked --package matchspool-ffi
+cargo build --profile dist --locked --package matchspool
+cargo build --profile dist --locked --package matchspool-ffi
 
-built=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/release
+built=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/dist
 name=$("$built/matchspool" --version | tr ' ' -)-$(rustc --print host-tuple)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

@@ -8,8 +8,8 @@ built=${2:-}
 
 if [ -z "$built" ]; then
   target=${CARGO_TARGET_DIR:-$here/../../target}
-  cargo build --release --locked --manifest-path "$here/Cargo.toml" --target-dir "$target"
-  built=$target/release
+  cargo build --profile dist --locked --manifest-path "$here/Cargo.toml" --target-dir "$target"
+  built=$target/dist
 fi
 
 mkdir -p "$prefix/include" "$prefix/lib/pkgconfig"

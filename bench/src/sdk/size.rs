@@ -10,8 +10,7 @@ use crate::{
     table::{Samples, Target, row},
 };
 
-const FLAGS: &str =
-    "target/release/libmatchspool.a -Iclient-sdk/ffi/include -O2 -s -Wl,--gc-sections -lpthread -ldl -lm";
+const FLAGS: &str = "target/dist/libmatchspool.a -Iclient-sdk/ffi/include -O2 -s -Wl,--gc-sections -lpthread -ldl -lm";
 
 pub fn measure() -> Result<()> {
     let folder = scratch()?;
