@@ -29,7 +29,7 @@ pub(crate) struct ApiFlags {
 
 pub(crate) struct ApiClient {
     client: Client,
-    /// Without a slash at its end.
+    /// The listener's URL, without a slash at its end.
     base: String,
     flag: &'static str,
     authorization: Option<HeaderValue>,

@@ -42,15 +42,20 @@ pub(crate) struct OwnListener {
     url: Option<Uri>,
 }
 
-/// Short questions to one listener.
-pub(crate) struct Line {
+/// A client for short requests to one listener.
+pub(crate) struct ListenerClient {
     pub(crate) url: Uri,
     client: Client,
 }
 
 impl OwnListener {
-    /// A line to what listens on `address`, unless `--url` names another. Each answer may take `timeout`.
-    pub(crate) fn line(&self, address: SocketAddr, timeout: Duration, context: &Context) -> Result<Line, Failure> {
+    /// A client of what listens on `address`, unless `--url` names another. Each answer may take `timeout`.
+    pub(crate) fn client(
+        &self,
+        address: SocketAddr,
+        timeout: Duration,
+        context: &Context,
+    ) -> Result<ListenerClient, Failure> {
         let (url, tls) = match (&self.url, &self.tls_cert) {
             (Some(url), _) => (url.clone(), context.client_tls().config()),
             (None, None) => (format!("http://{}", reachable(address)).parse()?, context.client_tls().config()),
@@ -61,11 +66,11 @@ impl OwnListener {
         }
         let tls = tls.map_err(|error| Failure::usage(format!("{error:#}")))?;
         let client = Client::builder().tls_backend_preconfigured(tls).no_proxy().redirect(Policy::none());
-        Ok(Line { url, client: client.timeout(timeout).build()? })
+        Ok(ListenerClient { url, client: client.timeout(timeout).build()? })
     }
 }
 
-impl Line {
+impl ListenerClient {
     /// The body of a successful answer. Any other is an error that quotes its start.
     pub(crate) async fn ask(&self, method: Method, path: &str, token: Option<&str>) -> anyhow::Result<String> {
         let url = format!("{}{path}", self.url.to_string().trim_end_matches('/'));

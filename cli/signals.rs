@@ -66,7 +66,7 @@ mod os {
         }
     }
 
-    /// There is no such signal here.
+    /// Does nothing, since this platform has no SIGHUP.
     pub(crate) fn on_hangup(_: impl Fn() + Send + 'static) -> std::io::Result<()> {
         Ok(())
     }

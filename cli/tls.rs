@@ -67,7 +67,7 @@ impl ServerTls {
         Ok(Self { identity, client_ca, loaded: Mutex::new(loaded) })
     }
 
-    /// With the files as they are now, or as they last made sense: a renewal writes two files, one after the other.
+    /// An acceptor for the files as they are now, or as they last were valid: a renewal writes them one at a time.
     pub(crate) fn acceptor(&self) -> TlsAcceptor {
         let mut loaded = self.loaded.lock();
         if loaded.checked.elapsed() >= RECHECK_INTERVAL {
@@ -145,7 +145,7 @@ impl ClientTls {
 
 /// Chooses the cryptography of every HTTP client in the process.
 pub(crate) fn install_provider() {
-    // It fails only if one is installed already.
+    // `install_default` fails only if a provider is installed already.
     let _ = provider().install_default();
 }
 

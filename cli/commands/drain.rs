@@ -42,7 +42,7 @@ struct Progress {
 
 impl Drain {
     pub(super) async fn run(self, context: &Context) -> Result<(), Failure> {
-        let collector = self.listener.line(self.listener.http_listen, ANSWER_TIME, context)?;
+        let collector = self.listener.client(self.listener.http_listen, ANSWER_TIME, context)?;
         context.check_encrypted(&collector.url)?;
         let token = secrets::key_from_env(ADMIN_TOKEN)?;
         let token = token.ok_or_else(|| Failure::usage(format!("set {ADMIN_TOKEN} to the collector's")))?;

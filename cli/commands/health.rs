@@ -45,7 +45,7 @@ impl Health {
             Service::Aggregator => self.api_listen,
         };
         let (path, verdict) = if self.live { ("/healthz", "alive") } else { ("/readyz", "ready") };
-        self.listener.line(address, TIMEOUT, context)?.ask(Method::GET, path, None).await?;
+        self.listener.client(address, TIMEOUT, context)?.ask(Method::GET, path, None).await?;
         print(verdict)
     }
 }

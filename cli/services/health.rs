@@ -62,7 +62,7 @@ pub(super) fn with_grpc_health(routes: Routes, name: &'static str, trouble: impl
 }
 
 async fn metrics(registry: SharedRegistry) -> Result<impl IntoResponse, StatusCode> {
-    // Some metrics are read from a store.
+    // Encoding can block, since some metrics are read from a store.
     let encoded = tokio::task::spawn_blocking(move || {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry.lock()).map(|()| text)

@@ -118,26 +118,27 @@ async fn open(
     routes: Router,
     stop: CancellationToken,
 ) {
-    // Without it an ack is merely late.
+    // If `TCP_NODELAY` cannot be set, acks are only a little late, so the connection goes on.
     let _ = socket.set_nodelay(true);
     // Boxed, so that a connection pays only for the branch that it takes.
     match tls {
-        None => Box::pin(converse(socket, peer, routes, stop)).await,
+        None => Box::pin(serve_connection(socket, peer, routes, stop)).await,
         Some(tls) => match timeout(HANDSHAKE_TIME, Box::pin(tls.acceptor().accept(socket))).await {
-            Ok(Ok(stream)) => Box::pin(converse(stream, peer, routes, stop)).await,
+            Ok(Ok(stream)) => Box::pin(serve_connection(stream, peer, routes, stop)).await,
             Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
             Err(_) => tracing::debug!(%peer, "a TLS handshake timed out"),
         },
     }
 }
 
-async fn converse(
+async fn serve_connection(
     io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     peer: SocketAddr,
     routes: Router,
     stop: CancellationToken,
 ) {
-    // It counts the requests so far, and each one holds a reference until its response has been sent.
+    // The value counts the requests so far. Each request holds a reference until its response has been sent, so the
+    // number of references tells whether any is open.
     let requests = Arc::new(AtomicU64::new(0));
     let weak = Arc::downgrade(&requests);
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {

@@ -16,7 +16,7 @@ use crate::{
     settings::{
         projects::{self, ProjectEntry},
         read_text,
-        section::{Section, Source, beside},
+        section::{Section, Source, relative_to_config},
         sinks, values,
     },
 };
@@ -24,12 +24,12 @@ use crate::{
 #[derive(Debug, Default)]
 pub(crate) struct ConfigFile {
     pub(crate) path: Option<PathBuf>,
-    /// By the flag's long name.
+    /// The values that the file gives to flags, by each flag's long name.
     flags: BTreeMap<String, Vec<String>>,
     pub(super) projects: Vec<ProjectEntry>,
     pub(crate) retention: Retention,
     pub(super) sinks: Vec<Sink>,
-    /// Only `check` goes on with a file that has any.
+    /// What is wrong in the file. Only `check` goes on when there is something.
     pub(crate) mistakes: Vec<String>,
 }
 
@@ -103,7 +103,7 @@ fn read_flag(arg: &Arg, text: &str, path: &Path) -> anyhow::Result<String> {
     }
     let parser = arg.get_value_parser().clone();
     if parser.type_id() == clap::builder::ValueParser::path_buf().type_id() && !text.is_empty() {
-        return Ok(beside(path, text).to_string_lossy().into_owned());
+        return Ok(relative_to_config(path, text).to_string_lossy().into_owned());
     }
     let alone = Arg::new("value").value_parser(parser).ignore_case(arg.is_ignore_case_set());
     match Command::new("").arg(alone).try_get_matches_from(["", "--", text]) {

@@ -73,7 +73,7 @@ impl Context {
         Err(Failure::usage(format!("{host} would be sent plain text: use https, or pass --allow-plaintext")))
     }
 
-    /// The same for the listener that `--{name}-listen` sets.
+    /// Refuses plain text from other machines on the listener that `--{name}-listen` sets, unless that is allowed.
     pub(crate) fn check_listener(
         &self,
         name: &str,
@@ -102,7 +102,7 @@ pub(crate) fn load_rules(path: Option<&Path>) -> Result<Rules, Failure> {
     })
 }
 
-/// A file as people save it: with or without a byte order mark, in UTF-8 or UTF-16.
+/// Reads a file as people save it: with or without a byte order mark, in UTF-8 or UTF-16.
 fn read_text(path: &Path) -> anyhow::Result<String> {
     let bytes = std::fs::read(path).map_err(|error| anyhow!("cannot read {}: {error}", path.display()))?;
     Ok(matchspool_scoring::text::decode(&bytes).into_owned())

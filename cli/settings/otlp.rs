@@ -169,7 +169,7 @@ impl Signal {
     }
 }
 
-/// Reads the variable `name`, or its `_FILE` twin. The error of `parse` must not repeat the value, which may be a secret.
+/// Reads the variable `name`, or its `_FILE` twin. An error of `parse` must not repeat the value: it may be a secret.
 pub(super) fn read<T>(name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
     secrets::from_env(name)?
         .map(|text| parse(&text))

@@ -87,7 +87,9 @@ impl<'a> Section<'a> {
         };
         let mut given: Vec<String> = [
             self.value(key, |secret| checked(secret.to_owned())),
-            self.value(&format!("{key}_file"), |path| secrets::from_file(&beside(source.path, path)).and_then(checked)),
+            self.value(&format!("{key}_file"), |path| {
+                secrets::from_file(&relative_to_config(source.path, path)).and_then(checked)
+            }),
             self.value(&format!("{key}_env"), |name| from_variable(name).and_then(checked)),
         ]
         .into_iter()
@@ -179,7 +181,7 @@ pub(crate) fn suggestion<'a>(unknown: &str, known: impl IntoIterator<Item = &'a 
 }
 
 /// A path in the config file counts from the file's own folder.
-pub(crate) fn beside(config: &Path, path: &str) -> PathBuf {
+pub(crate) fn relative_to_config(config: &Path, path: &str) -> PathBuf {
     config.parent().unwrap_or(Path::new("")).join(path)
 }
 

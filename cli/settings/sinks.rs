@@ -48,7 +48,7 @@ impl Context {
     }
 }
 
-/// They are named by their place and not by their URL, so that correcting a URL keeps what waits for it.
+/// These sinks are named by position and not by URL, so that correcting a URL keeps the items that wait for it.
 fn flag_webhooks(urls: &[String]) -> Result<Vec<Sink>, Failure> {
     let mut sinks = Vec::new();
     for (number, url) in (1..).zip(urls.iter().filter(|url| !url.trim().is_empty())) {

@@ -48,7 +48,7 @@ pub(super) struct Contestant {
     pub(super) player: Player,
     /// Empty in a mode without teams.
     pub(super) team: &'static str,
-    /// From 1 down to about a half.
+    /// How well the player plays, from 1 down to about a half.
     pub(super) skill: f64,
     pub(super) fighter: arena::Fighter,
     pub(super) driver: race::Driver,
@@ -120,7 +120,7 @@ impl Game {
         recorder.end_match(self.handle);
     }
 
-    /// How often something happens now that is `expected` to happen so often on average.
+    /// Rounds `expected` up or down at random, so that the results average out to it.
     pub(super) fn times(&mut self, expected: f64) -> u32 {
         (expected + self.random.f64()) as u32
     }

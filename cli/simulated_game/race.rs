@@ -12,7 +12,7 @@ pub(super) const LAPS: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Driver {
-    /// In laps.
+    /// The distance driven, in laps.
     distance: f64,
     /// When each lap was completed.
     laps: Vec<Duration>,

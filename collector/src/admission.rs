@@ -15,9 +15,9 @@ use crate::{Credential, receipts::Claim};
 pub enum Admission {
     /// Store it, then ack.
     Accept(Admitted),
-    /// It will never do. Where its header could be read, store this tombstone before saying so.
+    /// The batch can never be taken. If its header could be read, store this tombstone before saying so.
     Refuse(BatchError, Option<Admitted>),
-    /// Not now.
+    /// The batch cannot be taken now, but may be later.
     Retry(Retry),
     /// It was not signed with the key that the stream names.
     BadSignature,
@@ -45,7 +45,7 @@ pub enum Retry {
     /// The key is over its rate.
     #[error("the key is over its rate limit")]
     OverRate {
-        /// When it will no longer be.
+        /// How long until the key is within its rate again.
         wait_ms: u32,
     },
     /// The project has used its share of the disk quota.
@@ -67,7 +67,7 @@ pub fn admit(credential: &Credential, request: StreamRequest, now_ms: i64) -> Ad
     }
     let header = match batch.read_header() {
         Ok(header) => header,
-        // An upgrade of this collector will make sense of it, so the sender should not throw it away.
+        // A newer collector will be able to read this batch, so the sender should not throw it away.
         Err(error @ BatchError::NewerFormat(_)) => return Admission::Retry(Retry::Unavailable(error.to_string())),
         Err(error) => return Admission::Refuse(error, None),
     };

@@ -19,10 +19,10 @@ pub const FORMAT: Format = Format { name: "collector queue", version: 1 };
 const CURSOR: &str = "aggregator";
 const IDENTITY: Table<String> = Table::new("identity");
 
-/// What one shipment aims at. It can run over by a batch, and so stays under the link's limit.
+/// The size that a shipment aims at. It can run over by one batch, which still keeps it under the link's limit.
 const SHIPMENT_BYTES: usize = 2 << 20;
 
-/// What a project gets of a shipment at least, however many there are.
+/// The smallest share of a shipment that a project gets, however many projects there are.
 const MIN_SHARE_BYTES: usize = 64 << 10;
 
 /// The batches that are acked and not yet known to have reached the aggregator.

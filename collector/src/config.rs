@@ -48,10 +48,10 @@ pub struct ApiKey {
 /// Which signatures a key's HTTP requests need.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum HttpSignature {
-    /// Of the body, or of timestamp and body.
+    /// A signature of the body, or of the timestamp and the body.
     #[default]
     Body,
-    /// Of timestamp and body.
+    /// Only a signature of the timestamp and the body.
     Timestamped,
     /// No signature and no timestamp.
     None,

@@ -72,7 +72,7 @@ pub(crate) async fn run(shared: Arc<Shared>, mut uplink: impl Uplink, stop: Canc
     }
 }
 
-/// Makes one attempt, and says whether more is waiting.
+/// Makes one attempt to forward, and returns whether more batches are waiting.
 async fn ship(shared: &Arc<Shared>, uplink: &mut impl Uplink) -> Result<bool, ShipError> {
     let reader = shared.clone();
     let read = tokio::task::spawn_blocking(move || {

@@ -10,12 +10,12 @@ const KEPT_MS: i64 = 24 * 3_600_000;
 const MAX_BODIES: usize = 8;
 
 /// How many receipts one transaction expires.
-const SWEEP: usize = 10_000;
+const MAX_EXPIRED_AT_ONCE: usize = 10_000;
 
-/// By project and match id.
+/// The receipts, by project and match id.
 const RECEIPTS: Table<Receipt> = Table::new("receipts");
 
-/// The same keys, behind the time at which each was first written.
+/// The keys of [`RECEIPTS`], each after the time at which it was first written, so that the oldest come first.
 const BY_AGE: Table<()> = Table::new("receipts_by_age");
 
 #[derive(Clone, PartialEq, prost::Message)]
@@ -25,10 +25,10 @@ pub(crate) struct Receipt {
     /// The hashes of the bodies taken under this id, oldest first.
     #[prost(string, repeated, tag = "2")]
     pub(crate) digests: Vec<String>,
-    /// The warnings that the first of them earned, as JSON.
+    /// The warnings that the first body earned, as JSON.
     #[prost(string, tag = "3")]
     pub(crate) warnings: String,
-    /// The latest of them has been forwarded once the project's log is acked up to here.
+    /// The latest body has been forwarded once the project's log is acked up to here.
     #[prost(uint64, tag = "4")]
     pub(crate) log_end: u64,
 }
@@ -70,7 +70,7 @@ pub(crate) fn record(txn: &WriteTxn<'_>, project: &str, claim: Claim, max_bytes:
 /// Removes receipts that are over a day old. With none to remove, it writes nothing.
 pub(crate) fn expire(store: &Store, now_ms: i64) -> Result<()> {
     let old = KeyRange::all().before(Key::default().signed(now_ms.saturating_sub(KEPT_MS)));
-    let expired = store.read(|txn| BY_AGE.list(txn, &old, SWEEP))?;
+    let expired = store.read(|txn| BY_AGE.list(txn, &old, MAX_EXPIRED_AT_ONCE))?;
     if expired.is_empty() {
         return Ok(());
     }

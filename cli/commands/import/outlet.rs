@@ -25,11 +25,11 @@ impl Outlet {
         match output {
             Output::Match(report) => {
                 let json = report.to_json();
-                self.insist(|| self.telemetry.send_report(&String::from_utf8_lossy(&json)))
+                self.send_when_there_is_room(|| self.telemetry.send_report(&String::from_utf8_lossy(&json)))
             }
             Output::Kill(kill) => {
                 let event = event(kill);
-                self.insist(|| self.telemetry.send_event(&event))
+                self.send_when_there_is_room(|| self.telemetry.send_event(&event))
             }
             _ => Ok(()),
         }
@@ -56,7 +56,8 @@ impl Outlet {
         }
     }
 
-    fn insist(&self, send: impl Fn() -> Result<(), SendError>) -> Result<()> {
+    /// Calls `send` until the SDK has room for what it sends.
+    fn send_when_there_is_room(&self, send: impl Fn() -> Result<(), SendError>) -> Result<()> {
         loop {
             match send() {
                 Err(SendError::Full) => self.flush()?,

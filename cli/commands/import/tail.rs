@@ -50,7 +50,7 @@ impl Tail {
     }
 
     pub(super) fn step(&mut self) -> io::Result<Step> {
-        // Looked at first: once its successor has been written to, the file in hand is known to be finished.
+        // The path is checked before the read: if a newer file has data already, the open one can grow no more.
         let successor = File::open(&self.path).ok().filter(|file| length(file) > 0);
 
         if !self.place.is_in(&self.file) {

@@ -71,7 +71,7 @@ impl Load {
         for number in 0..self.streams {
             let records = self.records / self.streams + u64::from(number < self.records % self.streams);
             let source = events::Source::new(secrets::random()?, number);
-            // Servers are not in step with each other.
+            // The streams start at different times, as real servers do.
             let start = started + plan.interval.unwrap_or_default().mul_f64(number as f64 / self.streams as f64);
             let channel = tls.channel(&self.endpoint).map_err(|error| Failure::usage(format!("{error:#}")))?;
             streams.spawn(stream::run(plan.clone(), channel, source, records, start));

@@ -31,7 +31,7 @@ pub(super) struct Plan {
 
 #[derive(Default)]
 pub(super) struct Totals {
-    /// Of the messages sent, with gRPC's framing.
+    /// The size of the messages sent, with gRPC's framing.
     pub(super) bytes: u64,
     pub(super) reconnects: u64,
     pub(super) ack_seconds: FrameHistogram,
@@ -111,7 +111,7 @@ impl Stream {
 
     /// Returns when all is acked, the collector ends the stream, or it is time to give up.
     async fn connect_and_send(&mut self, mut client: IngestServiceClient<Channel>) -> Result<(), Status> {
-        // The window bounds it.
+        // The channel needs no bound of its own, since at most `window` batches are in flight.
         let (sender, receiver) = mpsc::unbounded_channel();
         let mut request = Request::new(UnboundedReceiverStream::new(receiver));
         let key_id = self.plan.key.id().parse().map_err(|_| Status::invalid_argument("the key has no id"))?;

@@ -38,7 +38,7 @@ pub(super) fn run(mut game: Command, exit: Exit) -> io::Result<(Exit, u8)> {
             // A terminal signals the game as well, and a second Ctrl-C often means "skip the clean-up".
             let reached_it_too = info.si_code == FROM_KERNEL && matches!(number, SIGINT | SIGQUIT | SIGWINCH);
             if !reached_it_too {
-                // SAFETY: it takes only numbers. The game is not reaped yet, so the id is still its own.
+                // SAFETY: `kill` takes no pointers. The game is not reaped yet, so the id is still its own.
                 unsafe { libc::kill(pid, number) };
             }
         }

@@ -44,7 +44,7 @@ impl Tail {
         let _ = self.ended.recv_timeout(LAST_WORDS_TIME);
         let kept = self.kept.lock();
         let text = String::from_utf8_lossy(&kept);
-        // The start of a full tail may be the middle of an address, which would not be known for one.
+        // A full tail may start in the middle of an address, which `redact` would miss, so its first word goes.
         let whole =
             text.split_once(char::is_whitespace).filter(|_| kept.len() == TAIL_BYTES).map_or(&*text, |(_, rest)| rest);
         redact(whole)
@@ -68,7 +68,7 @@ fn redact(text: &str) -> String {
     let mut redacted = String::with_capacity(text.len());
     for piece in text.split_inclusive(|letter| !in_word(letter)) {
         let word = piece.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
-        // It may follow a label, as in `ip:203.0.113.7`.
+        // The private part may follow a label, as in `ip:203.0.113.7`.
         let labels = word.match_indices([':', '-']).map(|(end, _)| end + 1).filter(|&at| !word[at..].starts_with(':'));
         let start = [0].into_iter().chain(labels).find(|&at| is_private(&word[at..]));
         match start {

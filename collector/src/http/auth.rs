@@ -22,8 +22,8 @@ use crate::{Credential, HttpSignature, Keyring};
 const TIMESTAMP: &str = "X-Q3R-Timestamp";
 const SIGNATURE: &str = "X-Q3R-Signature";
 
-/// Anyone can fail to authenticate, so they must not be able to fill the log.
-const COMPLAINT_INTERVAL_MS: i64 = 10_000;
+/// Failures to authenticate are logged at most this often, or anyone could fill the log.
+const LOG_INTERVAL_MS: i64 = 10_000;
 
 /// Finds the bearer key, and checks where it is used from.
 pub(super) fn identify(keyring: &Keyring, parts: &Parts) -> Result<Arc<Credential>, Rejection> {
@@ -70,21 +70,21 @@ pub(super) fn verify(credential: &Credential, headers: &HeaderMap, body: &[u8], 
     }
 }
 
-/// Logs failures to authenticate, now and then.
+/// Logs failures to authenticate, at a bounded rate. Each field is the time of the last such line.
 #[derive(Default)]
-pub(super) struct Complaints {
+pub(super) struct AuthFailureLog {
     of_anyone_ms: AtomicI64,
     of_q3rally_ms: AtomicI64,
 }
 
-impl Complaints {
+impl AuthFailureLog {
     pub(super) fn note(&self, parts: &Parts, rejection: &Rejection) {
-        // Its reporter never signs, and can be pointed at `/v1/matches` too.
+        // Q3Rally's reporter never signs, and can be pointed at `/v1/matches` too.
         let may_be_q3rally = parts.uri.path().ends_with("/matches") && !parts.headers.contains_key(SIGNATURE);
 
         let last = if may_be_q3rally { &self.of_q3rally_ms } else { &self.of_anyone_ms };
         let now_ms = crate::now_ms();
-        let due = |last: i64| (now_ms.saturating_sub(last).abs() >= COMPLAINT_INTERVAL_MS).then_some(now_ms);
+        let due = |last: i64| (now_ms.saturating_sub(last).abs() >= LOG_INTERVAL_MS).then_some(now_ms);
         if last.fetch_update(Ordering::Relaxed, Ordering::Relaxed, due).is_err() {
             return;
         }

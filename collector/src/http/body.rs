@@ -26,7 +26,7 @@ pub(super) async fn read(body: Body) -> Result<Vec<u8>, Rejection> {
     let reading = async {
         let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
         while let Some(chunk) = chunks.next().await {
-            // The sender may well have the rest, and Q3Rally would delete it on a 400.
+            // A 408 asks the sender to try again, where a 400 would make Q3Rally delete the match.
             let chunk = chunk.map_err(|_| Rejection::new(StatusCode::REQUEST_TIMEOUT, "the body broke off"))?;
             if bytes.len() + chunk.len() > MAX_BYTES {
                 drain(chunks).await;

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{answer::Rejection, parcel};
 
-/// A refusal lists this many errors.
+/// A refusal lists at most this many errors.
 const MAX_ERRORS: usize = 1024;
 
 /// The mistakes found in one body.
@@ -32,7 +32,7 @@ pub(super) fn object(body: &[u8]) -> Result<Map<String, Value>, Rejection> {
 }
 
 impl Mistakes {
-    pub(super) fn of<'a>(&'a self, object: &'a Map<String, Value>) -> Fields<'a> {
+    pub(super) fn fields_of<'a>(&'a self, object: &'a Map<String, Value>) -> Fields<'a> {
         Fields { object, prefix: String::new(), mistakes: self }
     }
 
@@ -43,7 +43,7 @@ impl Mistakes {
         }
     }
 
-    pub(super) fn verdict(&self) -> Result<(), Rejection> {
+    pub(super) fn reject_if_any(&self) -> Result<(), Rejection> {
         let errors = self.0.take();
         if errors.is_empty() { Ok(()) } else { Err(Rejection::invalid(errors)) }
     }

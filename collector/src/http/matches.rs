@@ -42,7 +42,11 @@ struct Submission {
     path = "/v1/matches",
     operation_id = "postMatch",
     params(headers::Signed),
-    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    request_body(
+        content = bodies::Report,
+        description = bodies::DESCRIPTION,
+        example = json!(bodies::example_report()),
+    ),
     responses(responses::OfAnyPost, (status = 429, response = responses::OverRate)),
 )]
 pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
@@ -55,7 +59,11 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
     path = "/api/v1/matches",
     operation_id = "postQ3RallyMatch",
     params(headers::Signed),
-    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    request_body(
+        content = bodies::Report,
+        description = bodies::DESCRIPTION,
+        example = json!(bodies::example_report()),
+    ),
     responses(responses::OfAnyPost),
 )]
 pub(super) async fn post_q3rally(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
@@ -68,7 +76,11 @@ pub(super) async fn post_q3rally(State(ingest): State<Arc<Ingest>>, request: Req
     path = "/index.php/matches",
     operation_id = "postQ3RallyLegacyMatch",
     params(headers::Signed),
-    request_body(content = bodies::Report, description = bodies::DESCRIPTION, example = json!(bodies::example_report())),
+    request_body(
+        content = bodies::Report,
+        description = bodies::DESCRIPTION,
+        example = json!(bodies::example_report()),
+    ),
     responses(responses::OfAnyPost),
 )]
 pub(super) async fn post_q3rally_legacy(State(ingest): State<Arc<Ingest>>, request: Request) -> Response {
@@ -157,7 +169,7 @@ fn read(body: &[u8], privacy: &Privacy, rules: &Rules) -> Result<Submission, Rej
     let report = Report::parse(body, privacy).map_err(|error| Rejection::invalid(error.errors().to_vec()))?;
     let json = String::from_utf8(report.to_json()).map_err(|error| Rejection::unreadable(error.to_string()))?;
 
-    // Of the canonical form, so that a sender that reorders its keys or compresses differently still just repeats.
+    // The digest is of the canonical form, so a report with its keys in another order still counts as a repeat.
     let digest = parcel::digest(json.as_bytes());
     let warnings = rules.warnings(&report);
     let claim = Claim {

@@ -28,7 +28,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use self::{
     answer::{Answer, Rejection},
-    auth::Complaints,
+    auth::AuthFailureLog,
     parcel::{Parcel, Sources},
 };
 use crate::{Credential, Shared, spans};
@@ -41,12 +41,12 @@ const MAX_PARSERS: usize = 4;
 struct Ingest {
     shared: Arc<Shared>,
     sources: Sources,
-    complaints: Complaints,
+    auth_failures: AuthFailureLog,
     requests: Arc<Semaphore>,
     parsers: Arc<Semaphore>,
 }
 
-/// A place among the requests of its project, and among all.
+/// A request's two permits: one of its project's, and one of the whole collector's.
 type Slot = (OwnedSemaphorePermit, OwnedSemaphorePermit);
 
 /// Reads one route's body.
@@ -71,7 +71,7 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
         .with_state(Arc::new(Ingest {
             shared,
             sources: Sources::default(),
-            complaints: Complaints::default(),
+            auth_failures: AuthFailureLog::default(),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
             parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
         }))
@@ -108,9 +108,9 @@ impl Ingest {
         parse: impl FnOnce(&[u8], &Privacy) -> Result<T, Rejection> + Send + 'static,
     ) -> Result<(Arc<Credential>, Slot, T), Rejection> {
         let (parts, body) = request.into_parts();
-        let complain = |rejection: &Rejection| self.complaints.note(&parts, rejection);
+        let log_failure = |rejection: &Rejection| self.auth_failures.note(&parts, rejection);
 
-        let credential = match auth::identify(&self.shared.keyring(), &parts).inspect_err(complain) {
+        let credential = match auth::identify(&self.shared.keyring(), &parts).inspect_err(log_failure) {
             Ok(credential) => credential,
             Err(rejection) => {
                 body::discard(body).await;
@@ -119,7 +119,7 @@ impl Ingest {
         };
         let slot = self.slot(&credential)?;
         let sent = body::read(body).await?;
-        auth::verify(&credential, &parts.headers, &sent, crate::now_ms()).inspect_err(complain)?;
+        auth::verify(&credential, &parts.headers, &sent, crate::now_ms()).inspect_err(log_failure)?;
 
         let project = &credential.project;
         let privacy = Privacy::new(&project.namespace).drop_display_names(project.drop_display_names);

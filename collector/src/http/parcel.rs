@@ -23,7 +23,7 @@ pub(super) struct Parcel {
     pub(super) records: Records,
     /// Lets the aggregator know a retry, which may have come through another collector.
     pub(super) item_key: String,
-    /// For the answer.
+    /// The match that the answer names, if any.
     pub(super) match_id: Option<String>,
     pub(super) warnings: Vec<Warning>,
 }
@@ -48,7 +48,7 @@ impl Ingest {
         let (mut batch, header) = self.blocking(move || seal(parcel, fingerprint, now_ms)).await??;
         self.shared.check_admission(credential, header.record_count(), now_ms)?;
 
-        // Numbered last of all, so that a refusal leaves no gap in the sequence.
+        // The batch is numbered last of all, so that a refusal leaves no gap in the sequence.
         if !is_own_source {
             (batch.source, batch.sequence) = self.sources.next(&credential.project.name);
         }

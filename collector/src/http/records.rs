@@ -42,18 +42,18 @@ pub(super) async fn post(State(ingest): State<Arc<Ingest>>, request: Request) ->
 
 fn parse(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     let (mut object, mistakes) = (fields::object(body)?, Mistakes::default());
-    let server = mistakes.of(&object).server();
+    let server = mistakes.fields_of(&object).server();
     object.remove("server");
 
     let mut records = decode(object, &mistakes);
-    mistakes.verdict()?;
+    mistakes.reject_if_any()?;
     if records.counts().is_empty() {
         return Err(Rejection::unreadable("the body holds no records"));
     }
 
     check(&records, &mistakes);
     hash_reports(&mut records, privacy, &mistakes);
-    mistakes.verdict()?;
+    mistakes.reject_if_any()?;
     hash_blocks(&mut records, privacy);
     hash_records(&mut records, privacy);
 
@@ -96,7 +96,7 @@ fn decode(object: Map<String, Value>, mistakes: &Mistakes) -> Records {
     Records::default()
 }
 
-/// What the aggregator would drop, a sender should hear of now.
+/// Notes the records that the aggregator would drop, while their sender can still be told.
 fn check(records: &Records, mistakes: &Mistakes) {
     let each = |list: &str, detail: &str, faults: Vec<bool>| {
         for (index, _) in faults.into_iter().enumerate().filter(|(_, is_faulty)| *is_faulty) {
@@ -150,7 +150,7 @@ fn hash_reports(records: &mut Records, privacy: &Privacy, mistakes: &Mistakes) {
     }
 }
 
-/// The entry itself is replaced, so that no raw id stays behind in the dictionary.
+/// Hashes the ids in event blocks. Each dictionary entry is replaced in place, so that no raw id stays behind.
 fn hash_blocks(records: &mut Records, privacy: &Privacy) {
     let mut uses = BTreeSet::new();
     for block in &records.event_blocks {

@@ -64,7 +64,7 @@ pub(super) async fn post_encounter(State(ingest): State<Arc<Ingest>>, request: R
 /// Two pings with the same body are two heartbeats, so a ping has no item key.
 fn parse_ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
     let (object, mistakes) = (fields::object(body)?, Mistakes::default());
-    let fields = mistakes.of(&object);
+    let fields = mistakes.fields_of(&object);
     fields.require(&["server"]);
 
     let (server, match_id) = (fields.server(), fields.text("matchId"));
@@ -80,7 +80,7 @@ fn parse_ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
         frame_time,
         ..Heartbeat::default()
     };
-    mistakes.verdict()?;
+    mistakes.reject_if_any()?;
 
     let records = Records { heartbeats: vec![heartbeat], ..Records::default() };
     Ok(Parcel { server, records, match_id, ..Parcel::default() })
@@ -88,7 +88,7 @@ fn parse_ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
 
 fn parse_encounter(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     let (object, mistakes) = (fields::object(body)?, Mistakes::default());
-    let fields = mistakes.of(&object);
+    let fields = mistakes.fields_of(&object);
     fields.require(&["session", "enemy_type", "outcome"]);
 
     let outcome = fields.text("outcome").map(|outcome| outcome.to_ascii_lowercase());
@@ -117,7 +117,7 @@ fn parse_encounter(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> 
 
     let mut server = fields.server();
     server.build = fields.text("build").unwrap_or(server.build);
-    mistakes.verdict()?;
+    mistakes.reject_if_any()?;
 
     let records = Records { encounters: vec![encounter], ..Records::default() };
     Ok(Parcel { server, records, item_key: format!("encounter:{}", parcel::digest(body)), ..Parcel::default() })
