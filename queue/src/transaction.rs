@@ -129,6 +129,11 @@ impl<'a> WriteTxn<'a> {
         self.usage.borrow().bytes(table)
     }
 
+    /// The part of the file that all tables take, this transaction's changes included.
+    pub fn footprint(&self) -> u64 {
+        self.usage.borrow().total_footprint()
+    }
+
     /// The size of every table, this transaction's changes included.
     pub fn usage(&self) -> Usage {
         self.usage.borrow().clone()

@@ -40,6 +40,11 @@ impl Usage {
         self.footprints.get(table).copied().unwrap_or(0)
     }
 
+    /// The part of the file that all tables take.
+    pub fn total_footprint(&self) -> u64 {
+        self.footprints.values().sum()
+    }
+
     /// The names of the tables that have rows.
     pub fn tables(&self) -> impl Iterator<Item = &str> {
         self.bytes.keys().map(String::as_str)

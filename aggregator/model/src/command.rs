@@ -122,6 +122,23 @@ pub struct MatchName {
     pub match_id: String,
 }
 
+/// What has come of an open match.
+#[derive(Debug)]
+pub struct MatchRecords {
+    /// The match.
+    pub name: MatchName,
+    /// That of its latest batch.
+    pub origin: Origin,
+    /// Each an encoded `MatchRecord`, in any order.
+    pub records: Vec<Bytes>,
+    /// How many records have come. `records` has fewer if some were damaged or given up.
+    pub count: u64,
+    /// Whether its end has come, and every record before that.
+    pub has_all: bool,
+    /// How many erasures there had been when the records were read.
+    pub erasures: u64,
+}
+
 /// The outcome of scoring an open match. It was worked out outside any transaction, so it says what it was worked out
 /// from, and is void if that has changed.
 #[derive(Clone, PartialEq, Message)]
@@ -210,7 +227,7 @@ pub enum Job {
     Rollup = 3,
     /// Removes the servers, builds, crash groups and encounter statistics that nothing has touched for long.
     Summaries = 4,
-    /// Removes the steps of players' histories that have outlived their matches.
+    /// Removes the steps of players' histories whose matches an earlier release removed without them.
     History = 5,
     /// Gives up, in a full store, the records that incomplete matches keep for a later revision.
     ClosedMatches = 6,
@@ -398,6 +415,20 @@ impl Memory {
 }
 
 impl Job {
+    /// Its name in the API and in traces.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Upgrade => "upgrade",
+            Self::Erasure => "erasure",
+            Self::Retention => "retention",
+            Self::Rollup => "rollup",
+            Self::Summaries => "summaries",
+            Self::History => "history",
+            Self::ClosedMatches => "closed_matches",
+            Self::Outboxes => "outboxes",
+        }
+    }
+
     /// Every job.
     pub const ALL: [Self; 8] = [
         Self::Upgrade,

@@ -2,30 +2,12 @@
 
 use bytes::Bytes;
 use matchspool_model::{
-    Origin,
-    command::{CloseMatch, Closing, Command, MatchName},
+    command::{CloseMatch, Closing, Command, MatchRecords},
     documents::DeadReason,
 };
 use matchspool_proto::v1::DropReason;
 
 use crate::{assembly, documents::dead_batch, matches::Circumstances, settings::Preparer};
-
-/// What has come of an open match.
-#[derive(Debug)]
-pub struct MatchRecords {
-    /// The match.
-    pub name: MatchName,
-    /// That of its latest batch.
-    pub origin: Origin,
-    /// Each an encoded `MatchRecord`, in any order.
-    pub records: Vec<Bytes>,
-    /// How many records have come. `records` has fewer if some were damaged or given up.
-    pub count: u64,
-    /// Whether its end has come, and every record before that.
-    pub has_all: bool,
-    /// How many erasures there had been when the records were read.
-    pub erasures: u64,
-}
 
 impl Preparer {
     /// The command that closes a match with the scores that its records come to.

@@ -15,7 +15,6 @@ mod settings;
 mod vetting;
 
 pub use arrival::Arrival;
-pub use closing::MatchRecords;
 pub use documents::pack_dead_batch;
 pub use scored::read_scored_match;
 pub use settings::{Abilities, Preparer, ProjectSettings};

@@ -1,0 +1,1 @@
+//! Delivers items to sinks, and the aggregator's metrics to OTLP and Prometheus.

@@ -1,0 +1,315 @@
+//! The commit: one transaction that applies commands, in order, until its budget is spent.
+//!
+//! An entry may take several commits. For an entry of a cluster's log, the position says how far it has got, so every
+//! command is applied once wherever a replica stops.
+
+use std::{collections::VecDeque, sync::Arc};
+
+use matchspool_model::{
+    Item, Origin,
+    command::{Closing, Command, Dispose, Entry, Ingest, Job},
+};
+use matchspool_queue::{DiskSpace, Read, Result, Store, WriteTxn};
+
+use crate::{
+    context::Context,
+    erasures::{self, Erasures, PendingErasure},
+    forgetting,
+    intake::{
+        open_matches,
+        stage::{Accepted, Intake},
+        upkeep,
+    },
+    jobs,
+    ledger::Tally,
+    outbox::{self, dead_letters, settling, sharing},
+    position::Position,
+    results::stage::{Results, set_aside},
+    settings::Settings,
+};
+
+/// For each unit of work that storing took, so many may go into removing old data in the same transaction.
+const UPKEEP_PER_WORK: u64 = 2;
+
+/// An entry on its way into the store.
+#[derive(Debug)]
+pub struct Queued {
+    /// The entry without its commands.
+    entry: Entry,
+    commands: VecDeque<Command>,
+    /// Its place in a cluster's log.
+    sequence: Option<u64>,
+    is_begun: bool,
+}
+
+/// What one commit did of one entry.
+#[derive(Debug, Default)]
+pub struct Applied {
+    /// The entry's author.
+    pub author: u64,
+    /// The entry's request.
+    pub request: u64,
+    /// The items that were new.
+    pub items: Vec<Item>,
+    /// What it added to the ledger.
+    pub tally: Tally,
+    /// What its last command has to say, if anything.
+    pub answer: Option<Answer>,
+}
+
+/// What a command has to say to whoever gave it.
+#[derive(Debug, Clone)]
+pub enum Answer {
+    /// This erasure is in effect, and its job has yet to run.
+    Erasing(PendingErasure),
+    /// This erasure's job has finished.
+    Erased(PendingErasure),
+    /// So many dead letters were replayed or discarded.
+    Disposed(u64),
+}
+
+struct Transaction<'a> {
+    txn: &'a WriteTxn<'a>,
+    settings: &'a Settings,
+    disk: Option<DiskSpace>,
+    /// It is the default outside a cluster, and is then not saved.
+    position: Position,
+    is_in_cluster: bool,
+    erasures: u64,
+    intake: Intake,
+    results: Results,
+    has_stored_data: bool,
+}
+
+impl Queued {
+    /// An entry that this aggregator commits by itself.
+    pub fn own(mut entry: Entry) -> Self {
+        Self { commands: entry.take_commands().into(), entry, sequence: None, is_begun: false }
+    }
+
+    /// The entry with this number in a cluster's log.
+    pub fn logged(sequence: u64, entry: Entry) -> Self {
+        Self { sequence: Some(sequence), ..Self::own(entry) }
+    }
+}
+
+/// Applies commands from the front of `queue`, at least one, and leaves the rest there. Old data is removed by this
+/// aggregator's own clock, which says `now_ms`. After an error, the queue is of no more use.
+pub(crate) fn commit(
+    store: &Store,
+    settings: &Settings,
+    queue: &mut VecDeque<Queued>,
+    now_ms: i64,
+) -> Result<Vec<Applied>> {
+    let disk = store.disk_space();
+    store.write(|txn| {
+        let mut transaction = Transaction::begin(txn, settings, disk)?;
+        let mut all_applied = Vec::new();
+        while let Some(queued) = queue.front_mut() {
+            all_applied.push(transaction.apply_entry(queued)?);
+            queue.pop_front_if(|queued| queued.commands.is_empty());
+            if !transaction.has_budget() {
+                break;
+            }
+        }
+        transaction.finish(&all_applied, now_ms)?;
+        Ok(all_applied)
+    })
+}
+
+impl<'a> Transaction<'a> {
+    fn begin(txn: &'a WriteTxn<'a>, settings: &'a Settings, disk: Option<DiskSpace>) -> Result<Self> {
+        let position = Position::load(txn)?;
+        Ok(Self {
+            txn,
+            settings,
+            disk,
+            is_in_cluster: position.is_some(),
+            position: position.unwrap_or_default(),
+            erasures: txn.last_number(erasures::COUNTER)?,
+            intake: Intake::new(),
+            results: Results::new(),
+            has_stored_data: false,
+        })
+    }
+
+    fn has_budget(&self) -> bool {
+        self.txn.work() < self.settings.budget.commit_work
+    }
+
+    fn apply_entry(&mut self, queued: &mut Queued) -> Result<Applied> {
+        let mut applied = Applied { author: queued.entry.author, request: queued.entry.request, ..Applied::default() };
+        if let Some(sequence) = queued.sequence {
+            if sequence <= self.position.sequence {
+                // After a commit that was reported as failed, it may have been applied all the same.
+                queued.commands.clear();
+                return Ok(applied);
+            }
+            if !std::mem::replace(&mut queued.is_begun, true) {
+                self.begin_logged(sequence, queued);
+            }
+        }
+
+        let log_sequence = queued.sequence.unwrap_or(0);
+        while let Some(command) = queued.commands.pop_front() {
+            let Applied { tally, items, answer, .. } = &mut applied;
+            let context = self.context(tally, queued.entry.now_ms);
+            *answer = self.apply(context, command, log_sequence)?;
+            items.append(&mut self.results.items);
+            self.position.commands_applied += u64::from(queued.sequence.is_some());
+            if !self.has_budget() {
+                break;
+            }
+        }
+        if let Some(sequence) = queued.sequence.filter(|_| queued.commands.is_empty()) {
+            (self.position.sequence, self.position.commands_applied) = (sequence, 0);
+        }
+        Ok(applied)
+    }
+
+    /// Takes out of an entry of the log the commands that are not to be applied, and moves its partitions on.
+    fn begin_logged(&mut self, sequence: u64, queued: &mut Queued) {
+        let (position, Queued { entry, commands, .. }) = (&mut self.position, queued);
+        self.is_in_cluster = true;
+        if position.commands_applied > 0 {
+            commands.drain(..commands.len().min(position.commands_applied as usize));
+            return;
+        }
+
+        // Version 1 carried whole rows. They would undo what a later entry has done to those rows in the meantime.
+        let is_outdated = entry.version < position.log_version && !entry.partitions.is_empty();
+        let is_overtaken =
+            entry.partitions.iter().any(|(partition, cursor)| !cursor.follows(position.cursor(*partition)));
+        position.log_version = position.log_version.max(entry.version);
+        if is_outdated || is_overtaken {
+            tracing::debug!(sequence, "passing over an entry that another has overtaken");
+            commands.clear();
+            return;
+        }
+        for (partition, cursor) in &entry.partitions {
+            position.partitions.insert(*partition, cursor.fenced_at(sequence));
+        }
+        // For the same reason, version 1 voided the steps under way whenever it changed those rows itself.
+        if entry.version == 1 && commands.iter().any(changes_rows_of_every_partition) {
+            position.fence_all(sequence);
+        }
+    }
+
+    fn context<'b>(&self, tally: &'b Tally, now_ms: i64) -> Context<'b>
+    where
+        'a: 'b,
+    {
+        let work_limit = self.txn.work() + self.settings.budget.job_work;
+        Context { txn: self.txn, settings: self.settings, tally, now_ms, erasures_before: self.erasures, work_limit }
+    }
+
+    fn apply(&mut self, context: Context<'_>, command: Command, log_sequence: u64) -> Result<Option<Answer>> {
+        // These read the tables that the stages keep rows of in memory.
+        if matches!(command, Command::Forget(_) | Command::Work(_) | Command::AdoptRows(_)) {
+            self.save_stages()?;
+        }
+        match command {
+            Command::Ingest(ingest) => self.ingest(context, *ingest, log_sequence)?,
+            Command::CloseMatch(close) => {
+                if let (Some(origin), Some(closing)) = (open_matches::close(context, &close)?, close.closing) {
+                    self.publish_closed(context, &Arc::new(origin), closing, log_sequence)?;
+                }
+            }
+            Command::PostponeMatch(postpone) => open_matches::postpone(self.txn, &postpone)?,
+            Command::Forget(forget) => forgetting::step(context, forget)?,
+            Command::Erase(erase) => {
+                let pending = jobs::erasure::begin(context, erase)?;
+                self.erasures = pending.erasure.number;
+                return Ok(Some(Answer::Erasing(pending)));
+            }
+            Command::Dispose(dispose) => return self.dispose(context, &dispose, log_sequence).map(Some),
+            Command::Delivery(delivery) => sharing::learn(context, &mut self.position, delivery)?,
+            Command::Settle(settlement) => settling::settle(self.txn, settlement, self.is_in_cluster)?,
+            Command::Work(number) => {
+                // Half of a copy is no data to work on.
+                if let Some(job) = Job::try_from(number).ok().filter(|_| !self.position.is_partial) {
+                    let _span = tracing::debug_span!("job", job = job.name()).entered();
+                    return Ok(jobs::step(context, job, &self.position, self.disk)?.map(Answer::Erased));
+                }
+            }
+            Command::Found(_) => {}
+            Command::AdoptRows(rows) => {
+                upkeep::adopt_rows(self.txn, rows.intake)?;
+                context.tally.absorb_rows(rows.ledger);
+            }
+            Command::PublishMatch(publish) => {
+                self.publish_closed(context, &Arc::new(publish.origin), Closing::Scored(publish.scored), log_sequence)?;
+            }
+        }
+        Ok(None)
+    }
+
+    fn ingest(&mut self, context: Context<'_>, ingest: Ingest, log_sequence: u64) -> Result<()> {
+        let already_counted = Tally::default();
+        let tally = if ingest.batch.is_counted { &already_counted } else { context.tally };
+        let mut context = Context { tally, ..context };
+        let Some(Accepted { batch, erasures_before }) = self.intake.take(context, ingest)? else { return Ok(()) };
+        let erasures = if erasures_before < self.erasures { Erasures::pending(self.txn)? } else { Erasures::default() };
+        context.erasures_before = erasures_before;
+
+        let origin = Arc::new(batch.origin);
+        batch.dead.into_iter().try_for_each(|dead| set_aside(context, &origin, dead))?;
+        if let Some(records) = batch.records {
+            self.results.publish_records(context, &origin, records, &erasures)?;
+        }
+        self.queue_for_sinks(context, log_sequence)
+    }
+
+    fn publish_closed(
+        &mut self,
+        context: Context<'_>,
+        origin: &Arc<Origin>,
+        closing: Closing,
+        log_sequence: u64,
+    ) -> Result<()> {
+        match closing {
+            Closing::Scored(scored) => _ = self.results.publish_match(context, origin, scored, &Erasures::default())?,
+            Closing::Invalid(dead) => set_aside(context, origin, dead)?,
+        }
+        self.queue_for_sinks(context, log_sequence)
+    }
+
+    /// Puts the items of the command that has just been applied in the outboxes.
+    fn queue_for_sinks(&mut self, context: Context<'_>, log_sequence: u64) -> Result<()> {
+        self.has_stored_data = true;
+        for sink in outbox::enqueue(context, &self.results.items, log_sequence)? {
+            self.position.note_queued(sink, log_sequence);
+        }
+        Ok(())
+    }
+
+    fn dispose(&mut self, context: Context<'_>, dispose: &Dispose, log_sequence: u64) -> Result<Answer> {
+        let mut letters = 0;
+        for subscription in dead_letters::selected_sinks(self.settings, &dispose.selection) {
+            letters += dead_letters::dispose(context, subscription, dispose, log_sequence)?;
+            self.position.note_queued(&subscription.sink, log_sequence);
+        }
+        Ok(Answer::Disposed(letters))
+    }
+
+    fn save_stages(&mut self) -> Result<()> {
+        self.intake.save(self.txn)?;
+        self.results.save(self.txn)
+    }
+
+    fn finish(mut self, all_applied: &[Applied], now_ms: i64) -> Result<()> {
+        self.save_stages()?;
+        let tally = Tally::default();
+        if self.has_stored_data {
+            let work_limit = (1 + UPKEEP_PER_WORK) * self.txn.work();
+            jobs::keep_up(Context { work_limit, ..self.context(&tally, now_ms) }, self.disk)?;
+        }
+        all_applied.iter().for_each(|applied| tally.absorb(&applied.tally));
+        tally.save(self.txn)?;
+        if self.is_in_cluster { self.position.save(self.txn) } else { Ok(()) }
+    }
+}
+
+fn changes_rows_of_every_partition(command: &Command) -> bool {
+    matches!(command, Command::Erase(_) | Command::Forget(_))
+}

@@ -1,0 +1,77 @@
+//! Forgetting what is remembered only to know a second copy.
+//!
+//! Every replica must know the same copies, so this is done by commands in the log, and not by a job of each replica.
+
+use matchspool_model::{
+    DataKind,
+    command::{Forget, Memory},
+};
+use matchspool_proto::limits::MAX_BATCH_AGE_MS;
+use matchspool_queue::{Read, Result};
+
+use crate::{
+    context::Context,
+    intake::{held::UNKNOWN_KINDS, sources::SOURCES, upkeep},
+    results::{
+        keys::{EVENT_SCOPES, ITEM_KEYS},
+        seen,
+    },
+    settings::Settings,
+    sweep,
+};
+
+/// A day longer than any batch stays acceptable, so that none can come twice unnoticed.
+const BATCH_MEMORY_MS: i64 = MAX_BATCH_AGE_MS + 24 * 60 * 60 * 1000;
+
+/// A step for each memory that may hold something that is old enough to forget.
+pub fn due(txn: &impl Read, settings: &Settings, now_ms: i64) -> Result<Vec<Forget>> {
+    let mut steps = Vec::new();
+    for memory in Memory::ALL {
+        let oldest_ms = oldest_ms(memory, settings, now_ms);
+        if sweep::is_due(txn, table(memory), oldest_ms, now_ms)? {
+            steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows() });
+        }
+    }
+    Ok(steps)
+}
+
+pub(crate) fn step(context: Context<'_>, forget: Forget) -> Result<()> {
+    let Forget { oldest_ms, max_rows, .. } = forget;
+    match forget.memory() {
+        Memory::Sources => upkeep::forget_sources(context, oldest_ms, max_rows),
+        Memory::ItemKeys => sweep::remove_expired(context, &ITEM_KEYS, oldest_ms, max_rows, |claimed_ms| *claimed_ms),
+        Memory::EventKeys => {
+            sweep::remove_expired(context, &EVENT_SCOPES, oldest_ms, max_rows, |scope| scope.touched_ms)
+        }
+        Memory::SeenItems => {
+            sweep::remove_expired(context, &seen::OTHER_ITEMS, oldest_ms, max_rows, |seen| seen.seen_ms)
+        }
+        Memory::HeldBatches => upkeep::forget_held_batches(context, oldest_ms, max_rows),
+    }
+}
+
+fn table(memory: Memory) -> &'static str {
+    match memory {
+        Memory::Sources => SOURCES.name(),
+        Memory::ItemKeys => ITEM_KEYS.name(),
+        Memory::EventKeys => EVENT_SCOPES.name(),
+        Memory::SeenItems => seen::OTHER_ITEMS.name(),
+        Memory::HeldBatches => UNKNOWN_KINDS.name(),
+    }
+}
+
+fn oldest_ms(memory: Memory, settings: &Settings, now_ms: i64) -> i64 {
+    let oldest_of = |kind| settings.retention.oldest_ms(kind, now_ms);
+    let oldest_batch_ms = now_ms.saturating_sub(MAX_BATCH_AGE_MS);
+    match memory {
+        Memory::Sources => now_ms.saturating_sub(BATCH_MEMORY_MS),
+        Memory::ItemKeys => oldest_batch_ms,
+        // A log can be imported again for as long as its matches are shown, and its events must be known as long.
+        Memory::EventKeys => oldest_batch_ms.min(oldest_of(DataKind::Matches)),
+        Memory::SeenItems => {
+            let kinds = seen::KINDS.into_iter().filter(|kind| *kind != DataKind::Matches);
+            kinds.map(oldest_of).fold(now_ms, i64::min).saturating_sub(BATCH_MEMORY_MS)
+        }
+        Memory::HeldBatches => oldest_of(DataKind::DeadBatches),
+    }
+}

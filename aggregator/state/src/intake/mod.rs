@@ -1,0 +1,9 @@
+//! The first stage of a commit: everything that depends only on one source's batches.
+
+pub mod closing;
+pub mod held;
+pub(crate) mod open_matches;
+pub(crate) mod sources;
+pub(crate) mod stage;
+mod tombstones;
+pub(crate) mod upkeep;

@@ -1,0 +1,110 @@
+//! Taking one batch through intake.
+
+use matchspool_model::{Origin, command::Ingest, prepared::PreparedBatch};
+use matchspool_proto::v1::KindCount;
+use matchspool_queue::{Key, Result, WriteTxn};
+
+use super::{
+    held::{self, UNKNOWN_KINDS},
+    open_matches,
+    sources::{self, SOURCES, Source},
+    tombstones,
+};
+use crate::{cached::Cached, context::Context, ledger::Fate};
+
+/// A dead server's spool is delivered along with its crash, so its last records are at most moments behind.
+const SETTLE_MS: i64 = 3_000;
+
+/// The sources that a transaction is changing.
+pub(crate) struct Intake {
+    sources: Cached<Source>,
+}
+
+/// A batch that is new, less its match logs.
+pub(crate) struct Accepted {
+    pub(crate) batch: PreparedBatch,
+    /// How many erasures there had been when it came, which for a held batch is long ago.
+    pub(crate) erasures_before: u64,
+}
+
+impl Intake {
+    pub(crate) fn new() -> Self {
+        Self { sources: Cached::new(SOURCES) }
+    }
+
+    /// Accounts for a batch, and stores its match logs. Returns the rest of it, unless it has come before.
+    pub(crate) fn take(&mut self, mut context: Context<'_>, mut ingest: Ingest) -> Result<Option<Accepted>> {
+        let Some(key) = ingest.releases.take() else { return self.take_new(context, ingest) };
+
+        match held::release(context.txn, &ingest.batch.origin.project, &key[..].into())? {
+            Some(erasures_before) => context.erasures_before = erasures_before,
+            // Without a header, nothing else would tell that these records have been applied.
+            None if ingest.batch.header.is_none() => return Ok(None),
+            None => {}
+        }
+        let accepted = self.take_new(context, ingest)?;
+        held::forget_erasures_if_none_is_held(context.txn)?;
+        Ok(accepted)
+    }
+
+    pub(crate) fn save(&mut self, txn: &WriteTxn<'_>) -> Result<()> {
+        self.sources.save(txn)
+    }
+
+    fn take_new(&mut self, context: Context<'_>, ingest: Ingest) -> Result<Option<Accepted>> {
+        let Ingest { mut batch, match_grace_ms, max_open_matches, max_held_bytes, .. } = ingest;
+        let Context { txn, tally, now_ms, erasures_before, .. } = context;
+        if !self.note_header(context, &batch)? {
+            return Ok(None);
+        }
+
+        let origin = &batch.origin;
+        for dropped in &batch.dropped {
+            tally.add(&origin.project, dropped.kind, Fate::Dropped(dropped.reason), dropped.count);
+        }
+        count_all(context, origin, &batch.unknown, Fate::Applied);
+        let has_room = txn.table_bytes(UNKNOWN_KINDS.name()) < max_held_bytes;
+        if let Some(batch) = batch.held.take().filter(|held| held.newer_format.is_some() || has_room) {
+            held::hold(txn, batch, erasures_before)?;
+        }
+
+        for log in std::mem::take(&mut batch.match_logs) {
+            let deadline_ms =
+                self.deadline(context, sources::key(&origin.project, &origin.session_id), match_grace_ms)?;
+            open_matches::add(context, origin, log, deadline_ms, max_open_matches)?;
+        }
+        for session_id in &batch.ended_sessions {
+            let key = sources::key(&origin.project, session_id);
+            let source = self.sources.change(txn, key.clone())?;
+            (source.is_gone, source.seen_ms) = (true, source.seen_ms.max(now_ms));
+            open_matches::hasten(txn, &key, self.deadline(context, key.clone(), match_grace_ms)?)?;
+        }
+        Ok(Some(Accepted { batch, erasures_before }))
+    }
+
+    /// Enters the batch's header in the ledger, and says whether there is more to do about the batch.
+    fn note_header(&mut self, context: Context<'_>, batch: &PreparedBatch) -> Result<bool> {
+        let PreparedBatch { origin, header: Some(header), .. } = batch else { return Ok(true) };
+        let source = self.sources.change(context.txn, sources::key(&origin.project, &origin.session_id))?;
+        if !source.note_batch(context, origin, header, batch.is_too_old) {
+            count_all(context, origin, &header.counts, Fate::RepeatedBatch);
+            let Some(reason) = tombstones::take_back(context.txn, origin, header)? else { return Ok(false) };
+            count_all(context, origin, &header.counts, Fate::Revived(reason));
+        }
+        if header.is_tombstone() {
+            tombstones::keep(context.txn, origin, header)?;
+            count_all(context, origin, &header.counts, Fate::Dropped(header.tombstone));
+        }
+        Ok(!header.is_tombstone())
+    }
+
+    /// Until when a match of this source waits for its next record.
+    fn deadline(&mut self, context: Context<'_>, source_key: Key, grace_ms: i64) -> Result<i64> {
+        let has_said_all = self.sources.get(context.txn, source_key)?.has_said_all_about_matches();
+        Ok(context.now_ms.saturating_add(if has_said_all { grace_ms.min(SETTLE_MS) } else { grace_ms }))
+    }
+}
+
+fn count_all(context: Context<'_>, origin: &Origin, counts: &[KindCount], fate: Fate) {
+    counts.iter().for_each(|count| context.tally.add(&origin.project, count.kind, fate, count.count));
+}

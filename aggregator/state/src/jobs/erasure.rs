@@ -1,0 +1,209 @@
+//! Taking an erased player out of everything that is stored.
+//!
+//! Erasures are carried out one at a time, oldest first. The small tables come first and events last.
+
+use bytes::Bytes;
+use matchspool_model::{DataKind, Erased, Erasure, Facet, command::Erase};
+use matchspool_queue::{Key, KeyRange, Read, Result};
+use prost::Message;
+
+use crate::{
+    context::Context,
+    erasures::{self, PENDING, PendingErasure, erase_from_row},
+    intake::{
+        held,
+        open_matches::{PARTS, Part},
+    },
+    outbox::{Accounts, Outbox, decode_row},
+    results::{removal::remove_document, seen},
+    views::{
+        documents::{self, Address, INDEX},
+        events::{self, RowSummary},
+        players::{self, HISTORY, HistoryStep},
+    },
+};
+
+/// The names under which the API tells what an erasure has touched. Documents go by their list's name.
+const RATINGS: &str = "ratings";
+const OPEN_MATCH_PARTS: &str = "openMatchParts";
+const SINK_ITEMS: &str = "sinkItems";
+const EVENT_BATCHES: &str = "eventBatches";
+
+/// Opening a document and searching it takes about as long as storing so many times its bytes.
+const COST_FACTOR: usize = 2;
+
+/// One table that can hold a player.
+enum Target {
+    History,
+    MatchParts,
+    Documents(DataKind),
+    /// An outbox or dead letters, with how its accounts give up an item.
+    Sink {
+        outbox: Outbox,
+        table: String,
+        take: fn(&mut Accounts, u64) -> u64,
+    },
+    Events,
+}
+
+/// Puts an erasure into effect. Only the ratings are removed at once, since new matches would build on them.
+pub(crate) fn begin(context: Context<'_>, Erase { project, player_id }: Erase) -> Result<PendingErasure> {
+    let txn = context.txn;
+    let erasure = Erasure { number: txn.next_number(erasures::COUNTER)?, project, player_id };
+    held::note_erasure(txn, &erasure)?;
+    for outbox in Outbox::all(txn)?.iter().filter(|outbox| txn.table_bytes(outbox.table()) > 0) {
+        outbox.account(txn, |accounts| accounts.edition = accounts.edition.wrapping_add(1))?;
+    }
+
+    let ratings = players::remove_standings(txn, &erasure.project, &erasure.player_id)?;
+    let mut pending = PendingErasure::new(erasure);
+    let names = DataKind::of_documents().map(DataKind::table).chain([OPEN_MATCH_PARTS, SINK_ITEMS, EVENT_BATCHES]);
+    pending.counts = names.map(|name| (name.into(), 0)).chain([(RATINGS.into(), ratings)]).collect();
+    pending.save(txn)?;
+    Ok(pending)
+}
+
+/// Goes on with the oldest erasure, and returns it if it is now finished.
+pub(super) fn step(context: Context<'_>) -> Result<Option<PendingErasure>> {
+    let txn = context.txn;
+    let Some((key, mut pending)) = PENDING.first(txn, &KeyRange::all())? else { return Ok(None) };
+    for target in Target::all(txn)? {
+        let name = target.name();
+        if pending.finished_tables.contains(&name) {
+            continue;
+        }
+        if pending.table != name {
+            (pending.table, pending.next) = (name.clone(), Vec::new());
+        }
+
+        let (table, range) = target.rows_to_visit(&pending.erasure);
+        let mut touched = 0;
+        let next = context.walk(&table, range.from(pending.next[..].into()), |key, value| {
+            touched += target.erase(context, &pending.erasure, key, value)?;
+            Ok(())
+        })?;
+        if let Some(counted_as) = target.counted_as() {
+            *pending.counts.entry(counted_as.into()).or_default() += touched;
+        }
+        if let Some(next) = next {
+            pending.next = next.as_bytes().into();
+            return pending.save(txn).map(|()| None);
+        }
+        pending.finished_tables.push(name);
+    }
+    PENDING.remove(txn, &key)?;
+    tracing::info!(project = pending.erasure.project, number = pending.erasure.number, "finished erasing a player");
+    Ok(Some(pending))
+}
+
+impl Target {
+    /// Rows move from an outbox to its unshared letters and on to its letters, so the job follows that order.
+    fn all(txn: &impl Read) -> Result<Vec<Self>> {
+        let mut all = vec![Self::History, Self::MatchParts];
+        all.extend(DataKind::of_documents().map(Self::Documents));
+        for outbox in Outbox::all(txn)? {
+            let sink = |table, take| Self::Sink { outbox: outbox.clone(), table, take };
+            all.push(sink(outbox.table().into(), Accounts::take_waiting));
+            all.push(sink(outbox.unshared_table(), |_, items| items));
+            all.push(sink(outbox.letter_table(), Accounts::take_dead));
+        }
+        all.push(Self::Events);
+        Ok(all)
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::History => HISTORY.name(),
+            Self::MatchParts => PARTS.name(),
+            Self::Documents(kind) => kind.table(),
+            Self::Sink { table, .. } => table,
+            Self::Events => events::ROWS.name(),
+        }
+        .into()
+    }
+
+    fn counted_as(&self) -> Option<&'static str> {
+        match self {
+            Self::History => None,
+            Self::MatchParts => Some(OPEN_MATCH_PARTS),
+            Self::Documents(kind) => Some(kind.table()),
+            Self::Sink { .. } => Some(SINK_ITEMS),
+            Self::Events => Some(EVENT_BATCHES),
+        }
+    }
+
+    /// The table and the range whose rows lead to the player.
+    fn rows_to_visit(&self, Erasure { project, player_id, .. }: &Erasure) -> (String, KeyRange) {
+        let whole_project = KeyRange::under(&Key::of(project));
+        match self {
+            Self::History => (self.name(), KeyRange::under(&Key::of(project).text(player_id))),
+            // A dead batch keeps input that was never indexed.
+            Self::MatchParts | Self::Documents(DataKind::DeadBatches) => (self.name(), whole_project),
+            Self::Documents(kind) => {
+                let theirs = documents::index_prefix(project, *kind, Facet::Player, player_id);
+                (INDEX.name().into(), KeyRange::under(&theirs))
+            }
+            Self::Sink { .. } => (self.name(), KeyRange::all()),
+            Self::Events => (events::SUMMARIES.name().into(), whole_project),
+        }
+    }
+
+    /// Erases the player from what one visited row leads to, and returns how many things that touched.
+    fn erase(&self, context: Context<'_>, erasure: &Erasure, key: &Key, value: Bytes) -> Result<u64> {
+        let (txn, project) = (context.txn, &erasure.project);
+        let is_touched = match self {
+            Self::History => {
+                let step = HistoryStep::decode(value).unwrap_or_default();
+                erasure.reaches(project, step.erasures_before) && HISTORY.remove(txn, key).map(|()| true)?
+            }
+            Self::MatchParts => {
+                let mut part = Part::decode(value).unwrap_or_default();
+                part.erase(erasure) && PARTS.put(txn, key, &part).map(|()| true)?
+            }
+            Self::Documents(kind) => {
+                let prefix = match kind {
+                    DataKind::DeadBatches => Key::of(project),
+                    _ => documents::index_prefix(project, *kind, Facet::Player, &erasure.player_id),
+                };
+                erase_document(context, erasure, &Address { project, kind: *kind, place: key.after(&prefix) })?
+            }
+            Self::Sink { outbox, table, take } => {
+                let row = decode_row(&value);
+                txn.add_work(row.body.as_ref().map_or(0, |body| COST_FACTOR * body.plain_bytes()));
+                match erase_from_row(erasure, &row) {
+                    Erased::Untouched => return Ok(0),
+                    Erased::Changed(row) => txn.put(table, key, &row.encode_to_vec())?,
+                    Erased::Removed => {
+                        txn.remove(table, key)?;
+                        outbox.account(txn, |accounts| accounts.skipped += take(accounts, row.count))?;
+                    }
+                }
+                true
+            }
+            Self::Events => return events::erase(txn, erasure, key, &RowSummary::decode(value).unwrap_or_default()),
+        };
+        Ok(is_touched.into())
+    }
+}
+
+/// Says whether the document had the player.
+fn erase_document(context: Context<'_>, erasure: &Erasure, address: &Address<'_>) -> Result<bool> {
+    let (txn, Address { project, kind, .. }) = (context.txn, address);
+    let reached = address.load(txn)?.filter(|stored| erasure.reaches(project, stored.erasures_before));
+    let Some(mut stored) = reached else { return Ok(false) };
+    txn.add_work(COST_FACTOR * stored.plain_bytes());
+    if stored.upgrade(*kind).is_some() {
+        seen::adopt_v1(txn, project, *kind, &stored.key, context.now_ms)?;
+    }
+
+    match stored.packed.as_ref().map_or(Erased::Untouched, |packed| erasure.document(packed)) {
+        Erased::Untouched => return Ok(false),
+        Erased::Removed => remove_document(context, address)?,
+        Erased::Changed(packed) => {
+            stored.packed = Some(packed);
+            address.unlist_player(txn, &mut stored, &erasure.player_id)?;
+            address.save(txn, stored)?;
+        }
+    }
+    Ok(true)
+}

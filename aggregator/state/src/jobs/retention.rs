@@ -1,0 +1,106 @@
+//! Removing the data that is past its age or its size, or that a full store has no room for.
+//!
+//! Age counts from when the aggregator stored something, so an old log that is imported today is kept like any other.
+
+use matchspool_model::DataKind;
+use matchspool_queue::{Key, Read, Result};
+
+use super::{history, rollup};
+use crate::{
+    context::Context,
+    results::removal::remove_document,
+    settings::Settings,
+    space::Space,
+    sweep,
+    views::{
+        documents::{self, Address},
+        events,
+        shares::{self, Share},
+    },
+};
+
+/// After this much of one kind has gone, the sizes are compared again.
+const MAX_RUN_BYTES: u64 = 256 << 10;
+
+/// What is to be removed next.
+pub(super) enum Removal {
+    /// A project's oldest of one kind, until this much is freed or the next was stored at `oldest_ms` or later.
+    Oldest { project: String, kind: DataKind, max_bytes: u64, oldest_ms: i64 },
+    /// The oldest heartbeats or roll-ups of all servers.
+    TimeSlice(DataKind),
+    /// The history of matches that are gone, which is older than any match.
+    Orphans,
+}
+
+/// Size comes before age, since it is what can stop the aggregator.
+pub(super) fn next(txn: &impl Read, settings: &Settings, space: &Space, now_ms: i64) -> Result<Option<Removal>> {
+    let shares = shares::all(txn)?;
+    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), &settings.retention) {
+        if let Some(removal) = for_room(txn, &shares, kind, excess_bytes)? {
+            return Ok(Some(removal));
+        }
+    }
+    for Share { project, kind, .. } in shares {
+        let oldest_ms = settings.retention.oldest_ms(kind, now_ms);
+        if oldest(txn, &project, kind)?.is_some_and(|(stored_ms, _)| stored_ms < oldest_ms) {
+            return Ok(Some(Removal::Oldest { project, kind, max_bytes: u64::MAX, oldest_ms }));
+        }
+    }
+    Ok(None)
+}
+
+/// How much is past a size limit, or `None` if nothing is.
+pub(super) fn excess_bytes(txn: &impl Read, settings: &Settings, space: &Space) -> Result<Option<u64>> {
+    let excesses = space.excesses(&space.kind_sizes(&shares::all(txn)?), &settings.retention);
+    Ok(excesses.into_iter().map(|(_, bytes)| bytes).max())
+}
+
+impl Removal {
+    /// Removes as much of it as the budget allows, and at least one row.
+    pub(super) fn carry_out(self, context: Context<'_>) -> Result<()> {
+        let (project, kind, max_bytes, oldest_ms) = match self {
+            Self::Oldest { project, kind, max_bytes, oldest_ms } => (project, kind, max_bytes, oldest_ms),
+            Self::TimeSlice(kind) => return rollup::step(context, kind, true),
+            Self::Orphans => return history::step(context, i64::MAX),
+        };
+        let txn = context.txn;
+        let footprint_before = txn.footprint();
+        while let Some((_, place)) = oldest(txn, &project, kind)?.filter(|(stored_ms, _)| *stored_ms < oldest_ms) {
+            match kind {
+                DataKind::Events => events::remove(txn, &project, &place)?,
+                _ => remove_document(context, &Address { project: &project, kind, place })?,
+            }
+            if footprint_before.saturating_sub(txn.footprint()) >= max_bytes || !context.has_budget() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What frees some of the `excess_bytes` of one kind, if anything does.
+fn for_room(txn: &impl Read, shares: &[Share], kind: DataKind, excess_bytes: u64) -> Result<Option<Removal>> {
+    if rollup::KINDS.contains(&kind) {
+        return Ok(sweep::has_rows(txn, kind.table())?.then_some(Removal::TimeSlice(kind)));
+    }
+    if kind == DataKind::Matches && history::may_have_orphans(txn)? {
+        return Ok(Some(Removal::Orphans));
+    }
+
+    let mut largest_first: Vec<&Share> = shares.iter().filter(|share| share.kind == kind).collect();
+    largest_first.sort_by_key(|share| std::cmp::Reverse(share.size.bytes));
+    for (index, Share { project, size, .. }) in largest_first.iter().enumerate() {
+        if oldest(txn, project, kind)?.is_some() {
+            // A project loses no more in one run than it has above the next.
+            let lead_bytes = largest_first.get(index + 1).map_or(u64::MAX, |next| size.bytes - next.size.bytes);
+            let max_bytes = excess_bytes.min(lead_bytes).min(MAX_RUN_BYTES);
+            return Ok(Some(Removal::Oldest { project: project.clone(), kind, max_bytes, oldest_ms: i64::MAX }));
+        }
+    }
+    Ok(None)
+}
+
+/// When a project's first row of one kind was stored, and what finds that row.
+fn oldest(txn: &impl Read, project: &str, kind: DataKind) -> Result<Option<(i64, Key)>> {
+    if kind == DataKind::Events { events::oldest(txn, project) } else { documents::oldest(txn, project, kind) }
+}

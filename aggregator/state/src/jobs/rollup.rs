@@ -1,0 +1,69 @@
+//! Merging old heartbeats into roll-ups, and removing old roll-ups.
+//!
+//! Both are stored by server, so a pass visits each server's oldest rows. They age by their own time.
+
+use matchspool_model::DataKind;
+use matchspool_queue::{Key, KeyRange, Read, Result};
+use prost::Message;
+
+use crate::{
+    cached::Cached,
+    context::Context,
+    sweep::{self, Sweep},
+    views::heartbeats::{Point, ROLLED_UP},
+};
+
+pub(super) const KINDS: [DataKind; 2] = [DataKind::Heartbeats, DataKind::Rollups];
+
+const PASS_SPACING_MS: i64 = 60_000;
+
+/// A pass that must make room takes the oldest one of so many parts of the stored time, so all servers keep the same.
+const SLICES: i64 = 16;
+
+pub(super) fn is_due(txn: &impl Read, kind: DataKind, now_ms: i64) -> Result<bool> {
+    let sweep = Sweep::load(txn, kind.table())?;
+    Ok(sweep.is_under_way() || (sweep.has_its_turn(PASS_SPACING_MS, now_ms) && sweep::has_rows(txn, kind.table())?))
+}
+
+/// Goes on with the pass over heartbeats or over roll-ups.
+pub(super) fn step(context: Context<'_>, kind: DataKind, must_make_room: bool) -> Result<()> {
+    let Context { txn, settings, now_ms, .. } = context;
+    let mut sweep = Sweep::resume(context, kind.table())?;
+    if must_make_room && sweep.cutoff_ms.is_none() {
+        // A first pass has no cutoff, and only finds the earliest row.
+        let slice_end = |start_ms: i64| start_ms + now_ms.saturating_sub(start_ms).max(0) / SLICES + 1;
+        sweep.cutoff_ms = sweep.earliest_ms.map(slice_end);
+    }
+    let oldest_ms = settings.retention.oldest_ms(kind, now_ms).max(sweep.cutoff_ms.unwrap_or(i64::MIN));
+
+    let mut next = sweep::first_key(txn, kind.table(), &sweep.rest())?;
+    while let Some(first) = next {
+        let mut parts = first.parts();
+        let (server, first_ms) = (Key::of(&parts.text()).text(&parts.text()), parts.signed() / 1000);
+        let rest = if first_ms < oldest_ms {
+            remove_before(context, kind, &server, oldest_ms)?;
+            server
+        } else {
+            sweep.note_kept(first_ms);
+            server.signed(i64::MAX)
+        };
+        next = sweep::first_key(txn, kind.table(), &KeyRange::all().from(rest))?;
+        if !context.has_budget() {
+            break;
+        }
+    }
+    sweep.save(context, kind.table(), next)
+}
+
+fn remove_before(context: Context<'_>, kind: DataKind, server: &Key, oldest_ms: i64) -> Result<()> {
+    let expired = KeyRange::under(server).before(server.clone().signed(oldest_ms.saturating_mul(1000)));
+    let mut rollups = Cached::new(ROLLED_UP);
+    context.walk(kind.table(), expired, |key, value| {
+        if kind == DataKind::Heartbeats {
+            let point = Point::decode(value).unwrap_or_default();
+            rollups.change(context.txn, point.rollup_key(server))?.absorb(point);
+        }
+        context.txn.remove(kind.table(), key)
+    })?;
+    rollups.save(context.txn)
+}

@@ -1,0 +1,130 @@
+//! Which jobs are due, and taking a step of one.
+
+use matchspool_model::{DataKind, command::Job};
+use matchspool_queue::{DiskSpace, Read, Result, Usage};
+
+use super::{closed_matches, erasure, history, outboxes, retention, rollup, summaries, upgrade};
+use crate::{
+    context::Context,
+    erasures::{Erasures, PendingErasure},
+    position::Position,
+    settings::Settings,
+    space::Space,
+};
+
+/// A job that has work to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DueJob {
+    /// The job.
+    pub job: Job,
+    /// How much it has left, where that is known.
+    pub remaining: Option<Remaining>,
+}
+
+/// How much a job has left to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remaining {
+    /// So many bytes to rewrite or to remove.
+    Bytes(u64),
+    /// So many players to erase.
+    Players(u64),
+}
+
+/// The limits on size wait for an upgrade, which makes documents smaller. Only a full disk does not.
+pub(crate) fn space(usage: Usage, settings: &Settings, disk: Option<DiskSpace>) -> Space {
+    let quota_bytes = Some(settings.quota_bytes).filter(|_| !upgrade::is_due(&usage));
+    Space::new(usage, quota_bytes, disk)
+}
+
+pub(crate) fn due(
+    txn: &impl Read,
+    settings: &Settings,
+    usage: &Usage,
+    disk: Option<DiskSpace>,
+    now_ms: i64,
+) -> Result<Vec<DueJob>> {
+    let position = Position::load(txn)?.unwrap_or_default();
+    if position.is_partial {
+        return Ok(Vec::new());
+    }
+    let (space, erasures) = (space(usage.clone(), settings, disk), Erasures::pending(txn)?.count() as u64);
+    let mut all = Vec::new();
+    for job in Job::ALL {
+        let is_due = match job {
+            Job::Upgrade => upgrade::is_due(usage),
+            Job::Erasure => erasures > 0,
+            Job::Retention => retention::next(txn, settings, &space, now_ms)?.is_some(),
+            Job::Rollup => next_rollup(txn, now_ms)?.is_some(),
+            Job::Summaries => summaries::next(txn, &settings.retention, now_ms)?.is_some(),
+            Job::History => history::is_due(txn, settings.retention.oldest_ms(DataKind::Matches, now_ms), now_ms)?,
+            Job::ClosedMatches => closed_matches::is_due(txn, &space, now_ms)?,
+            Job::Outboxes => outboxes::next(txn, settings, usage, &position, now_ms)?.is_some(),
+        };
+        if is_due {
+            let remaining = match job {
+                Job::Upgrade => Some(Remaining::Bytes(upgrade::remaining_bytes(txn, usage)?)),
+                Job::Erasure => Some(Remaining::Players(erasures)),
+                Job::Retention => retention::excess_bytes(txn, settings, &space)?.map(Remaining::Bytes),
+                _ => None,
+            };
+            all.push(DueJob { job, remaining });
+        }
+    }
+    Ok(all)
+}
+
+/// Takes one step of `job`, and returns the erasure that it finished, if it did.
+pub(crate) fn step(
+    context: Context<'_>,
+    job: Job,
+    position: &Position,
+    disk: Option<DiskSpace>,
+) -> Result<Option<PendingErasure>> {
+    let Context { txn, settings, now_ms, .. } = context;
+    match job {
+        Job::Upgrade => upgrade::step(context)?,
+        Job::Erasure => return erasure::step(context),
+        Job::Retention => enforce_retention(context, disk)?,
+        Job::Rollup => roll_up(context)?,
+        Job::Summaries => summaries::next(txn, &settings.retention, now_ms)?.map_or(Ok(()), |it| it.step(context))?,
+        Job::History => history::step(context, settings.retention.oldest_ms(DataKind::Matches, now_ms))?,
+        Job::ClosedMatches => closed_matches::step(context)?,
+        Job::Outboxes => {
+            if let Some(outbox) = outboxes::next(txn, settings, &txn.usage(), position, now_ms)? {
+                outboxes::step(context, position, &outbox)?;
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Removes and rolls up what is due, within the budget. A transaction that stores data calls it with a budget in
+/// proportion to that data, so retention keeps up with any rate at which ingest can store.
+pub(crate) fn keep_up(context: Context<'_>, disk: Option<DiskSpace>) -> Result<()> {
+    enforce_retention(context, disk)?;
+    if context.has_budget() { roll_up(context) } else { Ok(()) }
+}
+
+fn enforce_retention(context: Context<'_>, disk: Option<DiskSpace>) -> Result<()> {
+    let Context { txn, settings, now_ms, .. } = context;
+    while let Some(removal) = retention::next(txn, settings, &space(txn.usage(), settings, disk), now_ms)? {
+        removal.carry_out(context)?;
+        if !context.has_budget() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn roll_up(context: Context<'_>) -> Result<()> {
+    next_rollup(context.txn, context.now_ms)?.map_or(Ok(()), |kind| rollup::step(context, kind, false))
+}
+
+fn next_rollup(txn: &impl Read, now_ms: i64) -> Result<Option<DataKind>> {
+    for kind in rollup::KINDS {
+        if rollup::is_due(txn, kind, now_ms)? {
+            return Ok(Some(kind));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,50 @@
+//! The aggregator's stored state, and the one way in which it changes: [`State::commit`].
+//!
+//! Nothing here has a socket or a clock. A command comes prepared, so a commit only decides what is new and stores it.
+//! Each module uses only those that come after it in this table.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | [`membership`], [`copy`], `state` | What the owner of a store calls |
+//! | `commit` | Applies commands, within a budget |
+//! | `jobs`, [`forgetting`], `space` | All that is long, in steps, and what must go for lack of room |
+//! | [`outbox`] | What waits for each sink |
+//! | `results` | What is new to a project: item keys and revisions |
+//! | [`intake`] | What belongs to one source: its batches, its open matches, and the batches that are held |
+//! | [`views`] | What the API reads |
+//! | `erasures`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
+//!
+//! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
+//! it, and they depend on nothing else. That is intake, results, the ledger and the ratings. The rest is each replica's
+//! own, and its jobs remove from it by its own settings.
+
+mod cached;
+mod commit;
+mod context;
+pub mod copy;
+mod erasures;
+pub mod forgetting;
+pub mod intake;
+mod jobs;
+pub mod ledger;
+pub mod membership;
+mod number_set;
+pub mod outbox;
+mod position;
+mod results;
+mod settings;
+mod space;
+mod state;
+mod sweep;
+mod version;
+pub mod views;
+
+pub use commit::{Answer, Applied, Queued};
+pub use context::continue_if;
+pub use erasures::{Erasures, PendingErasure};
+pub use jobs::{DueJob, Remaining};
+pub use position::Position;
+pub use settings::{Budget, Settings, Subscription};
+pub use space::{KindSizes, Space, Trouble};
+pub use state::{State, settle};
+pub use version::FORMAT;

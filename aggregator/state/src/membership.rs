@@ -1,0 +1,100 @@
+//! How a store gets to stand in a cluster's log, and how it leaves one.
+//!
+//! These, and the [`copy`](crate::copy) of another replica, are the only writes that are no commands: they decide
+//! which commands the store follows.
+
+use matchspool_model::command::{Delivery, Founding};
+use matchspool_queue::{Key, Read, Result};
+
+use crate::{
+    copy, ledger,
+    outbox::{ROW_COUNTER, sharing},
+    position::{POSITION, Position},
+    state::State,
+};
+
+/// What a replica must do to follow a log that it has not followed before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Admission {
+    /// Its data is what the log starts from.
+    Adopt,
+    /// It has nothing, and the log tells everything. A copy would do as well.
+    Replay,
+    /// It needs another replica's data, and has nothing to lose by it.
+    Copy,
+    /// It has data of its own, which a copy would destroy.
+    Refuse,
+}
+
+/// Whether the store follows a cluster's log, or is on its way to.
+pub fn is_member(state: &State) -> bool {
+    state.store().table_bytes(POSITION.name()) > 0
+}
+
+/// Where the store stands.
+pub fn position(state: &State) -> Result<Position> {
+    state.store().read(|txn| Ok(Position::load(txn)?.unwrap_or_default()))
+}
+
+/// Offers the store's data as the start of an empty log. `claim` is not zero, and is used unless one was saved before.
+pub fn founding(state: &State, claim: u64) -> Result<Founding> {
+    state.store().write(|txn| {
+        let mut position = Position::load(txn)?.unwrap_or_default();
+        if position.claim == 0 {
+            position.claim = claim;
+            position.save(txn)?;
+        }
+        let (claim, from_nothing) = (position.claim, is_blank(txn, &position)?);
+        Ok(Founding { claim, from_nothing, former_log: position.log, former_sequence: position.sequence })
+    })
+}
+
+/// Judges a new log by its first entry, if it still has that.
+pub fn admission(state: &State, founding: Option<Founding>) -> Result<Admission> {
+    state.store().read(|txn| {
+        let position = Position::load(txn)?.unwrap_or_default();
+        let is_blank = is_blank(txn, &position)?;
+        // A store that was further along in the founder's former log has results that the founder lacks.
+        let has_all_of_ours = |founding: Founding| {
+            position.log != 0 && founding.former_log == position.log && founding.former_sequence >= position.sequence
+        };
+        Ok(match founding {
+            Some(founding) if founding.claim == position.claim => Admission::Adopt,
+            Some(founding) if is_blank && founding.from_nothing => Admission::Replay,
+            _ if is_blank || founding.is_some_and(has_all_of_ours) => Admission::Copy,
+            _ => Admission::Refuse,
+        })
+    })
+}
+
+/// Takes the data as it is for the outcome of `log`'s first entry.
+pub fn adopt(state: &State, log: u64) -> Result<()> {
+    copy::clear_if_partial(state)?;
+    state.store().write(|txn| {
+        let partitions = Position::load(txn)?.unwrap_or_default().partitions;
+        let rows_before_log = txn.last_number(ROW_COUNTER)?;
+        let mut position = Position { log, sequence: 1, partitions, rows_before_log, ..Position::default() };
+        position.fence_all(1);
+        state.settings().sinks.iter().for_each(|subscription| position.note_queued(&subscription.sink, 1));
+        position.save(txn)
+    })
+}
+
+/// Readies the store to run alone. If it was a replica, it can then no longer follow the log from where it was.
+pub fn leave(state: &State) -> Result<()> {
+    if !is_member(state) {
+        return Ok(());
+    }
+    tracing::warn!("this data was a cluster's; from now on it is this aggregator's alone");
+    copy::clear_if_partial(state)?;
+    state.store().write(|txn| POSITION.remove(txn, &Key::default()))
+}
+
+/// What this replica should tell the others of `sink`, if anything. It `is_holder` if it has the sink's lease.
+pub fn delivery_news(state: &State, sink: &str, is_holder: bool) -> Result<Option<Delivery>> {
+    state.store().read(|txn| sharing::news(txn, &Position::load(txn)?.unwrap_or_default(), sink, is_holder))
+}
+
+fn is_blank(txn: &impl Read, position: &Position) -> Result<bool> {
+    Ok(position.is_partial || ledger::projects(txn)?.is_empty())
+}

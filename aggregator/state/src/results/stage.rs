@@ -1,0 +1,242 @@
+//! Making items of what intake has accepted, and handing them to the views.
+
+use std::sync::Arc;
+
+use matchspool_model::{
+    Body, DataKind, Facet, Item, ItemKind, Origin, Packed,
+    documents::Document,
+    prepared::{Gist, PreparedDocument, PreparedEvents, PreparedMatch, PreparedRecords},
+};
+use matchspool_proto::v1::{DropReason, RecordKind};
+use matchspool_queue::{Result, WriteTxn};
+use sha2::{Digest, Sha256};
+
+use super::{
+    keys,
+    seen::{self, Seen},
+};
+use crate::{
+    context::Context,
+    erasures::Erasures,
+    ledger::Fate,
+    views::{
+        crash_groups, documents, encounters,
+        events::Packer,
+        fleet::Fleet,
+        heartbeats,
+        players::{self, HISTORY, HistoryStep},
+    },
+};
+
+/// The rows that a transaction is filling, and the items that it has made.
+pub(crate) struct Results {
+    fleet: Fleet,
+    events: Packer,
+    pub(crate) items: Vec<Item>,
+}
+
+impl Results {
+    pub(crate) fn new() -> Self {
+        Self { fleet: Fleet::new(), events: Packer::default(), items: Vec::new() }
+    }
+
+    /// `erasures` are those that reach the records, which is none unless their batch was held.
+    pub(crate) fn publish_records(
+        &mut self,
+        context: Context<'_>,
+        origin: &Arc<Origin>,
+        records: PreparedRecords,
+        erasures: &Erasures,
+    ) -> Result<()> {
+        let count = |kind: RecordKind, fate, records| context.tally.add(&origin.project, kind, fate, records);
+        if !records.item_key.is_empty() && !keys::claim_item_key(context, &origin.project, &records.item_key)? {
+            records.counts.iter().for_each(|all| count(all.kind(), Fate::RepeatedItem, all.count));
+            return Ok(());
+        }
+        self.fleet.note_server(context, origin)?;
+
+        for scored in records.matches {
+            let stands = self.publish_match(context, origin, scored, erasures)?;
+            count(RecordKind::MatchReport, if stands { Fate::Applied } else { Fate::RepeatedItem }, 1);
+        }
+        for dead in records.invalid_reports {
+            set_aside(context, origin, dead)?;
+            count(RecordKind::MatchReport, Fate::Dropped(DropReason::Invalid.into()), 1);
+        }
+        for document in records.documents {
+            count(document.record(), self.publish_document(context, origin, document)?, 1);
+        }
+
+        count(RecordKind::Heartbeat, Fate::Applied, records.heartbeats.len() as u64);
+        for (index, heartbeat) in records.heartbeats.into_iter().enumerate() {
+            let (key, time_unix_us) = (origin.record_id(index), origin.unix_us(heartbeat.time_us));
+            let body = Body::Heartbeat(Box::new(heartbeat));
+            self.emit(context, Item::new(ItemKind::Heartbeat, key, time_unix_us, origin.clone(), body), None)?;
+        }
+
+        if let Some(events) = records.events {
+            let sent = events.batch.count();
+            let applied = self.publish_events(context, origin, events)?;
+            count(RecordKind::Event, Fate::Applied, applied);
+            count(RecordKind::Event, Fate::RepeatedItem, sent.saturating_sub(applied));
+        }
+        Ok(())
+    }
+
+    /// Stores and rates a match, unless it already has a report as good. Says whether this one stands.
+    pub(crate) fn publish_match(
+        &mut self,
+        context: Context<'_>,
+        origin: &Arc<Origin>,
+        mut scored: PreparedMatch,
+        erasures: &Erasures,
+    ) -> Result<bool> {
+        let (txn, project, server_id) = (context.txn, &origin.project, &origin.server.id);
+        let mut earlier = seen::get(txn, project, DataKind::Matches, &scored.document.key)?;
+        if earlier.is_some_and(|earlier| earlier.is_another_servers(server_id)) {
+            move_to_free_id(txn, &mut scored.document, server_id);
+            earlier = seen::get(txn, project, DataKind::Matches, &scored.document.key)?;
+        }
+        let earlier_merit = earlier.map(|earlier| earlier.merit.unwrap_or_default());
+        if earlier_merit.is_some_and(|merit| !scored.merit.beats(&merit)) {
+            return Ok(false);
+        }
+
+        let next_revision = earlier.map_or(0, |earlier| earlier.revision).saturating_add(1);
+        let revision = next_revision.max(scored.merit.reported_revision);
+        let seen = Seen::of_match(server_id, scored.merit, revision);
+        seen::put(txn, project, DataKind::Matches, &scored.document.key, &seen)?;
+        replace_document(context, project, DataKind::Matches, &scored.document, revision)?;
+        if scored.merit.is_complete && !earlier_merit.is_some_and(|merit| merit.is_complete) {
+            players::rate(context, project, &scored, erasures)?;
+        }
+
+        let PreparedDocument { key, time_unix_us, packed, .. } = scored.document;
+        let mut item = Item::new(ItemKind::Match, key, time_unix_us, origin.clone(), Body::Document(packed));
+        (item.revision, item.is_first) = (revision, earlier.is_none());
+        self.emit(context, item, None)?;
+        Ok(true)
+    }
+
+    /// Writes the rows that are being filled.
+    pub(crate) fn save(&mut self, txn: &WriteTxn<'_>) -> Result<()> {
+        self.fleet.save(txn)?;
+        self.events.save(txn)
+    }
+
+    fn publish_document(
+        &mut self,
+        context: Context<'_>,
+        batch_origin: &Arc<Origin>,
+        document: PreparedDocument,
+    ) -> Result<Fate> {
+        let Some(kind) = ItemKind::of_record(document.record()) else {
+            return Ok(Fate::Dropped(DropReason::Undecodable.into()));
+        };
+        let (txn, project) = (context.txn, &batch_origin.project);
+
+        let mut revision = 1;
+        if document.may_repeat {
+            match seen::get(txn, project, kind.data(), &document.key)? {
+                Some(earlier) if earlier.rank == document.rank => return Ok(Fate::RepeatedItem),
+                // A summary that a later one has overtaken is no copy of anything: it did what it could.
+                Some(earlier) if earlier.rank > document.rank => return Ok(Fate::Applied),
+                Some(earlier) => revision = earlier.revision + 1,
+                None => {}
+            }
+            let seen = Seen::of_document(document.rank, revision, context.now_ms);
+            seen::put(txn, project, kind.data(), &document.key, &seen)?;
+        }
+        replace_document(context, project, kind.data(), &document, revision)?;
+
+        let PreparedDocument { key, time_unix_us, origin, packed, gist, .. } = document;
+        let origin = origin.map_or_else(|| batch_origin.clone(), Arc::new);
+        let mut item = Item::new(kind, key, time_unix_us, origin, Body::Document(packed));
+        (item.revision, item.is_first) = (revision, revision == 1);
+        self.emit(context, item, gist.as_ref())?;
+        Ok(Fate::Applied)
+    }
+
+    /// Returns how many of the events were new.
+    fn publish_events(&mut self, context: Context<'_>, origin: &Arc<Origin>, events: PreparedEvents) -> Result<u64> {
+        let Some(events) = keys::new_events(context, origin, events)? else { return Ok(0) };
+        self.events.add(context, origin, &events)?;
+        let (count, body) = (events.batch.count(), Body::Events(Box::new(events.batch)));
+        self.items.push(Item::new(ItemKind::Event, origin.record_id(0), origin.unix_us(0), origin.clone(), body));
+        Ok(count)
+    }
+
+    fn emit(&mut self, context: Context<'_>, item: Item, gist: Option<&Gist>) -> Result<()> {
+        match (gist, &item.body) {
+            (Some(Gist::Crash(crash)), _) => crash_groups::add(context, &item, crash)?,
+            (Some(Gist::Encounter(encounter)), _) => encounters::add(context, &item, encounter)?,
+            (_, Body::Heartbeat(heartbeat)) => heartbeats::add(context.txn, &item, heartbeat)?,
+            _ => {}
+        }
+        self.fleet.observe(context, &item, gist)?;
+        self.items.push(item);
+        Ok(())
+    }
+}
+
+/// Stores a dead batch under the next number.
+pub(crate) fn set_aside(context: Context<'_>, origin: &Origin, mut dead: PreparedDocument) -> Result<()> {
+    if let Some(Gist::DeadBatch(gist)) = &dead.gist {
+        let (reason, detail) = (&gist.reason, &gist.detail);
+        tracing::warn!(project = origin.project, server = origin.server.id, reason, detail, "set a batch aside");
+    }
+    dead.key = context.txn.next_number("dead_batches")?.to_string();
+    documents::insert(context, &origin.project, DataKind::DeadBatches, &dead, 1)
+}
+
+/// Stores a document in place of its earlier revision, if that is still there.
+fn replace_document(
+    context: Context<'_>,
+    project: &str,
+    kind: DataKind,
+    document: &PreparedDocument,
+    revision: u64,
+) -> Result<()> {
+    let txn = context.txn;
+    if let Some(address) = documents::find(txn, project, kind, &document.key)? {
+        let earlier = address.load(txn)?;
+        for player_id in earlier.iter().filter(|_| kind == DataKind::Matches).flat_map(|it| it.player_ids()) {
+            move_history_step(txn, project, &player_id, address.time_unix_us(), document)?;
+        }
+        address.remove(txn, earlier.as_ref())?;
+    }
+    documents::insert(context, project, kind, document, revision)
+}
+
+/// A step of a player's history is found through its match, so it follows the match's new `revision`: it takes the new
+/// time, or goes if the player is no longer in the match.
+fn move_history_step(
+    txn: &WriteTxn<'_>,
+    project: &str,
+    player_id: &str,
+    old_unix_us: i64,
+    revision: &PreparedDocument,
+) -> Result<()> {
+    let key_at = |time_unix_us| players::history_key(project, player_id, time_unix_us, &revision.key);
+    let Some(step) = HISTORY.get(txn, &key_at(old_unix_us))? else { return Ok(()) };
+    HISTORY.remove(txn, &key_at(old_unix_us))?;
+    if revision.facets.iter().any(|found| found.value == player_id) {
+        let time_unix_us = revision.time_unix_us;
+        HISTORY.put(txn, &key_at(time_unix_us), &HistoryStep { time_unix_us, ..step })?;
+    }
+    Ok(())
+}
+
+/// Gives a match whose id another server has taken an id of its own, the same for every report that its server sends.
+fn move_to_free_id(txn: &WriteTxn<'_>, document: &mut PreparedDocument, server_id: &str) {
+    let free_id = format!("{}~{}", document.key, hex::encode(&Sha256::digest(server_id)[..6]));
+    txn.add_work(document.packed.plain_bytes());
+    if let Some(Document::Match(mut scored)) = document.packed.open(&document.key, 0) {
+        scored.move_to(free_id.clone());
+        document.packed = Packed::new(&Document::Match(scored));
+    }
+    for found in document.facets.iter_mut().filter(|found| found.facet == Facet::Match.name()) {
+        found.value.clone_from(&free_id);
+    }
+    document.key = free_id;
+}

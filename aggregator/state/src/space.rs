@@ -1,0 +1,188 @@
+//! How much room the state has, and what must go to stay within it.
+//!
+//! Every size here is a footprint: the pages that rows take in the file. The tables fall into four classes.
+//!
+//! | Class | Is | When room is short |
+//! |---|---|---|
+//! | Data | The kinds that have a retention limit, with their indexes, and players' histories | The oldest goes |
+//! | Waiting | The records of open matches, and held batches | Intake stops if they take half of the room |
+//! | Lasting | Ratings, running totals, and what tells a second copy | It stays |
+//! | Sinks | Outboxes and dead letters | They have quotas of their own, and count only against the disk |
+
+use std::cmp::Reverse;
+
+use matchspool_model::{DataKind, Retention};
+use matchspool_queue::{DiskSpace, Usage};
+
+use crate::{
+    intake::{
+        held::{NEWER_FORMATS, UNKNOWN_KINDS},
+        open_matches::PARTS,
+    },
+    outbox::is_sink_table,
+    views::{
+        documents::{ARRIVALS, INDEX, LOCATORS},
+        events,
+        players::HISTORY,
+        shares::Share,
+    },
+};
+
+/// Data is removed once this much of the room is taken. The rest is for the pages that a commit copies or a reader
+/// holds, and for the error in a footprint.
+const FULL_PERCENT: u64 = 80;
+
+/// What cannot be removed counts for no more of the room than this, so it never leaves new data without any.
+const MAX_FIXED_PERCENT: u64 = 60;
+
+/// The state does not plan to use the last of its file system, since on a full one even a removal can fail.
+const RESERVE_BYTES: u64 = 64 << 20;
+
+/// With less than this free, or less than the other for the whole file, intake stops.
+const MIN_FREE_BYTES: u64 = 16 << 20;
+const MIN_CAPACITY_BYTES: u64 = 8 << 20;
+
+/// Why no batch should be taken just now.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Trouble {
+    /// The store says so.
+    #[error("{0}")]
+    Store(String),
+    /// Something else has filled the disk.
+    #[error("the disk has less than {} MiB free", RESERVE_BYTES >> 20)]
+    DiskFull,
+    /// Open matches take half of the room. They close in time, and intake then goes on.
+    #[error("the aggregator is at its disk quota: open matches take half of it")]
+    OpenMatches,
+    /// Held batches do.
+    #[error("the aggregator is at its disk quota: batches that wait for a newer release take half of it")]
+    HeldBatches,
+}
+
+/// How the tables stand with the quota and the disk.
+#[derive(Debug)]
+pub struct Space {
+    usage: Usage,
+    /// `None` while it is not enforced.
+    quota_bytes: Option<u64>,
+    disk: Option<DiskSpace>,
+    data_bytes: u64,
+    held_bytes: u64,
+    sink_bytes: u64,
+    charged_bytes: u64,
+}
+
+/// How much each kind of data takes.
+#[derive(Debug)]
+pub struct KindSizes([u64; DataKind::ALL.len()]);
+
+impl Space {
+    pub(crate) fn new(usage: Usage, quota_bytes: Option<u64>, disk: Option<DiskSpace>) -> Self {
+        let sum = |tables: &mut dyn Iterator<Item = &str>| tables.map(|table| usage.footprint(table)).sum::<u64>();
+        let with_data = [INDEX.name(), LOCATORS.name(), ARRIVALS.name(), events::SUMMARIES.name(), HISTORY.name()];
+        let data_bytes = sum(&mut DataKind::ALL.map(DataKind::table).into_iter().chain(with_data));
+        let held_bytes = sum(&mut [NEWER_FORMATS.name(), UNKNOWN_KINDS.name()].into_iter());
+        let sink_bytes = sum(&mut usage.tables().filter(|table| is_sink_table(table)));
+        let charged_bytes = usage.total_footprint() - sink_bytes;
+        Self { usage, quota_bytes, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
+    }
+
+    /// What counts against the quota. Sinks do not, so that a dead one cannot push out data.
+    pub fn charged_bytes(&self) -> u64 {
+        self.charged_bytes
+    }
+
+    /// The part of that which no retention removes.
+    pub fn lasting_bytes(&self) -> u64 {
+        self.charged_bytes - self.data_bytes - self.held_bytes - self.open_match_bytes()
+    }
+
+    /// What the batches that wait for a newer release take.
+    pub fn held_bytes(&self) -> u64 {
+        self.held_bytes
+    }
+
+    pub(crate) fn trouble(&self) -> Option<Trouble> {
+        if self.is_disk_full() {
+            return Some(Trouble::DiskFull);
+        }
+        let open_bytes = self.open_match_bytes();
+        let is_crowded = open_bytes + self.held_bytes > self.room_bytes() / 2;
+        is_crowded.then_some(if open_bytes > self.held_bytes { Trouble::OpenMatches } else { Trouble::HeldBatches })
+    }
+
+    pub(crate) fn is_disk_full(&self) -> bool {
+        self.disk.is_some() && self.capacity_bytes().is_none()
+    }
+
+    /// Whether closed matches should give up the records that they keep for a later revision.
+    pub(crate) fn has_too_many_match_records(&self) -> bool {
+        self.open_match_bytes() > self.room_bytes() / 8
+    }
+
+    pub(crate) fn kind_sizes(&self, shares: &[Share]) -> KindSizes {
+        let mut sizes = DataKind::ALL.map(|kind| self.usage.footprint(kind.table()));
+        sizes[DataKind::Matches as usize] += self.usage.footprint(HISTORY.name());
+        sizes[DataKind::Events as usize] += self.usage.footprint(events::SUMMARIES.name());
+        for share in shares {
+            sizes[share.kind as usize] += share.size.index_footprint;
+        }
+        KindSizes(sizes)
+    }
+
+    /// The kinds that should give up their oldest, each with how much is too much. The first goes first.
+    pub(crate) fn excesses(&self, sizes: &KindSizes, retention: &Retention) -> Vec<(DataKind, u64)> {
+        let max_bytes = |kind| retention.limit(kind).max_bytes;
+        let mut excesses = Vec::new();
+        if self.quota_bytes.is_some() {
+            excesses.extend(DataKind::ALL.map(|kind| (kind, sizes.of(kind).saturating_sub(max_bytes(kind)))));
+        }
+
+        let room_bytes = self.room_for_data();
+        if self.data_bytes > room_bytes {
+            // Bulk data goes first, but keeps a quarter of the room, or a store full of matches would show no new event.
+            let bulk_bytes: u64 = DataKind::ALL.into_iter().filter(|kind| kind.is_bulk()).map(|it| sizes.of(it)).sum();
+            let bulk_goes_first = bulk_bytes > room_bytes / 4;
+            let fullness = |kind| (u128::from(sizes.of(kind)) << u64::BITS) / u128::from(max_bytes(kind).max(1));
+
+            let mut kinds = DataKind::ALL;
+            kinds.sort_by_key(|kind| Reverse((kind.is_bulk() == bulk_goes_first, fullness(*kind))));
+            excesses.extend(kinds.map(|kind| (kind, sizes.of(kind).min(self.data_bytes - room_bytes))));
+        }
+        excesses.retain(|(_, bytes)| *bytes > 0);
+        excesses
+    }
+
+    fn open_match_bytes(&self) -> u64 {
+        self.usage.footprint(PARTS.name())
+    }
+
+    fn room_bytes(&self) -> u64 {
+        self.quota_bytes.into_iter().chain(self.capacity_bytes()).min().unwrap_or(u64::MAX)
+    }
+
+    fn room_for_data(&self) -> u64 {
+        let percent = |total: u64, percent: u64| (u128::from(total) * u128::from(percent) / 100) as u64;
+        let left = |total, fixed: u64| percent(total, FULL_PERCENT) - fixed.min(percent(total, MAX_FIXED_PERCENT));
+        let fixed_bytes = self.charged_bytes - self.data_bytes;
+        let by_quota = self.quota_bytes.map(|quota| left(quota, fixed_bytes));
+        let by_disk = self.capacity_bytes().map(|capacity| left(capacity, fixed_bytes + self.sink_bytes));
+        by_quota.into_iter().chain(by_disk).min().unwrap_or(u64::MAX)
+    }
+
+    /// How large the file can grow. It is `None` if that is unknown, or if the disk is so full that the state itself
+    /// cannot be the cause. No data is removed for that, since it would not give the file system any room back.
+    fn capacity_bytes(&self) -> Option<u64> {
+        let DiskSpace { occupied_bytes, free_bytes, .. } = self.disk?;
+        let capacity_bytes = occupied_bytes.saturating_add(free_bytes).saturating_sub(RESERVE_BYTES);
+        let is_usable = free_bytes >= MIN_FREE_BYTES && capacity_bytes >= MIN_CAPACITY_BYTES.max(occupied_bytes / 2);
+        is_usable.then_some(capacity_bytes)
+    }
+}
+
+impl KindSizes {
+    /// What one kind takes, with its indexes. For matches, that includes the players' histories.
+    pub fn of(&self, kind: DataKind) -> u64 {
+        self.0[kind as usize]
+    }
+}

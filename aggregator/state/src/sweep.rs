@@ -1,0 +1,146 @@
+//! Finding what has expired in a table that is not ordered by age, by passing over all of it in steps.
+
+use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
+use prost::Message;
+
+use crate::context::{Context, continue_if};
+
+/// By the name of the table that is swept.
+const SWEEPS: Table<Sweep> = Table::new("sweeps");
+
+/// What a sweep removes has been kept for days, so its passes need be no closer together than this.
+pub(crate) const PASS_SPACING_MS: i64 = 60 * 60 * 1000;
+
+/// A large row counts as one more for each so many bytes.
+const BYTES_PER_ROW: usize = 4096;
+
+/// How far the sweep of one table has got.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Sweep {
+    /// The key at which the pass goes on. It is empty between passes.
+    #[prost(bytes = "vec", tag = "1")]
+    next: Vec<u8>,
+    /// The time of the oldest row that the last pass kept.
+    #[prost(int64, optional, tag = "2")]
+    pub(crate) earliest_ms: Option<i64>,
+    /// The same for the pass that is under way.
+    #[prost(int64, optional, tag = "3")]
+    earliest_so_far_ms: Option<i64>,
+    /// When the last pass ended.
+    #[prost(int64, tag = "4")]
+    ended_ms: i64,
+    /// Set if the pass that is under way must make room: it also removes what is older than this.
+    #[prost(int64, optional, tag = "5")]
+    pub(crate) cutoff_ms: Option<i64>,
+}
+
+/// The rows that one step visits.
+pub(crate) struct Stretch<V> {
+    pub(crate) rows: Vec<(Key, V)>,
+    /// The key after them, unless they are the last.
+    pub(crate) next: Option<Key>,
+}
+
+impl Sweep {
+    pub(crate) fn load(txn: &impl Read, table: &str) -> Result<Self> {
+        Ok(SWEEPS.get(txn, &Key::of(table))?.unwrap_or_default())
+    }
+
+    /// Loads it for a step, which begins a pass if none is under way.
+    pub(crate) fn resume(context: Context<'_>, table: &str) -> Result<Self> {
+        let mut sweep = Self::load(context.txn, table)?;
+        if !sweep.is_under_way() {
+            // Whatever is stored during the pass is no older than this.
+            sweep.earliest_so_far_ms = Some(context.now_ms);
+        }
+        Ok(sweep)
+    }
+
+    pub(crate) fn is_under_way(&self) -> bool {
+        !self.next.is_empty()
+    }
+
+    /// Whether a pass is under way, or the last one ended at least `spacing_ms` ago.
+    pub(crate) fn has_its_turn(&self, spacing_ms: i64, now_ms: i64) -> bool {
+        self.is_under_way() || now_ms.abs_diff(self.ended_ms) >= spacing_ms.unsigned_abs()
+    }
+
+    /// The keys that the pass has yet to visit.
+    pub(crate) fn rest(&self) -> KeyRange {
+        KeyRange::all().from(self.next[..].into())
+    }
+
+    pub(crate) fn note_kept(&mut self, row_ms: i64) {
+        self.earliest_so_far_ms = self.earliest_so_far_ms.map(|earliest_ms| earliest_ms.min(row_ms));
+    }
+
+    /// Ends a step. Without a `next` key, that also ends the pass.
+    pub(crate) fn save(mut self, context: Context<'_>, table: &str, next: Option<Key>) -> Result<()> {
+        match next {
+            Some(next) => self.next = next.as_bytes().into(),
+            None => self = Self { earliest_ms: self.earliest_so_far_ms, ended_ms: context.now_ms, ..Self::default() },
+        }
+        SWEEPS.put(context.txn, &Key::of(table), &self)
+    }
+}
+
+/// Whether `table` may have rows from before `oldest_ms`, and it is time to look for them.
+pub(crate) fn is_due(txn: &impl Read, table: &str, oldest_ms: i64, now_ms: i64) -> Result<bool> {
+    let sweep = Sweep::load(txn, table)?;
+    let may_have_expired = sweep.earliest_ms.is_none_or(|earliest_ms| earliest_ms < oldest_ms);
+    let should_begin = may_have_expired && sweep.has_its_turn(PASS_SPACING_MS, now_ms);
+    Ok(sweep.is_under_way() || (should_begin && has_rows(txn, table)?))
+}
+
+pub(crate) fn has_rows(txn: &impl Read, table: &str) -> Result<bool> {
+    Ok(first_key(txn, table, &KeyRange::all())?.is_some())
+}
+
+pub(crate) fn first_key(txn: &impl Read, table: &str, range: &KeyRange) -> Result<Option<Key>> {
+    let mut first = None;
+    txn.scan(table, range, &mut |key, _| {
+        first = Some(key);
+        continue_if(false)
+    })?;
+    Ok(first)
+}
+
+/// The next `max_rows` or so of a sweep. It depends on nothing but the table, so replicas that
+/// have the same rows take the same step.
+pub(crate) fn next_rows<V: Message + Default>(
+    txn: &WriteTxn<'_>,
+    table: &Table<V>,
+    sweep: &Sweep,
+    max_rows: u64,
+) -> Result<Stretch<V>> {
+    let (mut rows, mut counted, mut next) = (Vec::new(), 0, None);
+    table.scan(txn, &sweep.rest(), |key, row| {
+        if counted >= max_rows.max(1) {
+            next = Some(key);
+        } else {
+            counted += 1 + (row.encoded_len() / BYTES_PER_ROW) as u64;
+            rows.push((key, row));
+        }
+        continue_if(next.is_none())
+    })?;
+    Ok(Stretch { rows, next })
+}
+
+/// Takes one step of a sweep that removes the rows whose time is before `oldest_ms`.
+pub(crate) fn remove_expired<V: Message + Default>(
+    context: Context<'_>,
+    table: &Table<V>,
+    oldest_ms: i64,
+    max_rows: u64,
+    time_of: impl Fn(&V) -> i64,
+) -> Result<()> {
+    let mut sweep = Sweep::resume(context, table.name())?;
+    let Stretch { rows, next } = next_rows(context.txn, table, &sweep, max_rows)?;
+    for (key, row) in rows {
+        match time_of(&row) {
+            row_ms if row_ms < oldest_ms => table.remove(context.txn, &key)?,
+            row_ms => sweep.note_kept(row_ms),
+        }
+    }
+    sweep.save(context, table.name(), next)
+}
