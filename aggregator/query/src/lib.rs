@@ -1,1 +1,54 @@
-//! Typed reads of the aggregator's state.
+//! Typed reads of the aggregator's state. Nothing here knows of HTTP.
+//!
+//! A [`Reader`] runs each read on a [`Snapshot`], which it opens under an [`Access`]. These hold throughout:
+//!
+//! - A project's data is reached only through [`Snapshot::project`], which checks the access.
+//! - An erased player is in no answer, even while the stored data has yet to be rewritten.
+//! - Only a few reads run at a time, and each has a budget in rows and in bytes. None holds a whole table in memory.
+//!
+//! Each module uses only those that come after it in this table.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `reader`, `spans` | Where and when reads run |
+//! | `status`, `dead_letters` | The reads that span projects |
+//! | `snapshot` | One moment of the store, under an access |
+//! | `documents`, `events`, `fleet`, `players`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `project` | One project's part of a snapshot, and the scans that those reads share |
+//! | `query`, `page`, `access`, `error`, `top`, `reuse` | What all of those work with |
+
+mod access;
+mod crash_groups;
+mod dead_letters;
+mod documents;
+mod encounter_stats;
+mod error;
+mod events;
+mod fleet;
+mod page;
+mod players;
+mod project;
+mod query;
+mod reader;
+mod reuse;
+mod snapshot;
+mod spans;
+mod status;
+mod top;
+
+pub use access::Access;
+pub use crash_groups::CrashGroup;
+pub use dead_letters::DeadLetter;
+pub use documents::{DocumentCount, DocumentType};
+pub use encounter_stats::{ClosestApproach, EncounterStats, Outcomes};
+pub use error::{Error, Result};
+pub use fleet::{
+    Build, Concern, Condition, FleetOverview, FleetSearch, Health, Server, ServerStatus, Totals, Trace, TracePoint,
+};
+pub use page::{Cursor, Page};
+pub use players::{Player, RatingStep, Standing};
+pub use project::ProjectSnapshot;
+pub use query::{Filters, Listed, Query};
+pub use reader::Reader;
+pub use snapshot::Snapshot;
+pub use status::{JobStatus, Status, StoreStatus, WorkUnit};

@@ -1,1 +1,24 @@
-//! The aggregator's HTTP API and dashboard.
+//! The aggregator's HTTP API, its OpenAPI document and its dashboard.
+//!
+//! Everything is read through [`matchspool_query`], and everything else is asked of a [`Control`]. An answer is written
+//! out within its read, so that only a few are being made at a time. The caller guards the routes.
+//!
+//! Each module uses only those that come after it in this table.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `web` | All routes together |
+//! | `api`, `dashboard` | JSON and CSV for programs, and pages for people |
+//! | `backend` | What both of those are served from |
+//! | `params`, `error`, `control` | A request's parameters, its failures, and what it can ask of the aggregator |
+
+mod api;
+mod backend;
+mod control;
+mod dashboard;
+mod error;
+mod params;
+mod web;
+
+pub use control::{Control, ControlError, ErasureReport, Pending};
+pub use web::Web;

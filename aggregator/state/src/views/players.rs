@@ -20,7 +20,7 @@ pub const LEADERBOARDS: Table<()> = Table::new("leaderboards");
 pub const HISTORY: Table<HistoryStep> = Table::new("player_history");
 
 /// A player is rated in no more modes than this, so that one transaction can erase all of their ratings.
-const MAX_MODES: usize = 4096;
+pub const MAX_MODES: usize = 4096;
 
 /// One player's rating in one mode.
 #[derive(Clone, PartialEq, Message)]

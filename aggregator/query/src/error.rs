@@ -1,0 +1,18 @@
+//! What can go wrong with a read.
+
+/// The result of a read.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a read has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The store could not be read. A retry can help.
+    #[error(transparent)]
+    Store(#[from] matchspool_queue::Error),
+    /// The read panicked, or its runtime is shutting down.
+    #[error(transparent)]
+    Interrupted(#[from] tokio::task::JoinError),
+    /// The read's access does not reach this project.
+    #[error("the project {0:?} may not be read")]
+    Forbidden(String),
+}

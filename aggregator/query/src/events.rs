@@ -1,0 +1,151 @@
+//! Events, listed by arrival: the newest batch first, and within a batch the latest event first.
+
+use std::{cmp::Reverse, ops::ControlFlow};
+
+use matchspool_model::{
+    DataKind, Facet, Origin,
+    documents::Event,
+    events::{self, EventRef},
+};
+use matchspool_proto::v1::Records;
+use matchspool_queue::{Key, KeyRange};
+use matchspool_state::views::events::{ROWS, RowSummary, SUMMARIES};
+use prost::Message;
+
+use crate::{
+    error::Result,
+    page::{Cursor, MAX_PAGE_BYTES, Page},
+    project::ProjectSnapshot,
+    query::{Filters, Listed, Query},
+};
+
+/// The most summaries that one read looks at, and the most rows that it reads.
+const MAX_SUMMARIES: usize = 20_000;
+const MAX_ROWS: usize = 128;
+
+/// A read opens no further batch once it has opened this much. It holds only one of them at a time.
+const MAX_OPENED_BYTES: usize = 32 << 20;
+
+/// Where a page begins. These three numbers are its cursor.
+#[derive(Clone, Copy)]
+struct Position {
+    row: u64,
+    /// The batch's index in its row.
+    batch: u64,
+    /// How many of the batch's wanted events were on earlier pages.
+    passed: u64,
+}
+
+/// The rows whose summaries allow for a wanted event, newest first.
+struct Candidates {
+    rows: Vec<u64>,
+    /// The newest row whose summary there was no budget to look at.
+    first_unseen: Option<u64>,
+}
+
+impl Listed for Event {
+    fn filters() -> Filters {
+        Filters::of(DataKind::Events)
+    }
+}
+
+impl ProjectSnapshot<'_> {
+    /// A page of events.
+    pub fn events(&self, query: &Query) -> Result<Page<Event>> {
+        let start = query.cursor.as_ref().map_or(Position::start_of_row(u64::MAX - 1), Position::of);
+        let candidates = self.candidate_rows(query, start.row)?;
+
+        let (mut items, mut listed_bytes, mut opened_bytes) = (Vec::new(), 0, 0);
+        for row in candidates.rows {
+            let batches = ROWS.get(self.txn, &self.key().number(row))?.unwrap_or_default().batches;
+            for (batch, stored) in batches.iter().enumerate().rev() {
+                let (batch, origin) = (batch as u64, &stored.origin);
+                if (row, batch) > (start.row, start.batch) || !is_wanted_origin(query, origin) {
+                    continue;
+                }
+                if opened_bytes >= MAX_OPENED_BYTES {
+                    return Ok(Position { row, batch, passed: 0 }.after(items));
+                }
+                opened_bytes += stored.plain_bytes();
+
+                let records = stored.open(self.erasures);
+                let shown_before = if (row, batch) == (start.row, start.batch) { start.passed } else { 0 };
+                let numbered = (0..).zip(wanted_events(query, origin, &records));
+                for (passed, event) in numbered.skip_while(|(passed, _)| *passed < shown_before) {
+                    if items.len() >= query.limit || listed_bytes >= MAX_PAGE_BYTES {
+                        return Ok(Position { row, batch, passed }.after(items));
+                    }
+                    // A batch names each text once, so its events can be far larger than it is.
+                    let document = event.document(origin);
+                    listed_bytes += document.encoded_len();
+                    items.push(document);
+                }
+            }
+        }
+        Ok(match candidates.first_unseen {
+            Some(row) => Position::start_of_row(row).after(items),
+            None => Page::whole(items),
+        })
+    }
+
+    fn candidate_rows(&self, query: &Query, newest_row: u64) -> Result<Candidates> {
+        let project = self.key();
+        let range = KeyRange::under(&project).before(self.key().number(newest_row.saturating_add(1))).reversed();
+        let (mut candidates, mut summaries) = (Candidates { rows: Vec::new(), first_unseen: None }, 0);
+        SUMMARIES.scan(self.txn, &range, |key, summary| {
+            let row = key.after(&project).parts().number();
+            if summaries == MAX_SUMMARIES || candidates.rows.len() == MAX_ROWS {
+                candidates.first_unseen = Some(row);
+                return ControlFlow::Break(());
+            }
+            summaries += 1;
+            if may_hold_wanted(query, &summary) {
+                candidates.rows.push(row);
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(candidates)
+    }
+}
+
+impl Position {
+    fn of(Cursor(key): &Cursor) -> Self {
+        let mut parts = key.parts();
+        Self { row: parts.number(), batch: parts.number(), passed: parts.number() }
+    }
+
+    fn start_of_row(row: u64) -> Self {
+        Self { row, batch: u64::MAX, passed: 0 }
+    }
+
+    /// The page of `items`, after which the list goes on at this position.
+    fn after(self, items: Vec<Event>) -> Page<Event> {
+        let cursor = Cursor(Key::default().number(self.row).number(self.batch).number(self.passed));
+        Page { items, next: Some(cursor.to_string()) }
+    }
+}
+
+fn may_hold_wanted(query: &Query, summary: &RowSummary) -> bool {
+    query.overlaps(summary.first_unix_us, summary.last_unix_us)
+        && query.facets.values().all(|value| summary.may_hold(value))
+}
+
+fn is_wanted_origin(query: &Query, origin: &Origin) -> bool {
+    query.allows(Facet::Server, &origin.server.id)
+        && query.allows(Facet::Build, &origin.server.build)
+        && query.allows(Facet::Session, &origin.session_id)
+}
+
+/// The events of one batch that the query asks for, the latest first.
+fn wanted_events<'a>(query: &Query, origin: &Origin, records: &'a Records) -> Vec<EventRef<'a>> {
+    let is_wanted = |event: &EventRef<'_>| {
+        let unix_us = origin.unix_us(event.time_us);
+        query.allows(Facet::Name, event.name)
+            && query.allows(Facet::Match, event.run_id)
+            && query.allows(Facet::Player, event.player_id)
+            && query.overlaps(unix_us, unix_us)
+    };
+    let mut wanted: Vec<_> = events::each(records).filter(is_wanted).collect();
+    wanted.sort_unstable_by_key(|event| Reverse((event.time_us, event.index)));
+    wanted
+}

@@ -1,0 +1,136 @@
+//! Judging how a server is doing.
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// A server counts as live for this long after it was last heard of, unless it is known to be gone.
+const LIVE_US: i64 = 60_000_000;
+
+/// A server that crashed or fell silent needs attention for this long.
+const RECENT_US: i64 = 3_600_000_000;
+
+/// Whether a server is running.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ServerStatus {
+    /// It was heard of within the last minute.
+    Live,
+    /// It was not, and has neither stopped nor crashed.
+    Silent,
+    /// Its latest session has ended.
+    Stopped,
+    /// Its latest session has ended in a crash.
+    Crashed,
+}
+
+/// A [`ServerStatus`], except that a live server can be slow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "`ServerStatus` says what each is")]
+pub enum Condition {
+    Live,
+    Slow,
+    Silent,
+    Crashed,
+    Stopped,
+}
+
+/// How much a server should worry an operator. The worst comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Concern {
+    /// It has crashed.
+    Alarm,
+    /// It is slow, or its heartbeats have stopped.
+    Warning,
+    /// It is running well.
+    Healthy,
+    /// It is not running, and nothing says that it should be.
+    Inactive,
+}
+
+/// How a server is doing.
+#[derive(Debug, Clone, Copy)]
+pub struct Health {
+    /// Its condition.
+    pub condition: Condition,
+    /// What that condition means for this server.
+    pub concern: Concern,
+    /// The same, until the server has been gone for an hour.
+    pub urgency: Concern,
+    /// The share of the frames in its latest heartbeat that were over budget.
+    pub late_share: Option<f64>,
+}
+
+/// What a server is judged by.
+pub(super) struct Signs {
+    /// Whether its latest session is known to be over.
+    pub(super) has_ended: bool,
+    /// Whether the last of its sessions to end did so in a crash.
+    pub(super) has_crashed: bool,
+    pub(super) last_seen_unix_us: i64,
+    /// `None` if it has never sent a heartbeat.
+    pub(super) latest_frames: Option<LatestFrames>,
+}
+
+/// The frames in a server's latest heartbeat.
+#[derive(Clone, Copy)]
+pub(super) struct LatestFrames {
+    pub(super) all: u64,
+    pub(super) over_budget: u64,
+}
+
+impl Condition {
+    /// Every condition.
+    pub const ALL: [Self; 5] = [Self::Live, Self::Slow, Self::Silent, Self::Crashed, Self::Stopped];
+
+    /// Its name on the dashboard.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Slow => "slow",
+            Self::Silent => "silent",
+            Self::Crashed => "crashed",
+            Self::Stopped => "stopped",
+        }
+    }
+
+    /// Whether a server in the condition `other` is also in this one. A slow server is still live.
+    pub(super) fn includes(self, other: Self) -> bool {
+        self == other || (self, other) == (Self::Live, Self::Slow)
+    }
+}
+
+impl Health {
+    /// A server is slow while this share of its frames is over budget.
+    pub const SLOW_SHARE: f64 = 0.05;
+}
+
+impl Signs {
+    pub(super) fn status(&self, now_ms: i64) -> ServerStatus {
+        match (self.has_ended, self.has_crashed) {
+            (true, true) => ServerStatus::Crashed,
+            (true, false) => ServerStatus::Stopped,
+            _ if self.was_seen_within(LIVE_US, now_ms) => ServerStatus::Live,
+            _ => ServerStatus::Silent,
+        }
+    }
+
+    pub(super) fn health(&self, now_ms: i64) -> Health {
+        let frames = self.latest_frames.filter(|frames| frames.all > 0);
+        let late_share = frames.map(|frames| frames.over_budget as f64 / frames.all as f64);
+        let (condition, concern) = match self.status(now_ms) {
+            ServerStatus::Live if late_share >= Some(Health::SLOW_SHARE) => (Condition::Slow, Concern::Warning),
+            ServerStatus::Live => (Condition::Live, Concern::Healthy),
+            ServerStatus::Silent if self.latest_frames.is_some() => (Condition::Silent, Concern::Warning),
+            // An importer or an HTTP reporter has no heartbeat to miss.
+            ServerStatus::Silent => (Condition::Silent, Concern::Inactive),
+            ServerStatus::Crashed => (Condition::Crashed, Concern::Alarm),
+            ServerStatus::Stopped => (Condition::Stopped, Concern::Inactive),
+        };
+        let urgency = if self.was_seen_within(RECENT_US, now_ms) { concern } else { Concern::Inactive };
+        Health { condition, concern, urgency, late_share }
+    }
+
+    fn was_seen_within(&self, span_us: i64, now_ms: i64) -> bool {
+        self.last_seen_unix_us.saturating_add(span_us) >= now_ms.saturating_mul(1000)
+    }
+}

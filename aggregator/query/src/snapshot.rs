@@ -1,0 +1,85 @@
+//! One moment of the store, as one reader may see it.
+
+use std::{sync::Arc, time::Duration};
+
+use matchspool_export::Export;
+use matchspool_model::LedgerLine;
+use matchspool_queue::ReadTxn;
+use matchspool_state::{Erasures, State, ledger};
+
+use crate::{
+    access::Access,
+    error::{Error, Result},
+    fleet::{FleetOverview, FleetSearch},
+    project::ProjectSnapshot,
+    reuse::RecentAnswers,
+};
+
+/// The overview of a fleet with more servers than this is shared among its viewers, for so long.
+const LARGE_FLEET_SERVERS: usize = 1_000;
+const OVERVIEW_MAX_AGE: Duration = Duration::from_secs(2);
+
+/// What was stored at one moment, less the erased players.
+pub struct Snapshot<'a> {
+    pub(crate) sources: &'a Sources,
+    pub(crate) txn: &'a ReadTxn<'a>,
+    pub(crate) access: Access,
+    erasures: Erasures,
+    now_ms: i64,
+}
+
+/// What all snapshots read from.
+pub(crate) struct Sources {
+    pub(crate) state: Arc<State>,
+    pub(crate) export: Arc<Export>,
+    /// By project and search.
+    overviews: RecentAnswers<(String, FleetSearch), FleetOverview>,
+}
+
+impl Sources {
+    pub(crate) fn new(state: Arc<State>, export: Arc<Export>) -> Self {
+        Self { state, export, overviews: RecentAnswers::new(OVERVIEW_MAX_AGE) }
+    }
+}
+
+impl<'a> Snapshot<'a> {
+    pub(crate) fn open(sources: &'a Sources, txn: &'a ReadTxn<'a>, access: Access, now_ms: i64) -> Result<Self> {
+        Ok(Self { sources, txn, access, erasures: Erasures::pending(txn)?, now_ms })
+    }
+
+    /// When it was opened, in Unix milliseconds.
+    pub fn now_ms(&self) -> i64 {
+        self.now_ms
+    }
+
+    /// One project's data. A project that has sent nothing has none.
+    pub fn project<'b>(&'b self, name: &'b str) -> Result<ProjectSnapshot<'b>> {
+        if !self.access.allows(name) {
+            return Err(Error::Forbidden(name.to_owned()));
+        }
+        Ok(ProjectSnapshot { name, txn: self.txn, erasures: &self.erasures, now_ms: self.now_ms })
+    }
+
+    /// The projects that have sent anything, and that may be read.
+    pub fn projects(&self) -> Result<Vec<String>> {
+        let mut projects = ledger::projects(self.txn)?;
+        projects.retain(|project| self.access.allows(project));
+        Ok(projects)
+    }
+
+    /// The ledger of the projects that may be read.
+    pub fn ledger(&self) -> Result<Vec<LedgerLine>> {
+        Ok(match &self.access {
+            Access::AllProjects => ledger::all_lines(self.txn)?,
+            Access::Project(project) => ledger::lines(self.txn, project)?,
+        })
+    }
+
+    /// An overview of a project's servers. That of a large fleet can be from a slightly earlier snapshot.
+    pub fn fleet_overview(&self, project: &str, search: &FleetSearch) -> Result<Arc<FleetOverview>> {
+        let project = self.project(project)?;
+        let question = (project.name.to_owned(), search.clone());
+        let compute = || FleetOverview::read(&project, search);
+        self.sources.overviews.get_or_compute(question, compute, |overview| overview.servers > LARGE_FLEET_SERVERS)
+    }
+}

@@ -1,0 +1,139 @@
+//! How the pipeline itself is doing.
+
+use std::collections::BTreeMap;
+
+use matchspool_export::status::ExportStatus;
+use matchspool_model::{DataKind, LedgerLine};
+use matchspool_state::{DueJob, Remaining, intake::closing};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{error::Result, snapshot::Snapshot};
+
+/// The matches that wait to be closed are counted up to this many.
+const MAX_DUE_MATCHES: u64 = 10_000;
+
+/// How the pipeline is doing.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Status {
+    /// The aggregator's release.
+    pub version: &'static str,
+    /// Why no batch is being applied just now.
+    #[schema(required)]
+    pub trouble: Option<String>,
+    /// How full the store is.
+    pub store: StoreStatus,
+    /// The jobs that have work to do.
+    pub jobs: Vec<JobStatus>,
+    /// The accounts of each project and record kind.
+    pub ledger: Vec<LedgerLine>,
+    /// The collectors, the sinks and the export of metrics.
+    #[serde(flatten)]
+    pub peers: ExportStatus,
+    /// Null unless the aggregator is one of a cluster.
+    #[schema(value_type = Option<Object>)]
+    pub cluster: Option<serde_json::Value>,
+}
+
+/// How full the store is.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StoreStatus {
+    /// The bytes in all rows.
+    pub used_bytes: u64,
+    /// The size of the file.
+    pub file_bytes: u64,
+    /// The disk that the store aims to stay within. At 80% of it, the oldest data makes way for new data.
+    pub quota_bytes: u64,
+    /// What counts against the quota: the pages that all rows take, apart from those of sinks.
+    pub charged_bytes: u64,
+    /// The part of that which no retention removes, such as ratings.
+    pub lasting_bytes: u64,
+    /// The part of that which batches take while they wait for a newer release.
+    pub held_bytes: u64,
+    /// How many damaged rows have been set aside.
+    pub quarantined_rows: u64,
+    /// What each kind of data takes, with its indexes.
+    pub bytes_by_kind: BTreeMap<&'static str, u64>,
+}
+
+/// A job that has work to do.
+#[derive(Debug, Clone, Copy, Serialize, ToSchema)]
+pub struct JobStatus {
+    /// Such as `retention`.
+    pub name: &'static str,
+    /// How much it has left, or null if that is not known.
+    #[schema(required)]
+    pub remaining: Option<u64>,
+    /// What `remaining` counts.
+    #[schema(required)]
+    pub unit: Option<WorkUnit>,
+}
+
+/// What a job's work is counted in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WorkUnit {
+    /// Bytes to rewrite or to remove.
+    Bytes,
+    /// Players to erase.
+    Players,
+    /// Matches to close.
+    Matches,
+}
+
+impl Snapshot<'_> {
+    /// The pipeline's status. Only the running aggregator knows of its `trouble` and its `cluster`.
+    pub fn status(&self, trouble: Option<String>, cluster: Option<serde_json::Value>) -> Result<Status> {
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION"),
+            trouble,
+            store: self.store_status()?,
+            jobs: self.jobs()?,
+            ledger: self.ledger()?,
+            peers: self.sources.export.status(self.txn, self.now_ms())?,
+            cluster,
+        })
+    }
+
+    fn store_status(&self) -> Result<StoreStatus> {
+        let state = &self.sources.state;
+        let (store, space, sizes) = (state.store(), state.space(), state.kind_sizes(self.txn)?);
+        Ok(StoreStatus {
+            used_bytes: store.used_bytes(),
+            file_bytes: store.file_bytes(),
+            quota_bytes: state.settings().quota_bytes,
+            charged_bytes: space.charged_bytes(),
+            lasting_bytes: space.lasting_bytes(),
+            held_bytes: space.held_bytes(),
+            quarantined_rows: store.quarantined()?,
+            bytes_by_kind: DataKind::ALL.map(|kind| (kind.name(), sizes.of(kind))).into(),
+        })
+    }
+
+    fn jobs(&self) -> Result<Vec<JobStatus>> {
+        let due_jobs = self.sources.state.due_jobs(self.txn, self.now_ms())?;
+        let mut jobs: Vec<JobStatus> = due_jobs.into_iter().map(JobStatus::from).collect();
+
+        let due_matches = closing::count_due(self.txn, self.now_ms(), MAX_DUE_MATCHES)?;
+        if due_matches > 0 {
+            jobs.push(JobStatus {
+                name: "closing_matches",
+                remaining: Some(due_matches),
+                unit: Some(WorkUnit::Matches),
+            });
+        }
+        Ok(jobs)
+    }
+}
+
+impl From<DueJob> for JobStatus {
+    fn from(due: DueJob) -> Self {
+        let work = due.remaining.map(|remaining| match remaining {
+            Remaining::Bytes(bytes) => (bytes, WorkUnit::Bytes),
+            Remaining::Players(players) => (players, WorkUnit::Players),
+        });
+        let (remaining, unit) = work.unzip();
+        Self { name: due.job.name(), remaining, unit }
+    }
+}

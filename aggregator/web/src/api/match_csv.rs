@@ -1,0 +1,205 @@
+//! Matches for a spreadsheet: a row for each player of each match.
+//!
+//! The columns follow from the rules and not from the page, so the pages of one list can be joined.
+
+use axum::{
+    extract::{RawQuery, State},
+    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LINK},
+    response::{AppendHeaders, IntoResponse, Response},
+};
+use matchspool_model::{
+    documents::{Match, ScoredPlayer},
+    values::{Amount, Quantity, Time},
+};
+use matchspool_query::Listed;
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde::Serialize;
+
+use super::description::{parameters::ListOf, responses::OfAnyQuery};
+use crate::{
+    backend::Backend,
+    error::Result,
+    params::{ListRequest, Params},
+};
+
+/// A column's name, and how its cell is made from a `T`.
+type Column<T> = (&'static str, fn(&T) -> String);
+
+const MATCH_COLUMNS: [Column<Match>; 11] = [
+    ("matchId", |scored| text(&scored.match_id)),
+    ("revision", |scored| scored.revision.to_string()),
+    ("status", |scored| scored.status().name().into()),
+    ("mode", |scored| text(&scored.mode)),
+    ("map", |scored| optional_text(scored.map())),
+    ("serverId", |scored| text(&scored.server_id)),
+    ("serverName", |scored| optional_text(scored.server.as_ref().and_then(|server| server.name.as_deref()))),
+    ("build", |scored| optional_text(scored.build())),
+    ("startTime", |scored| time(scored.start_time)),
+    ("endTime", |scored| time(scored.end_time)),
+    ("durationSeconds", |scored| quantity(scored.duration.as_ref())),
+];
+
+const PLAYER_COLUMNS: [Column<ScoredPlayer>; 8] = [
+    ("playerId", |player| text(&player.player_id)),
+    ("displayName", |player| optional_text(player.display_name.as_deref())),
+    ("team", |player| optional_text(player.team.as_deref())),
+    ("isBot", |player| as_in_json(player.is_bot)),
+    ("leftEarly", |player| as_in_json(player.left_early)),
+    ("rank", |player| player.rank.to_string()),
+    ("normalizedScore", |player| as_in_json(Some(player.normalized_score))),
+    ("rawScore", |player| as_in_json(player.raw_score)),
+];
+
+#[utoipa::path(
+    get,
+    path = "/api/v1/matches.csv",
+    operation_id = "listMatchesAsCsv",
+    summary = "Matches, with a row for each player",
+    params(ListOf<Match>),
+    responses(
+        (
+            status = 200,
+            description = "OK",
+            body = String,
+            content_type = "text/csv",
+            headers(("Link" = String, description = "The next page, if there is one.")),
+        ),
+        OfAnyQuery,
+    ),
+)]
+pub(super) async fn list(
+    State(backend): State<Backend>,
+    RawQuery(asked): RawQuery,
+    params: Params,
+) -> Result<Response> {
+    let ListRequest { project, query } = params.into_list_request(Match::filters())?;
+    let metrics = backend.control.metric_names();
+    let read = backend.read_project(project, move |project| {
+        let page = project.list(&query, |scored: Match| lines_of_match(&scored, &metrics))?;
+        let mut table = lines([headings(&metrics)])?;
+        for match_lines in page.items {
+            table.extend(match_lines?);
+        }
+        Ok((table, page.next))
+    });
+    let (table, next) = read.await?;
+
+    let link = next.map(|cursor| (LINK, next_link(asked.as_deref().unwrap_or_default(), &cursor)));
+    let headers =
+        [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, "attachment; filename=\"matches.csv\"")];
+    Ok((headers, AppendHeaders(link), table).into_response())
+}
+
+fn headings(metrics: &[String]) -> Vec<String> {
+    let of_match = MATCH_COLUMNS.map(|(name, _)| name.to_owned());
+    let of_player = PLAYER_COLUMNS.map(|(name, _)| name.to_owned());
+    let of_metrics = metrics.iter().flat_map(|name| ["raw", "normalized"].map(|part| text(&format!("{name}.{part}"))));
+    of_match.into_iter().chain(of_player).chain(of_metrics).collect()
+}
+
+fn lines_of_match(scored: &Match, metrics: &[String]) -> csv::Result<Vec<u8>> {
+    let of_match = MATCH_COLUMNS.map(|(_, cell)| cell(scored));
+    let row = |of_player: Vec<String>| [&of_match[..], &of_player].concat();
+    if scored.players.is_empty() {
+        // A match without players still gets a row.
+        return lines([row(vec![String::new(); PLAYER_COLUMNS.len() + 2 * metrics.len()])]);
+    }
+    lines(scored.players.iter().map(|player| row(cells_of_player(player, metrics))))
+}
+
+fn cells_of_player(player: &ScoredPlayer, metrics: &[String]) -> Vec<String> {
+    let mut cells = Vec::from(PLAYER_COLUMNS.map(|(_, cell)| cell(player)));
+    for name in metrics {
+        let reading = player.metrics.get(name);
+        cells.push(quantity(reading.map(|reading| &reading.raw)));
+        cells.push(as_in_json(reading.and_then(|reading| reading.normalized)));
+    }
+    cells
+}
+
+fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> csv::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut lines);
+    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+    writer.flush()?;
+    drop(writer);
+    Ok(lines)
+}
+
+/// A number or a flag, spelled as the API spells it.
+fn as_in_json(value: Option<impl Serialize>) -> String {
+    value.and_then(|value| serde_json::to_string(&value).ok()).unwrap_or_default()
+}
+
+/// A match's time, with no more digits than it needs. One before the year 0 begins with a minus sign.
+fn time(time: Option<Time>) -> String {
+    time.and_then(Time::timestamp).map(|timestamp| text(&timestamp.to_string())).unwrap_or_default()
+}
+
+/// A length of time becomes seconds, which a spreadsheet can calculate with.
+fn quantity(quantity: Option<&Quantity>) -> String {
+    let Some(quantity) = quantity else { return String::new() };
+    match (quantity.seconds(), &quantity.amount) {
+        (Some(seconds), _) => seconds.to_string(),
+        (None, Some(Amount::Duration(unreadable))) => text(unreadable),
+        (None, Some(Amount::Number(number))) => as_in_json(Some(number)),
+        (None, None) => String::new(),
+    }
+}
+
+fn optional_text(value: Option<&str>) -> String {
+    text(value.unwrap_or_default())
+}
+
+/// A sender's text, with an apostrophe wherever a spreadsheet could see a formula begin: at the start, and after what
+/// some of them take for the end of a cell whatever the quotes say.
+fn text(value: &str) -> String {
+    const OPENERS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+
+    let mut cell = String::with_capacity(value.len());
+    for part in value.split_inclusive([';', '\t', '\r', '\n']) {
+        if part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(OPENERS) {
+            cell.push('\'');
+        }
+        cell.push_str(part);
+    }
+    cell
+}
+
+/// The same request from `cursor` on. The link is relative, so that it holds behind a proxy.
+fn next_link(asked: &str, cursor: &str) -> String {
+    const UNSAFE: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'"');
+
+    let kept_pairs = asked.split('&').filter(|pair| !pair.is_empty() && !pair.starts_with("cursor="));
+    let kept: String = kept_pairs.flat_map(|pair| utf8_percent_encode(pair, UNSAFE).chain(["&"])).collect();
+    format!("<matches.csv?{kept}cursor={cursor}>; rel=\"next\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_text_can_start_a_formula() {
+        for (sent, safe) in [
+            ("Ada-2", "Ada-2"),
+            ("=1+1", "'=1+1"),
+            ("  @SUM(A1)", "'  @SUM(A1)"),
+            ("\t-2", "\t'-2"),
+            ("x;+1", "x;'+1"),
+            ("x\r\n＝1", "x\r\n'＝1"),
+        ] {
+            assert_eq!(text(sent), safe);
+        }
+        assert_eq!(quantity(Some(&Quantity { amount: Some(Amount::Number((-3.0).into())) })), "-3");
+    }
+
+    #[test]
+    fn a_match_without_players_has_one_row_with_every_column() {
+        let metrics = ["kills".to_owned()];
+
+        let row = String::from_utf8(lines_of_match(&Match::default(), &metrics).unwrap()).unwrap();
+
+        assert_eq!((row.lines().count(), row.split(',').count()), (1, headings(&metrics).len()));
+    }
+}

@@ -1,0 +1,76 @@
+//! The leaderboard, one player, and erasing a player.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+};
+use matchspool_query::{Access, Listed, Player, RatingStep, Standing};
+
+use super::{
+    description::{
+        parameters::{Id, InProject, ListOf},
+        responses::{OfAnyLookup, OfAnyQuery, One, PageOf},
+    },
+    json::JsonBody,
+};
+use crate::{
+    backend::Backend,
+    control::ErasureReport,
+    error::{Result, WebError},
+    params::{ListRequest, Params},
+};
+
+#[utoipa::path(
+    get,
+    path = "/api/v1/players",
+    operation_id = "listPlayers",
+    summary = "The leaderboard, best first",
+    params(ListOf<Standing>),
+    responses(PageOf<Standing>, OfAnyQuery),
+)]
+pub(super) async fn list(State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
+    let ListRequest { project, query } = params.into_list_request(Standing::filters())?;
+    backend.read_project(project, move |project| JsonBody::of(&project.leaderboard(&query)?)).await
+}
+
+#[utoipa::path(
+    get,
+    path = "/api/v1/players/{id}",
+    operation_id = "getPlayer",
+    summary = "A player's ratings, and a page of their history",
+    params(Id, ListOf<RatingStep>),
+    responses(One<Player>, OfAnyLookup),
+)]
+pub(super) async fn get(State(backend): State<Backend>, Path(id): Path<String>, params: Params) -> Result<JsonBody> {
+    let ListRequest { project, query } = params.into_list_request(RatingStep::filters())?;
+    let read = backend.read_project(project, move |project| {
+        let player = project.player(&id, &query)?.ok_or_else(|| WebError::unknown_id(&id))?;
+        JsonBody::of(&player)
+    });
+    read.await
+}
+
+#[utoipa::path(
+    delete,
+    path = "/api/v1/players/{id}",
+    operation_id = "erasePlayer",
+    summary = "Erases a player, by hashed or raw id, from all that the project has stored",
+    params(Id, InProject),
+    responses((status = 200, description = "OK, also if nothing was found", body = ErasureReport), OfAnyLookup),
+)]
+pub(super) async fn erase(
+    State(backend): State<Backend>,
+    Path(id): Path<String>,
+    params: Params,
+) -> Result<Json<ErasureReport>> {
+    let project = params.into_project()?;
+    // A mistyped project must not pass for an erasure that found nothing.
+    if !backend.control.is_configured(&project) && !has_sent_anything(&backend, &project).await? {
+        return Err(WebError::unknown_project(&project));
+    }
+    Ok(Json(backend.control.erase_player(project, id).await?))
+}
+
+async fn has_sent_anything(backend: &Backend, project: &str) -> Result<bool> {
+    backend.read(Access::Project(project.to_owned()), |snapshot| Ok(!snapshot.ledger()?.is_empty())).await
+}

@@ -1,0 +1,41 @@
+//! Which handler answers which path.
+
+use axum::{
+    Router,
+    routing::{get, post},
+};
+use matchspool_model::DataKind;
+
+use super::{
+    dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players,
+    tail::stream::{self as tail, Tails},
+};
+use crate::{backend::Backend, error::WebError};
+
+pub(crate) fn routes(tails: Tails) -> Router<Backend> {
+    let mut api = Router::new()
+        .route("/servers", get(fleet::list_servers))
+        .route("/servers/{id}", get(fleet::get_server))
+        .route("/servers/{id}/heartbeats", get(fleet::list_heartbeats))
+        .route("/builds", get(fleet::list_builds))
+        .route("/crash-groups", get(fleet::list_crash_groups))
+        .route("/events", get(gameplay::list_events))
+        .route("/encounter-stats", get(gameplay::list_encounter_stats))
+        .route("/players", get(players::list))
+        .route("/players/{id}", get(players::get).delete(players::erase))
+        .route("/matches/{id}/report", get(documents::get_match_report))
+        .route("/matches.csv", get(match_csv::list))
+        .route("/tail", get(tail::follow).with_state(tails))
+        .route("/dead-letters", get(dead_letters::list).delete(dead_letters::discard))
+        .route("/dead-letters/replay", post(dead_letters::replay))
+        .route("/ledger", get(pipeline::list_ledger))
+        .route("/projects", get(pipeline::list_projects))
+        .route("/status", get(pipeline::get_status));
+    for kind in DataKind::of_documents() {
+        let list = get(move |backend, params| documents::list(kind, backend, params));
+        let one = get(move |backend, id, params| documents::get(kind, backend, id, params));
+        api = api.route(&format!("/{}", kind.table()), list).route(&format!("/{}/{{id}}", kind.table()), one);
+    }
+    let api = api.fallback(async || WebError::NotFound("this route".into()));
+    Router::new().route("/openapi.json", get(openapi::get)).nest("/api/v1", api)
+}

@@ -1,0 +1,5 @@
+//! The dashboard.
+
+pub(crate) fn routes() -> axum::Router<crate::backend::Backend> {
+    axum::Router::new()
+}

@@ -1,0 +1,79 @@
+//! Why a request has no answer.
+
+use axum::{
+    Json,
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::control::ControlError;
+
+pub(crate) type Result<T> = std::result::Result<T, WebError>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WebError {
+    /// This sentence says what is wrong with the request.
+    #[error("{0}")]
+    BadRequest(String),
+    /// This names what was asked for.
+    #[error("{0} was not found")]
+    NotFound(String),
+    #[error("{0} tails are open already")]
+    TooManyTails(usize),
+    #[error("the store is unavailable: {0}")]
+    Read(matchspool_query::Error),
+    #[error(transparent)]
+    Control(#[from] ControlError),
+    #[error("the answer cannot be written: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the answer cannot be written: {0}")]
+    Csv(#[from] csv::Error),
+}
+
+/// Why a request has no answer.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Error)]
+pub(crate) struct ErrorBody {
+    /// What went wrong.
+    error: String,
+}
+
+impl WebError {
+    /// The project has nothing under `id`.
+    pub(crate) fn unknown_id(id: &str) -> Self {
+        Self::NotFound(format!("{id:?}"))
+    }
+
+    pub(crate) fn unknown_project(name: &str) -> Self {
+        Self::NotFound(format!("the project {name:?}"))
+    }
+
+    pub(crate) fn status(&self) -> StatusCode {
+        match self {
+            Self::BadRequest(_) => StatusCode::BAD_REQUEST,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::TooManyTails(_) | Self::Control(ControlError::TooMany(_)) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Read(_) | Self::Control(ControlError::Unavailable(_)) | Self::Json(_) | Self::Csv(_) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+        }
+    }
+}
+
+impl From<matchspool_query::Error> for WebError {
+    fn from(error: matchspool_query::Error) -> Self {
+        match error {
+            // Whoever may not read a project is not told whether it exists.
+            matchspool_query::Error::Forbidden(project) => Self::unknown_project(&project),
+            other => Self::Read(other),
+        }
+    }
+}
+
+impl IntoResponse for WebError {
+    fn into_response(self) -> Response {
+        (self.status(), Json(ErrorBody { error: self.to_string() })).into_response()
+    }
+}
