@@ -12,15 +12,9 @@ use tracing_subscriber::{
 
 use crate::{
     failure::Failure,
-    settings::GlobalFlags,
+    settings::{GlobalFlags, LogFormat},
     traces::{self, Traces},
 };
-
-#[derive(Debug, Clone, Copy, clap::ValueEnum)]
-pub(crate) enum LogFormat {
-    Text,
-    Json,
-}
 
 /// Installs the process's subscriber, which writes the log and feeds `traces`.
 pub(crate) fn start(flags: &GlobalFlags, traces: Option<&Traces>) -> Result<(), Failure> {

@@ -26,7 +26,7 @@ pub(crate) struct Check {
 impl Check {
     pub(super) fn run(self, context: &Context) -> Result<(), Failure> {
         let Serve { service, collector, aggregator } = &self.serve;
-        let keys = context.file.collector_projects().and_then(|projects| {
+        let keys = context.file.projects.for_collector().and_then(|projects| {
             Keyring::new(&projects).map_err(Failure::usage)?;
             Ok(projects.iter().map(|project| project.keys.len()).sum::<usize>())
         });

@@ -77,7 +77,7 @@ impl Demo {
             folder: folder.path().to_owned(),
             endpoint: reachable(&services.collector.grpc.url()),
             key,
-            namespace: context.file.collector_projects()?.swap_remove(0).namespace,
+            namespace: context.file.projects.for_collector()?.swap_remove(0).namespace,
             stop: stop.clone(),
         };
         let (items, dashboard) =

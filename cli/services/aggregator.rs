@@ -88,7 +88,7 @@ impl AggregatorService {
     pub(crate) fn config(context: &Context, flags: &AggregatorFlags) -> Result<Config, Failure> {
         Ok(Config {
             rules: settings::load_rules(flags.rules.as_deref())?,
-            projects: context.file.aggregator_projects()?,
+            projects: context.file.projects.for_aggregator()?,
             match_grace: flags.match_grace,
             max_open_matches: flags.max_open_matches,
             quota_bytes: flags.state_quota,

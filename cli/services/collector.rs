@@ -41,7 +41,7 @@ impl CollectorService {
         extra_key: Option<String>,
         registry: SharedRegistry,
     ) -> Result<Self, Failure> {
-        let has_keys = context.file.collector_projects()?.iter().any(|project| !project.keys.is_empty());
+        let has_keys = context.file.projects.for_collector()?.iter().any(|project| !project.keys.is_empty());
         let admin_token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
         let grpc = Listener::bind("grpc", flags.grpc_listen, context, service, None)?;
         let http = Listener::bind("http", flags.http_listen, context, service, None)?;
@@ -115,7 +115,7 @@ impl CollectorService {
 }
 
 fn keyring(file: &ConfigFile, own_key: Option<&str>) -> Result<Keyring, Failure> {
-    let mut projects = file.collector_projects()?;
+    let mut projects = file.projects.for_collector()?;
     if let Some(secret) =
         own_key.filter(|secret| projects.iter().flat_map(|it| &it.keys).all(|key| key.secret != *secret))
     {

@@ -14,7 +14,7 @@ use toml::de::DeTable;
 use crate::{
     failure::Failure,
     settings::{
-        projects::{self, ProjectEntry},
+        projects::{self, Projects},
         read_text,
         section::{Section, Source, relative_to_config},
         sinks, values,
@@ -26,7 +26,7 @@ pub(crate) struct ConfigFile {
     pub(crate) path: Option<PathBuf>,
     /// The values that the file gives to flags, by each flag's long name.
     flags: BTreeMap<String, Vec<String>>,
-    pub(super) projects: Vec<ProjectEntry>,
+    pub(crate) projects: Projects,
     pub(crate) retention: Retention,
     pub(super) sinks: Vec<Sink>,
     /// What is wrong in the file. Only `check` goes on when there is something.

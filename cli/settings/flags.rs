@@ -5,7 +5,7 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 use anyhow::anyhow;
 use clap::{Args, builder::BoolishValueParser};
 
-use crate::{logging::LogFormat, settings::values, tls::Identity};
+use crate::{settings::values, tls::Identity};
 
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "General")]
@@ -120,9 +120,15 @@ pub(crate) struct AggregatorFlags {
     #[arg(long, env = "MATCHSPOOL_MAX_OPEN_MATCHES", value_name = "N", default_value = "200000", value_parser = values::count)]
     pub(crate) max_open_matches: u64,
 
-    /// The most that the aggregator stores before collectors are told to wait
+    /// The disk that the aggregator's state may take; near it, the oldest data makes way for new
     #[arg(long, env = "MATCHSPOOL_STATE_QUOTA", value_name = "SIZE", default_value = "32GiB", value_parser = values::size)]
     pub(crate) state_quota: u64,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+pub(crate) enum LogFormat {
+    Text,
+    Json,
 }
 
 impl ServiceFlags {

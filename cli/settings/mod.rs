@@ -23,7 +23,7 @@ use anyhow::anyhow;
 use axum::http::Uri;
 use clap::{Parser, error::ErrorKind};
 pub(crate) use file::ConfigFile;
-pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, ServiceFlags};
+pub(crate) use flags::{AggregatorFlags, CollectorFlags, GlobalFlags, LogFormat, ServiceFlags};
 use matchspool_scoring::Rules;
 pub(crate) use otlp::{Endpoint as OtlpEndpoint, Otlp};
 pub(crate) use projects::default_key;

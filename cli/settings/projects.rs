@@ -10,21 +10,25 @@ use matchspool_proto::Key;
 
 use crate::{
     failure::Failure,
-    settings::{ConfigFile, secrets, section::Section, values},
+    settings::{secrets, section::Section, values},
 };
 
 const DEFAULT: &str = "default";
 
 #[derive(Debug, Clone)]
-pub(super) struct ProjectEntry {
+struct ProjectEntry {
     name: String,
     settings: ProjectSettings,
     keys: Vec<ApiKey>,
 }
 
-impl ConfigFile {
+/// The projects of the config file.
+#[derive(Debug, Default)]
+pub(crate) struct Projects(Vec<ProjectEntry>);
+
+impl Projects {
     /// What a collector needs. The default project comes first, with or without keys.
-    pub(crate) fn collector_projects(&self) -> Result<Vec<Project>, Failure> {
+    pub(crate) fn for_collector(&self) -> Result<Vec<Project>, Failure> {
         let mut entries = self.with_default_project()?;
         if let Some(secret) = secrets::key_from_env(secrets::API_KEY)? {
             entries[0].keys.retain(|key| key.secret != secret);
@@ -40,7 +44,7 @@ impl ConfigFile {
     }
 
     /// What an aggregator needs.
-    pub(crate) fn aggregator_projects(&self) -> Result<BTreeMap<String, ProjectSettings>, Failure> {
+    pub(crate) fn for_aggregator(&self) -> Result<BTreeMap<String, ProjectSettings>, Failure> {
         Ok(self.with_default_project()?.into_iter().map(|entry| (entry.name, entry.settings)).collect())
     }
 
@@ -50,7 +54,7 @@ impl ConfigFile {
     }
 
     fn with_default_project(&self) -> Result<Vec<ProjectEntry>, Failure> {
-        let mut entries = self.projects.clone();
+        let mut entries = self.0.clone();
         entries.push(ProjectEntry { name: DEFAULT.into(), settings: ProjectSettings::default(), keys: Vec::new() });
         entries.sort_by_key(|entry| entry.name != DEFAULT);
         entries.dedup_by(|later, earlier| later.name == earlier.name);
@@ -72,7 +76,7 @@ pub(crate) fn default_key(secret: String) -> Result<ApiKey, Failure> {
     })
 }
 
-pub(super) fn read(root: &mut Section<'_>) -> Vec<ProjectEntry> {
+pub(super) fn read(root: &mut Section<'_>) -> Projects {
     let mut entries: Vec<ProjectEntry> = Vec::new();
     let mut secrets_seen = Vec::new();
     for mut section in root.sections("projects") {
@@ -91,7 +95,7 @@ pub(super) fn read(root: &mut Section<'_>) -> Vec<ProjectEntry> {
         }
         entries.push(ProjectEntry { name, settings, keys });
     }
-    entries
+    Projects(entries)
 }
 
 fn read_key(section: &mut Section<'_>, secrets_seen: &mut Vec<String>) -> Option<ApiKey> {

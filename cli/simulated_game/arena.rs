@@ -2,21 +2,12 @@
 
 use matchspool_sdk::Recorder;
 
-use super::matches::{Events, Game, Mode};
+use super::matches::{Events, Fighter, Game, Mode};
 
 const SHOTS_PER_MATCH: f64 = 420.0;
 const FLAG_RUNS_PER_MATCH: f64 = 14.0;
 const HEALTH: f64 = 100.0;
 const WEAPONS: [(&str, f64); 3] = [("shotgun", 30.0), ("rocket", 45.0), ("railgun", 60.0)];
-
-#[derive(Default)]
-pub(super) struct Fighter {
-    shots: u32,
-    hits: u32,
-    wounds: f64,
-    streak: u32,
-    best_streak: u32,
-}
 
 /// A metric that is never reported counts as missing, so each starts at 0.
 pub(super) fn start(game: &mut Game, recorder: &mut Recorder) {

@@ -4,15 +4,11 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use fastrand::Rng;
-use matchspool_sdk::{EventType, Match, MatchSetup, Participant, Player, Recorder, Telemetry};
-
-use super::{arena, race};
+use matchspool_sdk::{EventType, Match, Player, Telemetry};
 
 /// The same people play on every server, each as well as their place here says, so that ratings have something to find.
 pub(super) const REGULARS: [&str; 12] =
     ["Vex", "Juniper", "Kite", "Moss", "Nova", "Pike", "Quill", "Rook", "Sable", "Tansy", "Umber", "Wren"];
-
-const TEAMS: [&str; 2] = ["red", "blue"];
 
 #[derive(Debug, Clone, Copy, PartialEq, ValueEnum)]
 pub(crate) enum Mode {
@@ -40,7 +36,7 @@ pub(super) struct Game {
     pub(super) contestants: Vec<Contestant>,
     pub(super) random: Rng,
     pub(super) elapsed: Duration,
-    length: Duration,
+    pub(super) length: Duration,
 }
 
 #[derive(Default)]
@@ -50,8 +46,25 @@ pub(super) struct Contestant {
     pub(super) team: &'static str,
     /// How well the player plays, from 1 down to about a half.
     pub(super) skill: f64,
-    pub(super) fighter: arena::Fighter,
-    pub(super) driver: race::Driver,
+    pub(super) fighter: Fighter,
+    pub(super) driver: Driver,
+}
+
+#[derive(Default)]
+pub(super) struct Fighter {
+    pub(super) shots: u32,
+    pub(super) hits: u32,
+    pub(super) wounds: f64,
+    pub(super) streak: u32,
+    pub(super) best_streak: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Driver {
+    /// The distance driven, in laps.
+    pub(super) distance: f64,
+    /// When each lap was completed.
+    pub(super) laps: Vec<Duration>,
 }
 
 impl Mode {
@@ -72,52 +85,8 @@ impl Events {
 }
 
 impl Game {
-    pub(super) fn start(recorder: &mut Recorder, mode: Mode, length: Duration, mut random: Rng) -> Self {
-        let name = mode.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-        let maps = if mode == Mode::Racing { ["harbour", "switchback"] } else { ["foundry", "citadel"] };
-        let map = maps[random.usize(..maps.len())];
-        let (setup, track) = (MatchSetup::new(&name, map), [("totalLaps", race::LAPS.into())]);
-        let handle = recorder.start_match(if mode == Mode::Racing { setup.track(&track) } else { setup });
-
-        let has_teams = matches!(mode, Mode::CaptureTheFlag | Mode::TeamDeathmatch);
-        let mut chosen = random.choose_multiple(REGULARS.into_iter().zip(0..), 6);
-        random.shuffle(&mut chosen);
-        let contestants = chosen.into_iter().zip(TEAMS.into_iter().cycle()).map(|((name, place), team)| {
-            let team = if has_teams { team } else { "" };
-            let player = recorder.join(handle, Participant::new(&guid(name), name).team(team));
-            Contestant { player, team, skill: 1.0 - 0.04 * f64::from(place), ..Contestant::default() }
-        });
-
-        let mut game =
-            Self { handle, mode, map, contestants: contestants.collect(), random, elapsed: Duration::ZERO, length };
-        if mode != Mode::Racing {
-            arena::start(&mut game, recorder);
-        }
-        game
-    }
-
     pub(super) fn player_count(&self) -> u32 {
         self.contestants.len() as u32
-    }
-
-    /// Plays one frame, and returns true if that was the last. As much happens in a short match as in a long one.
-    pub(super) fn advance(&mut self, recorder: &mut Recorder, events: &Events, interval: Duration) -> bool {
-        let interval = interval.min(self.length - self.elapsed);
-        self.elapsed += interval;
-        let share = interval.div_duration_f64(self.length);
-        match self.mode {
-            Mode::Racing => race::advance(self, recorder, events, share),
-            _ => arena::advance(self, recorder, events, share),
-        }
-        self.elapsed >= self.length
-    }
-
-    pub(super) fn end(mut self, recorder: &mut Recorder) {
-        match self.mode {
-            Mode::Racing => race::end(&mut self, recorder),
-            _ => arena::end(&self, recorder),
-        }
-        recorder.end_match(self.handle);
     }
 
     /// Rounds `expected` up or down at random, so that the results average out to it.

@@ -4,6 +4,7 @@
 
 mod arena;
 mod matches;
+mod play;
 mod race;
 mod solo;
 

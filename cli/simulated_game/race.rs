@@ -10,14 +10,6 @@ use super::matches::{Events, Game, REGULARS, guid};
 
 pub(super) const LAPS: u32 = 3;
 
-#[derive(Default)]
-pub(super) struct Driver {
-    /// The distance driven, in laps.
-    distance: f64,
-    /// When each lap was completed.
-    laps: Vec<Duration>,
-}
-
 pub(super) fn advance(game: &mut Game, recorder: &mut Recorder, events: &Events, share: f64) {
     for contestant in game.contestants.iter_mut().filter(|each| each.driver.laps.len() < LAPS as usize) {
         // The slowest drivers may not finish in time.

@@ -9,6 +9,7 @@
 //! - Every table maps bytes to bytes, so backup and salvage need to know nothing about what is stored.
 
 mod change;
+mod database;
 mod disk;
 mod error;
 mod group_commit;

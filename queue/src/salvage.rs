@@ -5,10 +5,9 @@ use std::{fs, path::Path};
 use redb::{Database, ReadTransaction, ReadableDatabase, ReadableTable, TableHandle};
 
 use crate::{
-    Error, Key, Result, Usage,
+    Error, Key, Result, Usage, database,
     error::distrusting,
-    store::{self, META, QUARANTINE},
-    transaction::{definition, verified},
+    transaction::{META, QUARANTINE, definition, verified},
 };
 
 /// Rows are copied in transactions of about this size, which bounds memory.
@@ -27,7 +26,7 @@ pub(crate) fn backup(source: &ReadTransaction, path: &Path) -> Result<()> {
 pub(crate) fn salvage(damaged: &Path, fresh: &Path) -> Result<u64> {
     let target = create(fresh)?;
     let copied = distrusting(|| {
-        let database = store::builder().open(damaged)?;
+        let database = database::builder().open(damaged)?;
         let source = database.begin_read()?;
         for name in table_names(&source)? {
             // From both ends, so that one bad page costs only the rows on it.
@@ -52,7 +51,7 @@ fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
 
 fn create(path: &Path) -> Result<Database> {
     fs::File::create(path)?;
-    Ok(store::builder().create(path)?)
+    Ok(database::builder().create(path)?)
 }
 
 fn table_names(source: &ReadTransaction) -> Result<Vec<String>> {
@@ -108,7 +107,7 @@ fn recount(target: &Database) -> Result<u64> {
             is_sound
         })?;
     }
-    store::transact(txn, &mut usage, &Default::default(), |txn| {
+    database::transact(txn, &mut usage, &Default::default(), |txn| {
         let mark = Key::of("salvage").number(txn.next_number(QUARANTINE)?);
         txn.put(QUARANTINE, &mark, &[])
     })?;

@@ -9,22 +9,17 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use redb::{Builder, CompactionMode, Database, ReadableDatabase, ReadableTable};
+use redb::{CompactionMode, Database, ReadableDatabase, ReadableTable};
 
 use crate::{
     Change, Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, Usage, WriteTxn,
+    database::{USAGE, builder, transact},
     error::distrusting,
     salvage,
-    transaction::{Suspects, definition},
+    transaction::{META, QUARANTINE, Suspects, definition},
 };
 
-pub(crate) const META: &str = "meta";
-pub(crate) const QUARANTINE: &str = "quarantine";
 const FORMAT: Table<StoredFormat> = Table::new(META);
-const USAGE: Table<Usage> = Table::new(META);
-
-/// redb's default of 1 GiB is no faster for these access patterns.
-const CACHE_BYTES: usize = 16 << 20;
 
 /// Room to leave on the file system, since on a full one even a delete can fail.
 const RESERVE_BYTES: u64 = 64 << 20;
@@ -318,36 +313,6 @@ impl Store {
         }
         Ok(())
     }
-}
-
-pub(crate) fn builder() -> Builder {
-    let mut builder = Builder::new();
-    builder.set_cache_size(CACHE_BYTES);
-    builder
-}
-
-/// Runs `change` in `txn` and commits it together with the tables' new `usage`.
-pub(crate) fn transact<T>(
-    mut txn: redb::WriteTransaction,
-    usage: &mut Usage,
-    suspects: &Suspects,
-    change: impl FnOnce(&WriteTxn<'_>) -> Result<T>,
-) -> Result<T> {
-    // Reopening after a crash then takes milliseconds, however large the file.
-    txn.set_quick_repair(true);
-    let writing = WriteTxn::new(&txn, suspects, std::mem::take(usage), None);
-    let answer = change(&writing).and_then(|answer| {
-        *usage = writing.usage.take();
-        usage.tidy(META);
-        USAGE.put(&writing, &Key::of("usage"), usage)?;
-        Ok(answer)
-    });
-    // Rolling back, which dropping does, reads pages too.
-    distrusting(move || {
-        let answer = answer?;
-        txn.commit()?;
-        Ok(answer)
-    })
 }
 
 fn quarantine_suspects(txn: &WriteTxn<'_>) -> Result<()> {

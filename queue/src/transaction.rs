@@ -8,13 +8,14 @@ use std::{
 
 use bytes::Bytes as Value;
 use parking_lot::Mutex;
+use prost::Message;
 use redb::{ReadableTable, ReadableTableMetadata, TableDefinition, TableError, TableHandle};
 
-use crate::{
-    Key, KeyRange, Result, Table, Usage,
-    error::distrusting,
-    store::{META, QUARANTINE},
-};
+use crate::{Key, KeyRange, Result, Usage, error::distrusting};
+
+/// The store's own tables.
+pub(crate) const META: &str = "meta";
+pub(crate) const QUARANTINE: &str = "quarantine";
 
 /// Rows that failed their checksum, by table and key, waiting for a write to move them to quarantine.
 pub(crate) type Suspects = Mutex<BTreeMap<(String, Key), Vec<u8>>>;
@@ -32,9 +33,10 @@ const WORK_PER_READ: u64 = 1;
 const WORK_PER_WRITE: u64 = 4;
 const BYTES_PER_WORK: usize = 256;
 
-const COUNTERS: Table<u64> = Table::new("counters");
+/// By name, each a number as protobuf.
+const COUNTERS: &str = "counters";
 
-/// What both kinds of transaction can do. Most callers go through a [`Table`] or a [`Log`](crate::Log).
+/// What both kinds of transaction can do. Most callers go through a [`Table`](crate::Table) or a [`Log`](crate::Log).
 pub trait Read {
     /// The value under `key`.
     fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>>;
@@ -47,7 +49,8 @@ pub trait Read {
     where
         Self: Sized,
     {
-        Ok(COUNTERS.get(self, &Key::of(name))?.unwrap_or(0))
+        let stored = self.get(COUNTERS, &Key::of(name))?;
+        Ok(stored.and_then(|value| u64::decode(&value[..]).ok()).unwrap_or(0))
     }
 }
 
@@ -157,10 +160,9 @@ impl<'a> WriteTxn<'a> {
 
     /// The next of 1, 2, 3… under `name`.
     pub fn next_number(&self, name: &str) -> Result<u64> {
-        COUNTERS.update(self, &Key::of(name), |number| {
-            *number += 1;
-            *number
-        })
+        let number = self.last_number(name)? + 1;
+        self.put(COUNTERS, &Key::of(name), &number.encode_to_vec())?;
+        Ok(number)
     }
 
     fn note(&self, table: &str, key: &[u8], value: Option<&[u8]>) {

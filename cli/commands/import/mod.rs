@@ -55,7 +55,7 @@ impl Import {
             return Err(Failure::usage("--follow needs a file, not standard input"));
         }
 
-        let project = context.file.default_project()?;
+        let project = context.file.projects.default_project()?;
         let outlet = Outlet {
             telemetry: self.connect(context, &project.namespace)?,
             patience: (!self.follow).then_some(self.timeout),

@@ -1,6 +1,7 @@
 //! A match report in its canonical form.
 
 mod fields;
+mod names;
 mod problems;
 mod q3rally;
 mod read;
@@ -8,8 +9,8 @@ mod roster;
 
 use serde_json::{Value, json};
 
+pub(crate) use names::{PLAYER_FIELDS, REPORT_FIELDS};
 pub use problems::{FieldError, ReportError, Warning};
-pub(crate) use read::{PLAYER_FIELDS, REPORT_FIELDS};
 
 use crate::quantity::{Unit, read_timestamp};
 use crate::{Object, Privacy, text};

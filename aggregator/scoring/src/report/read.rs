@@ -3,43 +3,12 @@
 use serde_json::Value;
 
 use super::fields::{Fields, Findings};
+use super::names::REPORT_FIELDS;
 use super::{FORMAT, FORMAT_FIELD, MAX_DURATION_MS, Report, ReportError, Warning, q3rally, roster};
 use crate::privacy::Scrubber;
 use crate::quantity::{Unit, describe};
 use crate::text::quote;
 use crate::{Privacy, Rules};
-
-/// The fields that a report and a player have whatever the rules are.
-pub(crate) const REPORT_FIELDS: [&str; 14] = [
-    "matchId",
-    "mode",
-    "status",
-    "revision",
-    "server",
-    "startTime",
-    "endTime",
-    "duration",
-    "settings",
-    "track",
-    "players",
-    "teams",
-    "events",
-    "dialect",
-];
-pub(crate) const PLAYER_FIELDS: [&str; 12] = [
-    "playerId",
-    "guid",
-    "displayName",
-    "name",
-    "team",
-    "car",
-    "rawScore",
-    "timeAlive",
-    "isBot",
-    "leftEarly",
-    "isSpectator",
-    "maxHealth",
-];
 
 /// Ids go into URLs, keys and headers.
 const MAX_MATCH_ID_BYTES: usize = 256;

@@ -10,7 +10,6 @@ use std::sync::{Arc, LazyLock};
 use serde::{Deserialize, Serialize};
 
 use crate::quantity::Unit;
-use crate::{Report, ScoredMatch, Warning, score};
 
 const BUILTIN: &str = include_str!("builtin.toml");
 
@@ -53,16 +52,6 @@ impl Rules {
     /// Names these rules in a scored match: `1` for the built-in ones, else `1+` and a hash of what they say.
     pub fn version(&self) -> &str {
         &self.version
-    }
-
-    /// Scores a match. `revision` is the caller's count of how often it has scored this match.
-    pub fn score(&self, report: &Report, revision: u64) -> ScoredMatch {
-        score::score(self, report, revision)
-    }
-
-    /// The warnings that scoring would give a report: its own, and those about fields and modes these rules lack.
-    pub fn warnings(&self, report: &Report) -> Vec<Warning> {
-        score::warnings(self, report)
     }
 
     /// The name of every metric that a scored player can have, in alphabetical order.

@@ -1,16 +1,18 @@
 //! Applies rules to a report.
 
+mod lobby;
 mod normalize;
 mod teams;
 mod unknown;
 
 use serde_json::{Value, json};
 
-use self::normalize::{Lobby, Reading};
-pub(crate) use self::unknown::warnings;
+use self::lobby::{Lobby, tidy};
+use self::normalize::Reading;
+use self::unknown::warnings;
 use crate::quantity::number;
 use crate::rules::{Metric, Mode};
-use crate::{Object, Report, Rules};
+use crate::{Object, Report, Rules, Warning};
 
 /// A match with its normalized metrics, scores and ranks.
 #[derive(Clone, Debug, PartialEq)]
@@ -37,7 +39,19 @@ struct Column<'a> {
     readings: Vec<Option<Reading>>,
 }
 
-pub(crate) fn score(rules: &Rules, report: &Report, revision: u64) -> ScoredMatch {
+impl Rules {
+    /// Scores a match. `revision` is the caller's count of how often it has scored this match.
+    pub fn score(&self, report: &Report, revision: u64) -> ScoredMatch {
+        score(self, report, revision)
+    }
+
+    /// The warnings that scoring would give a report: its own, and those about fields and modes these rules lack.
+    pub fn warnings(&self, report: &Report) -> Vec<Warning> {
+        warnings(self, report)
+    }
+}
+
+fn score(rules: &Rules, report: &Report, revision: u64) -> ScoredMatch {
     let mode = rules.mode(report.mode());
     let lobby = Lobby::new(rules, report);
 
@@ -142,9 +156,4 @@ fn ranked(mut players: Vec<(f64, Object)>) -> Vec<Value> {
         listed.push(player.into());
     }
     listed
-}
-
-/// Rounds to 12 places, so that scores that are equal on paper tie in floating point too.
-fn tidy(value: f64) -> f64 {
-    (value * 1e12).round() / 1e12 + 0.0
 }

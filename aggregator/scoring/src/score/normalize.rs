@@ -1,13 +1,12 @@
 //! The normalizers: each turns one metric's values across a match into numbers from 0 to 1.
 
-use std::collections::BTreeMap;
-
 use serde_json::Value;
 
-use super::{teams, tidy};
+use super::lobby::{Lobby, ratio, tidy};
+use super::teams;
+use crate::Object;
 use crate::quantity::{Unit, sum};
 use crate::rules::{Kind, Metric, Mode, Scale};
-use crate::{Object, Report, Rules};
 
 /// Keeps a quotient with a tiny divisor finite.
 const MAX_QUOTIENT: f64 = 1e15;
@@ -26,18 +25,7 @@ impl Reading {
     }
 }
 
-/// A match's participants. Each list that it returns has one entry per player, in their order.
-pub(super) struct Lobby<'a> {
-    pub(super) rules: &'a Rules,
-    pub(super) report: &'a Report,
-    pub(super) players: Vec<&'a Object>,
-}
-
-impl<'a> Lobby<'a> {
-    pub(super) fn new(rules: &'a Rules, report: &'a Report) -> Self {
-        Self { rules, report, players: report.objects("players").collect() }
-    }
-
+impl Lobby<'_> {
     pub(super) fn readings(&self, name: &str, metric: &Metric, mode: &Mode) -> Vec<Option<Reading>> {
         match (metric.kind, metric.from.as_slice()) {
             (Kind::Ratio, _) => self.ratios(&self.values(name), metric),
@@ -62,28 +50,6 @@ impl<'a> Lobby<'a> {
             }
             _ => vec![None; self.players.len()],
         }
-    }
-
-    /// Each player's team.
-    pub(super) fn teams(&self) -> impl Iterator<Item = Option<&'a str>> {
-        self.players.iter().map(|player| player.get("team")?.as_str())
-    }
-
-    /// A metric's sum for each team in which somebody reports it.
-    pub(super) fn team_totals(&self, name: &str) -> BTreeMap<&'a str, f64> {
-        let mut values: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for (team, value) in self.teams().zip(self.values(name)) {
-            if let (Some(team), Some(value)) = (team, value) {
-                values.entry(team).or_default().push(value);
-            }
-        }
-        values.into_iter().map(|(team, values)| (team, sum(values.into_iter()))).collect()
-    }
-
-    fn values(&self, name: &str) -> Vec<Option<f64>> {
-        let unit = self.rules.metrics().get(name).map(|metric| metric.unit).unwrap_or_default();
-        let key = if name == "score" { "rawScore" } else { name };
-        self.players.iter().map(|player| unit.read_metric(player.get(key)?).ok()?).collect()
     }
 
     fn ratios(&self, values: &[Option<f64>], metric: &Metric) -> Vec<Option<Reading>> {
@@ -112,11 +78,6 @@ impl<'a> Lobby<'a> {
             Scale::Field { section, key } => lookup(self.report.document().get(section)?.as_object()?, key, unit),
         }
     }
-}
-
-/// `a ÷ b` clamped to 0..1, and 0 when there is nothing to divide by.
-pub(super) fn ratio(a: f64, b: f64) -> f64 {
-    if b > 0.0 { (a / b).clamp(0.0, 1.0) } else { 0.0 }
 }
 
 /// Finds a key in any letter case, as a game's console would.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::normalize::{Lobby, ratio};
-use super::tidy;
+use super::lobby::{Lobby, ratio, tidy};
 use crate::Object;
 use crate::quantity::{number, sum};
 

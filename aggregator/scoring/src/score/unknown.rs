@@ -13,7 +13,7 @@ const NAMED: usize = 16;
 /// The codes that depend on the rules, and so are worked out afresh when a scored match is scored again.
 const CODES: [&str; 3] = ["mode/unknown", "metrics/unknown", "metrics/invalid"];
 
-pub(crate) fn warnings(rules: &Rules, report: &Report) -> Vec<Warning> {
+pub(super) fn warnings(rules: &Rules, report: &Report) -> Vec<Warning> {
     let mut warnings = report.warnings().to_vec();
     warnings.retain(|warning| !CODES.contains(&warning.code.as_str()));
 

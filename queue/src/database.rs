@@ -1,0 +1,44 @@
+//! How every redb file is opened and committed, whether it is a store, a backup or what was salvaged.
+
+use redb::Builder;
+
+use crate::{
+    Key, Result, Table, Usage, WriteTxn,
+    error::distrusting,
+    transaction::{META, Suspects},
+};
+
+pub(crate) const USAGE: Table<Usage> = Table::new(META);
+
+/// redb's default of 1 GiB is no faster for these access patterns.
+const CACHE_BYTES: usize = 16 << 20;
+
+pub(crate) fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+/// Runs `change` in `txn` and commits it together with the tables' new `usage`.
+pub(crate) fn transact<T>(
+    mut txn: redb::WriteTransaction,
+    usage: &mut Usage,
+    suspects: &Suspects,
+    change: impl FnOnce(&WriteTxn<'_>) -> Result<T>,
+) -> Result<T> {
+    // Reopening after a crash then takes milliseconds, however large the file.
+    txn.set_quick_repair(true);
+    let writing = WriteTxn::new(&txn, suspects, std::mem::take(usage), None);
+    let answer = change(&writing).and_then(|answer| {
+        *usage = writing.usage.take();
+        usage.tidy(META);
+        USAGE.put(&writing, &Key::of("usage"), usage)?;
+        Ok(answer)
+    });
+    // Rolling back, which dropping does, reads pages too.
+    distrusting(move || {
+        let answer = answer?;
+        txn.commit()?;
+        Ok(answer)
+    })
+}
