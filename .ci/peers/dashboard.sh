@@ -5,6 +5,6 @@ debian chromium chromium-driver
 conda_forge dashboard biome typescript
 python_packages openapi-spec-validator
 
-biome lint --error-on-warnings aggregator/src/dashboard
-tsc --noEmit --strict --allowJs --checkJs --target es2022 aggregator/src/dashboard/live.js
+biome lint --error-on-warnings aggregator/web/src/dashboard
+tsc --noEmit --strict --allowJs --checkJs --target es2022 aggregator/web/src/dashboard/live.js
 peer_tests reading::

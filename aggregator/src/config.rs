@@ -2,9 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use matchspool_scoring::{Privacy, Rules};
-
-use crate::{Retention, sinks::Sink};
+use matchspool_export::sinks::Sink;
+use matchspool_model::{DataKind, Retention};
+use matchspool_prepare::{Abilities, Preparer, ProjectSettings};
+use matchspool_scoring::Rules;
+use matchspool_state::{Budget, Settings};
 
 /// An aggregator's settings.
 #[derive(Debug)]
@@ -17,7 +19,7 @@ pub struct Config {
     pub match_grace: Duration,
     /// The most matches that one project may have open.
     pub max_open_matches: u64,
-    /// With this much stored, collectors are told to keep their batches.
+    /// The disk that the state may take, apart from the sinks' outboxes. Near it, the oldest data makes way for new.
     pub quota_bytes: u64,
     /// How long and how much of each kind of data is kept.
     pub retention: Retention,
@@ -27,32 +29,24 @@ pub struct Config {
     pub max_metric_series: usize,
 }
 
-/// How one project's players are treated.
-#[derive(Debug, Clone)]
-pub struct ProjectSettings {
-    /// Hashes the ids that a sender failed to hash.
-    pub namespace: String,
-    /// Whether display names are removed from matches.
-    pub drop_display_names: bool,
-    /// Whether bots get ratings.
-    pub rate_bots: bool,
-}
-
 impl Config {
-    pub(crate) fn project(&self, name: &str) -> &ProjectSettings {
-        static DEFAULT: std::sync::LazyLock<ProjectSettings> = std::sync::LazyLock::new(ProjectSettings::default);
-        self.projects.get(name).unwrap_or(&DEFAULT)
+    /// The settings that go into commands, and so hold for every replica.
+    pub(crate) fn preparer(&self, abilities: Abilities) -> Preparer {
+        Preparer {
+            rules: self.rules.clone(),
+            projects: self.projects.clone(),
+            match_grace_ms: i64::try_from(self.match_grace.as_millis()).unwrap_or(i64::MAX),
+            max_open_matches: self.max_open_matches,
+            // Any sender can make up a kind of record, so such batches must never take enough to stop intake.
+            max_held_bytes: self.retention.limit(DataKind::DeadBatches).max_bytes.min(self.quota_bytes / 8),
+            abilities,
+        }
     }
 
-    pub(crate) fn match_grace_ms(&self) -> i64 {
-        i64::try_from(self.match_grace.as_millis()).unwrap_or(i64::MAX)
-    }
-}
-
-impl ProjectSettings {
-    /// How reports are made private under these settings.
-    pub fn privacy(&self) -> Privacy {
-        Privacy::new(&self.namespace).drop_display_names(self.drop_display_names)
+    /// The settings that hold for this aggregator's own copy of the data.
+    pub(crate) fn state_settings(&self, budget: Budget) -> Settings {
+        let sinks = self.sinks.iter().map(matchspool_export::subscription).collect();
+        Settings { retention: self.retention.clone(), quota_bytes: self.quota_bytes, sinks, budget }
     }
 }
 
@@ -68,11 +62,5 @@ impl Default for Config {
             sinks: Vec::new(),
             max_metric_series: 2000,
         }
-    }
-}
-
-impl Default for ProjectSettings {
-    fn default() -> Self {
-        Self { namespace: "default".into(), drop_display_names: false, rate_bots: false }
     }
 }

@@ -1,146 +1,142 @@
-//! The aggregator's state and logic, with no socket and no clock.
+//! An aggregator with no socket, no thread and no clock.
 
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::{collections::VecDeque, sync::Arc};
 
 use bytes::Bytes;
-use matchspool_queue::{Disk, Format, Result, Store, WriteTxn};
+use matchspool_model::{
+    Item, LedgerLine, Partitions,
+    command::{Command, Entry, Job},
+};
+use matchspool_prepare::{Abilities, Arrival};
+use matchspool_queue::{Disk, Result, Store};
+use matchspool_state::{Answer, Applied, Budget, PendingErasure, Queued, State, ledger, membership};
+use serde_json::{Value, json};
 
 use crate::{
-    Config, Item, LedgerLine,
-    intake::{self, Intake, Scope},
-    ledger::{self, Tally},
-    replica,
-    results::Results,
-    retention,
-    sinks::outbox,
+    config::Config,
+    planner::{Closable, Planner},
 };
-
-/// What an aggregator's file holds.
-pub const FORMAT: Format = Format { name: "aggregator state", version: 1 };
-
-/// How often data is checked for age. Its size is checked at every maintenance.
-const AGEING_INTERVAL_MS: i64 = 60_000;
 
 /// Applies batches to a store.
 #[derive(Debug)]
 pub struct Engine {
-    store: Store,
-    config: Config,
-    started_ms: i64,
-    aged_ms: AtomicI64,
-}
-
-/// What every stage of one transaction works with.
-#[derive(Clone, Copy)]
-pub(crate) struct Context<'a> {
-    pub(crate) txn: &'a WriteTxn<'a>,
-    pub(crate) config: &'a Config,
-    pub(crate) tally: &'a Tally,
-    pub(crate) now_ms: i64,
+    pub(crate) state: Arc<State>,
+    pub(crate) planner: Arc<Planner>,
+    pub(crate) config: Config,
+    pub(crate) started_ms: i64,
 }
 
 impl Engine {
     /// Opens the state on `disk`.
     pub fn open(disk: impl Disk, config: Config, now_ms: i64) -> Result<Self> {
-        Ok(Self { store: Store::open(disk, FORMAT)?, config, started_ms: now_ms, aged_ms: AtomicI64::new(now_ms) })
+        Self::open_with(disk, config, Budget::default(), Abilities::CURRENT, now_ms)
     }
 
     /// The file underneath.
     pub fn store(&self) -> &Store {
-        &self.store
+        self.state.store()
     }
 
     /// Why no batch should be applied just now, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
-        let quota = self.config.quota_bytes;
-        let full = self.store.used_bytes() >= quota && self.charged_bytes() >= quota;
-        self.store.trouble().or_else(|| full.then(|| "the aggregator is at its disk quota".into()))
+        self.state.trouble().map(|trouble| trouble.to_string())
     }
 
-    /// Applies `batches`, each an encoded `AdmittedBatch`. Their names, their effects and their outgoing items commit
-    /// together, so applying a batch again changes nothing. Returns the items that were new.
+    /// Applies `batches`, each an encoded `AdmittedBatch`. A batch's name, its effects and its outgoing items commit
+    /// together, so applying it again changes nothing. Returns the items that were new.
     pub fn apply(&self, mut batches: &[Bytes], now_ms: i64) -> Result<Vec<Item>> {
-        self.apply_some(&mut batches, usize::MAX, now_ms)
-    }
-
-    /// Like [`apply`](Self::apply), but it commits once the new items take about `memory_bytes`, and leaves the rest in
-    /// `batches`. Their size does not tell: a scored match is hundreds of times its compressed report.
-    pub fn apply_some(&self, batches: &mut &[Bytes], memory_bytes: usize, now_ms: i64) -> Result<Vec<Item>> {
-        self.transact(now_ms, |intake, results| {
-            while let Some(batch) = batches.split_off_first() {
-                intake.take(batch)?.into_iter().try_for_each(|found| results.publish(found))?;
-                if results.memory_bytes() >= memory_bytes {
-                    break;
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Closes the matches that have waited long enough and removes old data. Call it about once a second.
-    pub fn maintain(&self, now_ms: i64) -> Result<Vec<Item>> {
-        self.store.tend()?;
-
         let mut items = Vec::new();
-        // In a cluster, only the log changes intake's rows.
-        let is_alone = !replica::is_member(|table| self.store.table_bytes(table));
-        if is_alone && self.store.read(|txn| intake::has_chores(txn, Scope::ALL, now_ms))? {
-            items = self.transact(now_ms, |intake, results| {
-                intake.read_obituaries()?;
-                intake.close_due_matches(self.started_ms)?.into_iter().try_for_each(|found| results.publish(found))
-            })?;
+        while !batches.is_empty() {
+            items.extend(self.apply_some(&mut batches, self.state.settings().budget.entry_bytes, now_ms)?);
         }
+        Ok(items)
+    }
 
-        let ageing_due = (now_ms - self.aged_ms.load(Ordering::Relaxed)).abs() >= AGEING_INTERVAL_MS;
-        if ageing_due || self.config.retention.is_exceeded(&self.store) {
-            let finished = self.write(now_ms, |context| {
-                if is_alone {
-                    intake::forget_idle_sources(context)?;
-                }
-                retention::enforce(context)
-            })?;
-            if finished {
-                self.aged_ms.store(now_ms, Ordering::Relaxed);
-            }
+    /// Like [`apply`](Self::apply), but it takes only as many as come to about `memory_bytes` once decompressed, and at
+    /// least one. It leaves the rest in `batches`.
+    pub fn apply_some(&self, batches: &mut &[Bytes], memory_bytes: usize, now_ms: i64) -> Result<Vec<Item>> {
+        let arrivals = Arrival::take_from(batches, memory_bytes);
+        let mut applied = self.commit(self.planner.ingest(arrivals, now_ms), now_ms)?;
+        while let Some(whole_matches) = self.planner.whole_matches()? {
+            applied.extend(self.commit(self.planner.closings(whole_matches, now_ms)?.commands, now_ms)?);
+        }
+        Ok(items_of(applied))
+    }
+
+    /// Closes the matches that have waited long enough, and runs every job that is due to its end, a short transaction
+    /// at a time. Call it about once a second.
+    pub fn maintain(&self, now_ms: i64) -> Result<Vec<Item>> {
+        self.store().tend()?;
+        let mut items = Vec::new();
+        while let Some(new_items) = self.maintain_once(now_ms)? {
+            items.extend(new_items);
         }
         Ok(items)
     }
 
     /// One line per record kind of `project`.
     pub fn ledger(&self, project: &str) -> Result<Vec<LedgerLine>> {
-        self.store.read(|txn| ledger::lines(txn, project))
+        self.store().read(|txn| ledger::lines(txn, project))
     }
 
-    /// What counts against the quota. Sinks have quotas of their own, so that a dead one cannot stop intake.
-    pub(crate) fn charged_bytes(&self) -> u64 {
-        self.store.used_bytes().saturating_sub(outbox::bytes_held(&self.store))
+    /// Erases the player with this id, hashed or raw, from everything that `project` has stored. Returns the hashed
+    /// id and how much of each kind was touched.
+    pub fn erase_player(&self, project: &str, player_id: &str, now_ms: i64) -> Result<Value> {
+        let mut command = self.planner.erase(project.into(), player_id);
+        let mut own = PendingErasure::default();
+        loop {
+            match self.commit(vec![command], now_ms)?.pop().and_then(|applied| applied.answer) {
+                Some(Answer::Erasing(begun)) => own = begun,
+                Some(Answer::Erased(finished)) if finished.erasure.number == own.erasure.number => own = finished,
+                _ => {}
+            }
+            match self.store().read(|txn| PendingErasure::load(txn, own.erasure.number))? {
+                Some(progress) => own = progress,
+                None => return Ok(json!({"playerId": own.erasure.player_id, "erased": own.counts})),
+            }
+            command = Command::Work(Job::Erasure.into());
+        }
     }
 
-    pub(crate) fn config(&self) -> &Config {
-        &self.config
-    }
-
-    pub(crate) fn write<T>(&self, now_ms: i64, change: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        self.store.write(|txn| {
-            let tally = Tally::default();
-            let answer = change(Context { txn, config: &self.config, tally: &tally, now_ms })?;
-            tally.save(txn)?;
-            Ok(answer)
-        })
-    }
-
-    fn transact(
-        &self,
+    pub(crate) fn open_with(
+        disk: impl Disk,
+        config: Config,
+        budget: Budget,
+        abilities: Abilities,
         now_ms: i64,
-        work: impl FnOnce(&mut Intake<'_>, &mut Results<'_>) -> Result<()>,
-    ) -> Result<Vec<Item>> {
-        self.write(now_ms, |context| {
-            let (mut intake, mut results) = (Intake::new(context, Scope::ALL), Results::new(context));
-            work(&mut intake, &mut results)?;
-            intake.finish()?;
-            let items = results.finish()?;
-            outbox::enqueue(context, &items, 0)?;
-            Ok(items)
-        })
+    ) -> Result<Self> {
+        let state = Arc::new(State::open(disk, config.state_settings(budget), now_ms)?);
+        let planner = Arc::new(Planner::new(state.clone(), config.preparer(abilities)));
+        Ok(Self { state, planner, config, started_ms: now_ms })
     }
+
+    /// Takes one step of everything that is due. Returns the new items, or `None` if nothing was due.
+    pub(crate) fn maintain_once(&self, now_ms: i64) -> Result<Option<Vec<Item>>> {
+        let mut applied = Vec::new();
+        // In a cluster, only the log changes shared state.
+        if !membership::is_member(&self.state) {
+            let due = Closable { partitions: Partitions::ALL, listening_since_ms: self.started_ms, until_ms: now_ms };
+            applied.extend(self.commit(self.planner.closings(due, now_ms)?.commands, now_ms)?);
+            applied.extend(self.commit(self.planner.ageing(now_ms)?, now_ms)?);
+        }
+        for step in self.planner.job_steps(now_ms)? {
+            applied.extend(self.commit(vec![step], now_ms)?);
+        }
+        Ok((!applied.is_empty()).then(|| items_of(applied)))
+    }
+
+    pub(crate) fn commit(&self, commands: Vec<Command>, now_ms: i64) -> Result<Vec<Applied>> {
+        let (mut queue, mut applied) = (VecDeque::new(), Vec::new());
+        if !commands.is_empty() {
+            queue.push_back(Queued::own(Entry::new(now_ms, commands)));
+        }
+        while !queue.is_empty() {
+            applied.extend(self.state.commit(&mut queue, now_ms)?);
+        }
+        Ok(applied)
+    }
+}
+
+fn items_of(applied: Vec<Applied>) -> Vec<Item> {
+    applied.into_iter().flat_map(|applied| applied.items).collect()
 }

@@ -38,11 +38,27 @@ impl Status {
     }
 }
 
+fn remaining(job: &Value) -> String {
+    match job["unit"].as_str() {
+        Some("bytes") => format!("{} to go", size(&job["remaining"])),
+        Some(unit) => format!("{} {} to go", job["remaining"].as_u64().unwrap_or(0), safe(unit)),
+        None => "under way".into(),
+    }
+}
+
 fn report(status: &Value, now: Timestamp) -> String {
     let store = &status["store"];
     let state = status["trouble"].as_str().map_or("ready".into(), |trouble| format!("NOT READY: {}", safe(trouble)));
     let mut out = format!("Aggregator {}: {state}\n", text(&status["version"]));
-    let _ = writeln!(out, "  {} stored of {}", size(&store["usedBytes"]), size(&store["quotaBytes"]));
+    // An aggregator of an earlier release says only what its rows hold.
+    let stored = store.get("chargedBytes").unwrap_or(&store["usedBytes"]);
+    let _ = writeln!(out, "  {} stored of {}", size(stored), size(&store["quotaBytes"]));
+    if store["heldBytes"].as_u64().is_some_and(|bytes| bytes > 0) {
+        let _ = writeln!(out, "  {} of batches wait for a newer release", size(&store["heldBytes"]));
+    }
+    for job in items(&status["jobs"]) {
+        let _ = writeln!(out, "  job {}: {}", text(&job["name"]), remaining(job));
+    }
     if let Some(rows @ 1..) = store["quarantinedRows"].as_u64() {
         let _ = writeln!(out, "  {rows} damaged rows were set aside");
     }

@@ -12,7 +12,7 @@ use tokio::{sync::mpsc, time::timeout};
 
 use crate::{
     error::{Error, Result, blocking, failed_to},
-    member::Node,
+    node::Node,
     session::{COPIES, MESSAGE_BYTES, Session},
 };
 
@@ -33,11 +33,7 @@ pub(crate) async fn need(node: &Node, session: &Session) -> Result<()> {
 
 /// Replaces this aggregator's data with another's. Returns false, with nothing changed, if none offers any.
 pub(crate) async fn fetch(node: &Node, session: &Session) -> Result<bool> {
-    let subject = match session.client.request(offers(session), Bytes::new()).await {
-        Ok(offer) => String::from_utf8_lossy(&offer.payload).into_owned(),
-        Err(error) if error.kind() == RequestErrorKind::NoResponders => return Ok(false),
-        Err(error) => return Err(failed_to("ask for another aggregator's data")(error)),
-    };
+    let Some(subject) = find_offer(session).await? else { return Ok(false) };
     let next = async || {
         let answer = session.client.send_request(subject.clone(), Request::new().timeout(Some(PATIENCE))).await;
         answer.map(|answer| answer.payload).map_err(failed_to("copy another aggregator's data"))
@@ -93,6 +89,19 @@ async fn give(node: &Node, session: &Session, request: Message) -> Result<()> {
     answer(request, Bytes::new()).await
 }
 
+/// The subject on which another aggregator gives its data, if any does.
+async fn find_offer(session: &Session) -> Result<Option<String>> {
+    for copies in COPIES {
+        match session.client.request(format!("{copies}.{}", session.results.id), Bytes::new()).await {
+            Ok(offer) => return Ok(Some(String::from_utf8_lossy(&offer.payload).into_owned())),
+            Err(error) if error.kind() == RequestErrorKind::NoResponders => {}
+            Err(error) => return Err(failed_to("ask for another aggregator's data")(error)),
+        }
+    }
+    Ok(None)
+}
+
+/// The subject on which this aggregator offers its data.
 fn offers(session: &Session) -> String {
-    format!("{COPIES}.{}", session.results.id)
+    format!("{}.{}", COPIES[0], session.results.id)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{error::Result, member::Node, now_ms, session::Session};
+use crate::{error::Result, node::Node, now_ms, session::Session};
 
 /// After a takeover, a sink is sent again what it took in about this time.
 const INTERVAL: Duration = Duration::from_secs(1);

@@ -8,7 +8,7 @@ use tokio::time::{Instant, timeout};
 use crate::{
     copy,
     error::{Error, Result, blocking},
-    member::Node,
+    node::Node,
     now_ms,
     results::{self, Reader},
     session::Session,
@@ -37,7 +37,7 @@ pub(crate) async fn enter(node: &Node, session: &Session) -> Result<()> {
     }
     match node.with_replica(|replica| replica.admission(founding)).await? {
         Admission::Adopt => {}
-        // A copy is quicker, and keeps the scores that were made under earlier rules.
+        // A copy is quicker, and has the scores of the entries that carried none.
         Admission::Replay if copy::fetch(node, session).await? => return Ok(()),
         Admission::Replay => {}
         Admission::Copy => return copy::need(node, session).await,

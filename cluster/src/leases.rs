@@ -8,12 +8,12 @@ use std::{collections::BTreeMap, time::Duration};
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
 use futures_util::{TryStreamExt, future::try_join_all};
 use matchspool_aggregator::replica::PARTITIONS;
-use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
     error::{Result, failed_to},
-    member::Node,
+    link::{Lease, Presence},
+    node::Node,
     session::{Session, found},
 };
 
@@ -26,25 +26,6 @@ const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// While a lease that is due to this aggregator is another's, it asks this often.
 const WAITING_INTERVAL: Duration = Duration::from_millis(500);
-
-/// Work that one aggregator at a time does.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Lease {
-    Partition(u32),
-    Sink(String),
-}
-
-/// What an aggregator says of itself.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Presence {
-    pub(crate) id: String,
-    pub(crate) host: String,
-    pub(crate) in_step: bool,
-    pub(crate) applied: u64,
-    pub(crate) partitions: Vec<u32>,
-    pub(crate) sinks: Vec<String>,
-}
 
 pub(crate) struct Bucket(kv::Store);
 

@@ -17,6 +17,7 @@ mod follower;
 mod leases;
 mod link;
 mod member;
+mod node;
 mod results;
 mod safety;
 mod session;

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use matchspool_aggregator::replica::{Appending, Cluster};
 use matchspool_proto::v1::ForwardRequest;
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{
     sync::{Notify, watch},
@@ -14,7 +15,6 @@ use tokio::{
 
 use crate::{
     error::{Error, Result},
-    leases::{Lease, Presence},
     results, safety,
     session::Session,
     uplink,
@@ -44,6 +44,25 @@ struct State {
     leases: BTreeMap<Lease, Instant>,
     members: Vec<Presence>,
     weaknesses: Vec<String>,
+}
+
+/// Work that one aggregator at a time does.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lease {
+    Partition(u32),
+    Sink(String),
+}
+
+/// What an aggregator says of itself.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Presence {
+    pub(crate) id: String,
+    pub(crate) host: String,
+    pub(crate) in_step: bool,
+    pub(crate) applied: u64,
+    pub(crate) partitions: Vec<u32>,
+    pub(crate) sinks: Vec<String>,
 }
 
 impl Link {

@@ -2,30 +2,27 @@
 
 use std::{sync::Arc, time::Duration};
 
-use bytes::Bytes;
 use futures_util::StreamExt;
-use matchspool_aggregator::{Aggregator, replica::Replica};
-use matchspool_proto::v1::CollectorStatus;
+use matchspool_aggregator::Aggregator;
+use matchspool_proto::{Backoff, v1::CollectorStatus};
 use prost::Message;
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, timeout},
-};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Settings, copy, deliveries,
-    error::{Error, Result, blocking, failed_to},
+    error::{Error, Result, failed_to},
     follower,
-    leases::{Bucket, Lease},
+    leases::Bucket,
     link::Link,
-    now_ms,
+    node::Node,
     safety::{self, Monitor},
     session::{COLLECTORS, Connector, Session},
     worker,
 };
 
-const RETRY: Duration = Duration::from_millis(500);
+/// Between sessions. It stays short, since this aggregator's partitions may be waiting for it.
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_millis(500));
 
 /// How long a stopping aggregator takes to hand over.
 const LEAVING_TIME: Duration = Duration::from_secs(3);
@@ -44,12 +41,6 @@ pub struct Member {
 #[derive(Debug, thiserror::Error)]
 #[error("a task of the cluster died")]
 pub struct TaskDied;
-
-/// What the tasks of a session share.
-pub(crate) struct Node {
-    pub(crate) replica: Replica,
-    pub(crate) link: Arc<Link>,
-}
 
 impl Member {
     /// Makes `aggregator`, which is not running yet, one of those on the NATS of `settings`. The others show it as `host`.
@@ -86,7 +77,7 @@ impl Member {
             }
             self.node.link.note_failure(&error);
             self.connector.give_up(&error).await;
-            sleep(RETRY.mul_f64(0.5 + fastrand::f64())).await;
+            sleep(BACKOFF.wait(1, fastrand::u64(..))).await;
         }
     }
 
@@ -127,32 +118,5 @@ impl Member {
             self.node.link.note_weaknesses([session.weaknesses(), syncing].concat());
             sleep(INSPECTION_INTERVAL).await;
         }
-    }
-}
-
-impl Node {
-    /// Runs `work` where it may block.
-    pub(crate) async fn with_replica<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Replica) -> matchspool_queue::Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let replica = self.replica.clone();
-        blocking(move || work(&replica)).await
-    }
-
-    /// Returns once `entry` has come back through the log.
-    pub(crate) async fn append_and_apply(&self, session: &Session, entry: Bytes) -> Result<()> {
-        let sequence = self.link.append_in(session, entry).await?;
-        let mut applied: watch::Receiver<u64> = self.link.applied.subscribe();
-        applied.wait_for(|applied| *applied >= sequence).await.map(drop).map_err(|_| Error::Died)
-    }
-
-    /// This aggregator has `lease` until then, or not at all.
-    pub(crate) fn hold(&self, lease: Lease, until: Option<Instant>) {
-        if let Lease::Sink(sink) = &lease {
-            let left = until.map(|until| until.saturating_duration_since(Instant::now()));
-            self.replica.lease_sink(sink, left.map_or(0, |left| now_ms() + left.as_millis() as i64));
-        }
-        self.link.note_lease(lease, until);
     }
 }

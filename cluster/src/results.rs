@@ -15,7 +15,7 @@ use crate::{
     session::{MESSAGE_BYTES, RESULTS, Session, Stream},
 };
 
-/// What one read, and so one transaction, aims at.
+/// What one read aims at.
 const READ_BYTES: usize = 4 << 20;
 const READ_MESSAGES: u64 = 256;
 

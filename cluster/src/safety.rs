@@ -1,8 +1,10 @@
 //! The ways in which a NATS setup can lose messages that it has acked.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
-use crate::session::TIMEOUT;
+const MONITOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Earlier releases can lose a stream when processes crash.
 const SAFE_VERSION: [u64; 3] = [2, 10, 23];
@@ -32,7 +34,7 @@ pub(crate) async fn syncing_weaknesses(monitors: &[Monitor]) -> Vec<String> {
         return vec!["without --nats-monitor, nothing shows that NATS has sync_interval: always".into()];
     }
     let checks = monitors.iter().map(async |Monitor { url: monitor, client }| {
-        let request = client.get(format!("{}/varz", monitor.trim_end_matches('/'))).timeout(TIMEOUT);
+        let request = client.get(format!("{}/varz", monitor.trim_end_matches('/'))).timeout(MONITOR_TIMEOUT);
         let Ok(settings) = async { request.send().await?.error_for_status()?.json::<Value>().await }.await else {
             return Some(format!("{monitor} does not say whether its server has sync_interval: always"));
         };

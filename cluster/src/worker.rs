@@ -3,12 +3,12 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use futures_util::future::try_join_all;
-use matchspool_aggregator::replica::{Cursor, Input};
+use matchspool_aggregator::replica::{Cursor, Input, plain_bytes};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
     error::{Result, failed_to},
-    member::Node,
+    node::Node,
     now_ms,
     session::{BATCHES, Session},
     uplink::unbundle,
@@ -18,17 +18,16 @@ use crate::{
 const SPACING: Duration = Duration::from_millis(100);
 const IDLE_SPACING: Duration = Duration::from_millis(400);
 
-/// What one step aims at, over all its partitions, and the most messages that it takes from one.
-const STEP_BYTES: usize = 4 << 20;
+/// What one step aims at once decompressed, over all its partitions, and the most messages that it takes from one.
+const STEP_BYTES: usize = 8 << 20;
 const MAX_MESSAGES: usize = 256;
 
 const TRIM_INTERVAL: Duration = Duration::from_secs(5);
-const AGEING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Makes steps until something fails.
 pub(crate) async fn run(node: &Node, session: &Session) -> Result<()> {
     let mut worker = Worker { node, session, owned: Vec::new(), listening_since_ms: 0, trimmed: BTreeMap::new() };
-    let (mut next_trim, mut next_ageing) = (Instant::now(), Instant::now() + AGEING_INTERVAL);
+    let mut next_trim = Instant::now();
     let mut batches_end = u64::MAX;
     loop {
         let started = Instant::now();
@@ -37,9 +36,11 @@ pub(crate) async fn run(node: &Node, session: &Session) -> Result<()> {
             next_trim = started + TRIM_INTERVAL;
             batches_end = worker.trim().await?;
         }
-        if started >= next_ageing && worker.owned.contains(&0) {
-            next_ageing = started + AGEING_INTERVAL;
-            node.append_and_apply(session, node.replica.ageing(now_ms())).await?;
+        // Ageing belongs to no partition, so the owner of the first does it.
+        if worker.owned.contains(&0)
+            && let Some(entry) = node.with_replica(|replica| replica.due_ageing(now_ms())).await?
+        {
+            node.append_and_apply(session, entry).await?;
         }
         sleep_until(started + worker.step(std::mem::replace(&mut batches_end, u64::MAX)).await?).await;
     }
@@ -91,8 +92,10 @@ impl Worker<'_> {
                 return Ok((input, false));
             };
             input.cursor.sequence = message.sequence;
-            bytes += message.payload.len();
-            input.batches.extend(unbundle(message.payload));
+            for batch in unbundle(message.payload) {
+                bytes += plain_bytes(&batch);
+                input.batches.push(batch);
+            }
             if bytes >= STEP_BYTES / self.owned.len() {
                 break;
             }

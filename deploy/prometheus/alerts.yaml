@@ -33,7 +33,7 @@ groups:
         labels: {severity: critical}
         annotations: {summary: An aggregator cannot write its state}
       - alert: AggregatorStoreFilling
-        expr: matchspool_aggregator_store_usage_bytes / matchspool_aggregator_store_limit_bytes > 0.9
+        expr: matchspool_aggregator_store_usage_bytes / matchspool_aggregator_store_limit_bytes > 0.75
         for: 15m
         labels: {severity: warning}
         annotations: {summary: An aggregator is near its disk quota}

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use matchspool_proto::v1::{MatchReport, Records};
+use matchspool_proto::v1::{MatchEvent, MatchLog, MatchRecord, MatchReport, Records, match_record::Change};
 use serde_json::{Value, json};
 
 use crate::harness::{
@@ -20,14 +20,20 @@ fn duel(match_id: &str) -> Records {
 
 #[test]
 fn a_restored_backup_has_what_was_applied_and_what_was_still_queued() {
-    // The aggregator is soon full, so the second match is in the collector's queue alone.
+    // An open match soon takes all of the aggregator's room, so the second report is in the collector's queue alone.
     let mut pipeline = Pipeline::start_with(
         |collector| _ = collector.env("MATCHSPOOL_ADMIN_TOKEN", TOKEN),
-        |aggregator| _ = aggregator.args(["--state-quota", "1kB"]),
+        |aggregator| _ = aggregator.args(["--state-quota", "100kB"]),
     );
     let mut source = Source::new("s");
     wire::store(&pipeline.grpc, &[source.batch(&duel("applied"))]);
     let applied = pipeline.await_items("matches", 1);
+    let event =
+        MatchEvent { name: "e".into(), attributes: [("text".into(), "x".repeat(60_000).into())].into(), player: 0 };
+    let records = vec![MatchRecord { change: Some(Change::Event(event)), ..MatchRecord::default() }];
+    let match_logs = vec![MatchLog { match_id: "open".into(), records }];
+    wire::store(&pipeline.grpc, &[source.batch(&Records { match_logs, ..Records::default() })]);
+    pipeline.await_ledger("match_record", |line| line["applied"] == 1);
     wire::store(&pipeline.grpc, &[source.batch(&duel("queued"))]);
     pipeline.collector.await_log("cannot forward");
 

@@ -2,8 +2,12 @@
 
 use std::{fs, path::Path, process::Command};
 
-use matchspool_proto::v1::{Batch, Event, Records, Verdict};
+use matchspool_proto::{
+    FORMAT_VERSION,
+    v1::{Batch, BatchHeader, Event, Records, Verdict},
+};
 use matchspool_queue::{FileDisk, Format, Store};
+use prost::Message;
 
 use crate::harness::{
     KEY, Pipeline, eventually, get, matchspool, run,
@@ -54,15 +58,50 @@ fn at_its_quota_a_collector_pushes_back_and_after_a_drain_its_file_shrinks() {
 }
 
 #[test]
-fn at_its_quota_an_aggregator_leaves_batches_with_the_collector() {
-    let mut pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "100kB"]));
+fn at_its_quota_an_aggregator_gives_up_its_oldest_and_goes_on() {
+    let pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "1MiB"]));
     let mut source = Source::new("s");
-    wire::store(&pipeline.grpc, &[source.batch(&bulky("first"))]);
-    assert!(await_readiness(&pipeline.api, 503).contains("quota"));
+    for number in 0..20 {
+        wire::store(&pipeline.grpc, &[source.batch(&bulky(&number.to_string()))]);
+    }
+    pipeline.await_ledger("event", |line| line["applied"] == 20);
 
+    let names = Vec::from_iter(pipeline.items("events").iter().map(|event| event["name"].clone()));
+    assert_eq!(names, ["19", "18", "17"]);
+    assert_eq!(get(&format!("{}/readyz", pipeline.api)).status, 200);
+}
+
+#[test]
+fn a_batch_of_a_newer_format_is_held_and_too_many_of_them_stay_with_the_collector() {
+    let mut pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "400kB"]));
+    let mut source = Source::new("s");
+    let mut batch = source.batch(&bulky("first"));
+    let header = BatchHeader { format_version: FORMAT_VERSION + 1, ..batch.read_header().unwrap() };
+    batch.header = header.encode_to_vec().into();
+    // Only a collector of a later release would take it.
+    wire::forward(&pipeline.intake, batch);
+    assert_eq!(pipeline.await_items("dead-batches", 1)[0]["reason"], "newer_format");
+
+    pipeline.restart_aggregator();
+    assert!(pipeline.api("status")["store"]["heldBytes"].as_u64() > Some(200_000));
+    assert!(await_readiness(&pipeline.api, 503).contains("newer release"));
     wire::store(&pipeline.grpc, &[source.batch(&events("second", 1))]);
     pipeline.collector.await_log("the aggregator is at its disk quota");
-    assert_eq!(pipeline.items("ledger")[0]["applied"], 1);
+    assert!(pipeline.items("events").is_empty());
+}
+
+#[test]
+#[ignore = "mounts a file system, which takes root"]
+fn an_aggregator_on_a_disk_that_is_smaller_than_its_quota_goes_on() {
+    let mount = Tmpfs::mount("100m");
+    let pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.arg("--data-dir").arg(mount.0.path()));
+    let (mut source, filler) = (Source::new("s"), bulky("filler"));
+    for _ in 0..1000 {
+        wire::store(&pipeline.grpc, &[source.batch(&filler)]);
+    }
+    pipeline.await_ledger("event", |line| line["applied"] == 1000);
+    assert_eq!(get(&format!("{}/readyz", pipeline.api)).status, 200);
+    assert!(!pipeline.aggregator.stderr().contains("the store failed"));
 }
 
 #[test]

@@ -8,24 +8,30 @@
 //! - `v1-cluster` is a results log with every kind of entry and of item, and the file of the aggregator that wrote it.
 //!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
 
-use std::{fs, io::Read, path::Path, sync::Arc};
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use axum::{body::Body, http::Request};
 use bytes::Bytes;
 use matchspool_aggregator::{
     Aggregator, Config, Engine, ItemKind,
-    replica::{Admission, Appending, Cluster, Input, Replica, partition_of},
+    replica::{self, Admission, Appending, Cluster, Input, Replica, partition_of},
+    simulation::{self, Abilities, Budget},
     sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_collector::Backlog;
-use matchspool_proto::v1::ForwardRequest;
+use matchspool_proto::v1::{AdmittedBatch, ForwardRequest, MatchReport, Records};
 use matchspool_queue::{Disk, FileDisk, MemoryDisk};
 use prost::Message;
 use serde_json::{Map, Value};
 use tempfile::TempDir;
 use tower::ServiceExt;
 
-use crate::harness::block_on;
+use crate::harness::{block_on, wire::Source};
 
 struct Fixture {
     name: &'static str,
@@ -56,6 +62,55 @@ fn version_1_opens_whole_and_carries_on() {
     }
     assert_serves(&aggregator, &fixture.expected["after"]);
     assert_eq!([backlog.store(), aggregator.engine().store()].map(|store| store.quarantined().unwrap()), [0, 0]);
+}
+
+#[test]
+fn an_upgrade_from_version_1_serves_everything_at_each_step_and_goes_on_after_each_restart() {
+    let fixture = Fixture::named("v1");
+    let path = fixture.unpack("aggregator.redb");
+    let smallest_steps = Budget { commit_work: 1, job_work: 1, entry_bytes: 1 };
+    let mut remaining = Vec::new();
+    loop {
+        let config = Config { sinks: vec![webhook()], ..Config::default() };
+        let engine = simulation::open(FileDisk::new(&path), config, smallest_steps, Abilities::CURRENT, fixture.now_ms);
+        let aggregator = Aggregator::new(engine.unwrap());
+        assert_serves(&aggregator, &fixture.expected["before"]);
+        let first_job = api(&aggregator, "status")["jobs"][0].take();
+        if first_job["name"] != "upgrade" {
+            break;
+        }
+        remaining.push(first_job["remaining"].as_u64().unwrap());
+        simulation::maintain_once(aggregator.engine(), fixture.now_ms).unwrap();
+    }
+    assert!(remaining.len() > 5 && remaining.is_sorted_by(|earlier, later| earlier >= later), "{remaining:?}");
+}
+
+#[test]
+fn a_match_of_version_1_is_not_rated_again_once_retention_has_removed_it() {
+    let fixture = Fixture::named("v1-cluster");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    replica::leave(aggregator.engine()).unwrap();
+    let matches = api(&aggregator, "matches")["items"].take();
+    let scored = matches.as_array().unwrap().iter().find(|scored| scored["status"] == "complete").unwrap();
+    let json = api(&aggregator, &format!("matches/{}/report", scored["matchId"].as_str().unwrap())).to_string();
+    let players = api(&aggregator, "players");
+
+    let later_ms = fixture.now_ms + 400 * 24 * 3_600_000;
+    aggregator.engine().maintain(later_ms).unwrap();
+    let mut source = Source::new(scored["serverId"].as_str().unwrap());
+    source.header.anchor_unix_us = later_ms * 1000;
+    let batch = source.batch(&Records { match_reports: vec![MatchReport { json, time_us: 0 }], ..Records::default() });
+    let again = AdmittedBatch {
+        project: "default".into(),
+        batch: Some(batch),
+        received_unix_ms: later_ms,
+        ..Default::default()
+    };
+
+    assert!(aggregator.engine().apply(&[again.encode_to_vec().into()], later_ms).unwrap().is_empty());
+    assert!(api(&aggregator, &format!("matches/{}", scored["matchId"].as_str().unwrap()))["error"].is_string());
+    assert_eq!(api(&aggregator, "players"), players);
+    assert_eq!(aggregator.engine().store().table_bytes("player_history"), 0);
 }
 
 #[test]
@@ -97,10 +152,14 @@ impl Fixture {
         plain
     }
 
-    fn disk(&self, file: &str) -> FileDisk {
+    fn unpack(&self, file: &str) -> PathBuf {
         let path = self.scratch.path().join(file);
         fs::write(&path, self.unzipped(file)).unwrap();
-        FileDisk::new(path)
+        path
+    }
+
+    fn disk(&self, file: &str) -> FileDisk {
+        FileDisk::new(self.unpack(file))
     }
 
     fn open(&self, disk: impl Disk) -> Aggregator {
@@ -113,11 +172,15 @@ impl Fixture {
         // A replica may also send again what the author had delivered and not yet told it of.
         assert_within(&self.expected["waiting"], &self.deliver_all(aggregator), "waiting");
 
-        let (batch, position) = (Bytes::from(read(self.name, "last-batch.binpb")), replica.position().unwrap());
+        let batch = Bytes::from(read(self.name, "last-batch.binpb"));
         let partition = partition_of(&batch);
-        let input = Input { partition, cursor: position.cursor(partition), batches: vec![batch] };
-        let entry = replica.step(&[input], self.now_ms, self.now_ms).unwrap().unwrap();
-        replica.follow(vec![(position.sequence + 1, entry)]).unwrap();
+        // One step brings the match's end, and the next its score.
+        for batches in [vec![batch], Vec::new()] {
+            let position = replica.position().unwrap();
+            let input = Input { partition, cursor: position.cursor(partition), batches };
+            let entry = replica.step(&[input], self.now_ms, self.now_ms).unwrap().unwrap();
+            replica.follow(vec![(position.sequence + 1, entry)]).unwrap();
+        }
 
         let late = api(aggregator, "matches/late");
         assert_eq!(late["status"], "complete");

@@ -6,7 +6,8 @@ use matchspool_proto::{kind_name, v1::Records};
 use serde_json::{Value, json};
 
 use crate::{
-    aggregator::Aggregator,
+    aggregators::Aggregators,
+    node::Node,
     script::RAW_GUID,
     world::{Coverage, PROJECTS},
 };
@@ -61,18 +62,27 @@ impl Witness {
 
 impl Outcome {
     /// Checks every promise that needs no second run to compare with.
-    pub(crate) fn checked(aggregator: &Aggregator, witness: &mut Witness) -> Result<Self, String> {
-        let mut scores = BTreeMap::new();
+    pub(crate) fn checked(aggregators: &Aggregators, witness: &mut Witness) -> Result<Self, String> {
+        let (mut scores, node) = (BTreeMap::new(), &aggregators.nodes[0]);
         for project in PROJECTS {
-            let lists = ["events", "crashes", "matches", "players"].map(|name| aggregator.list(project, name));
+            let lists_of =
+                |node: &Node| ["events", "crashes", "matches", "players"].map(|name| node.list(project, name).unwrap());
+            let lists = lists_of(node);
+            for other in &aggregators.nodes[1..] {
+                require!(other.ledger(project) == node.ledger(project), "replicas disagree on the ledger of {project}");
+                for (theirs, ours) in lists_of(other).iter().zip(&lists) {
+                    require!(theirs == ours, "replicas disagree: {} and {}", json!(theirs), json!(ours));
+                }
+            }
+            aggregators.nodes.iter().try_for_each(|node| check_jobs(node, project))?;
             require!(!json!(lists).to_string().contains(RAW_GUID), "the API shows a raw GUID");
             let [events, crashes, matches, players] = lists;
 
             check_once(witness, project, &events, "name", |it| it.events.iter().map(|it| &it.name).collect())?;
             check_once(witness, project, &crashes, "reason", |it| it.crashes.iter().map(|it| &it.reason).collect())?;
-            check_ledger(aggregator, witness, project, events.len())?;
+            check_ledger(node, witness, project, events.len())?;
             check_ratings(&matches, &players)?;
-            for receiver in &aggregator.receivers {
+            for receiver in &aggregators.receivers {
                 check_sink(receiver.bodies.values(), project, matches.iter().chain(&crashes))?;
             }
 
@@ -86,6 +96,7 @@ impl Outcome {
                 scores.insert(scored["matchId"].as_str().unwrap().into(), json!(gist));
             }
         }
+        aggregators.check_erasure()?;
         Ok(Self(scores))
     }
 
@@ -96,11 +107,15 @@ impl Outcome {
             && witness.made.values().all(|it| it.promise.is_some())
     }
 
-    /// Every promised match is there, and every complete match is scored as it is without faults.
-    pub(crate) fn agrees_with(&self, fault_free: &Self, witness: &Witness) -> Result<(), String> {
+    /// Every promised match is there, and every complete match is scored as one set of rules does without faults.
+    pub(crate) fn agrees_with(&self, [builtin, reversed]: &[Self; 2], witness: &mut Witness) -> Result<(), String> {
         let complete = self.0.iter().filter(|(_, gist)| gist[0] == "complete").map(|(match_id, _)| match_id.clone());
         for match_id in complete.chain(witness.promised_matches()) {
-            let (got, expected) = (self.0.get(&match_id), fault_free.0.get(&match_id));
+            let (got, expected) = (self.0.get(&match_id), builtin.0.get(&match_id));
+            if got != expected && got == reversed.0.get(&match_id) {
+                witness.coverage.note("replicas agree on a match of other rules");
+                continue;
+            }
             require!(got == expected, "{match_id} is scored {}, and without faults {}", json!(got), json!(expected));
         }
         Ok(())
@@ -129,7 +144,7 @@ fn check_once(
     Ok(())
 }
 
-fn check_ledger(aggregator: &Aggregator, witness: &Witness, project: &str, events: usize) -> Result<(), String> {
+fn check_ledger(node: &Node, witness: &Witness, project: &str, events: usize) -> Result<(), String> {
     let mut bounds: BTreeMap<String, (u64, u64)> = BTreeMap::new();
     for made in witness.batches_of(project) {
         for count in made.records.counts() {
@@ -138,7 +153,7 @@ fn check_ledger(aggregator: &Aggregator, witness: &Witness, project: &str, event
             *recorded += count.count;
         }
     }
-    let lines = aggregator.ledger(project);
+    let lines = node.ledger(project);
     for (kind, (promised, recorded)) in bounds {
         let line = lines.iter().find(|line| line.kind == kind);
         let (applied, announced) = line.map_or((0, 0), |line| (line.applied, line.recorded));
@@ -149,6 +164,22 @@ fn check_ledger(aggregator: &Aggregator, witness: &Witness, project: &str, event
             "{events} events are stored, and the ledger has {line:?}"
         );
     }
+    Ok(())
+}
+
+/// Old diagnostics are gone, and old heartbeats are rolled up with each of their frames once.
+fn check_jobs(node: &Node, project: &str) -> Result<(), String> {
+    let list = |name: &str| node.list(project, name).unwrap();
+    require!(list("diagnostics").is_empty(), "diagnostics have outlived their retention");
+    require!(node.engine().unwrap().store().table_bytes("heartbeats") == 0, "heartbeats were not rolled up");
+
+    let servers = list("servers");
+    let rollups =
+        servers.iter().flat_map(|server| list(&format!("servers/{}/heartbeats", server["serverId"].as_str().unwrap())));
+    let frames: u64 = rollups.map(|rollup| rollup["frameTime"]["frames"].as_u64().unwrap()).sum();
+    let applied: u64 =
+        node.ledger(project).iter().filter(|line| line.kind == "heartbeat").map(|line| line.applied).sum();
+    require!(frames == applied, "{applied} heartbeats of one frame each were applied, and the roll-ups have {frames}");
     Ok(())
 }
 

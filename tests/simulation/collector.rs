@@ -6,7 +6,7 @@ use matchspool_collector::{Admission, Admitted, ApiKey, Backlog, Keyring, Projec
 use matchspool_proto::v1::{Ack, StreamRequest, StreamResponse, Verdict};
 
 use crate::{
-    aggregator::Aggregator,
+    aggregators::Aggregators,
     machine::Machine,
     world::{Bug, PROJECTS, Scene, Spell, secret_of},
 };
@@ -72,7 +72,7 @@ impl Collector {
         Some(Stream { requests: send, responses: receive, is_closed: false, is_stalled: false })
     }
 
-    pub(crate) fn step(&mut self, scene: &mut Scene<'_>, aggregator: &mut Aggregator) -> Result<(), String> {
+    pub(crate) fn step(&mut self, scene: &mut Scene<'_>, aggregators: &mut Aggregators) -> Result<(), String> {
         self.machine.step(scene, |disk, _| {
             Ok(Running { backlog: Backlog::open(disk, QUOTA_BYTES)?, sessions: Vec::new(), uncommitted: Vec::new() })
         })?;
@@ -85,7 +85,7 @@ impl Collector {
             self.commit(scene)?;
         }
         if scene.random.u8(..4) == 0 && !self.link_down.lasts(scene) {
-            self.forward(scene, aggregator)?;
+            self.forward(scene, aggregators)?;
         }
         match self.machine.service.as_ref().map(|running| running.backlog.store().used_bytes()) {
             Some(used) if used > QUOTA_BYTES + OVERSHOOT_BYTES => {
@@ -143,10 +143,10 @@ impl Collector {
         Ok(())
     }
 
-    fn forward(&mut self, scene: &mut Scene<'_>, aggregator: &mut Aggregator) -> Result<(), String> {
+    fn forward(&mut self, scene: &mut Scene<'_>, aggregators: &mut Aggregators) -> Result<(), String> {
         let Some(shipment) = self.machine.service.as_ref().map(|it| it.backlog.shipment()) else { return Ok(()) };
         let Some(shipment) = self.machine.survive(scene, shipment)?.flatten() else { return Ok(()) };
-        let is_acked = aggregator.intake(scene, &shipment.batches)? && !scene.strikes("a link loses an ack", 6);
+        let is_acked = aggregators.intake(scene, &shipment.batches)? && !scene.strikes("a link loses an ack", 6);
         if is_acked || scene.has(Bug::DeleteBeforeForwardIsAcked) {
             self.machine.service.as_ref().unwrap().backlog.delivered(shipment);
         }

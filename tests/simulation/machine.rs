@@ -71,6 +71,12 @@ impl<S> Machine<S> {
         }
     }
 
+    /// The service dies, and comes back with an empty disk.
+    pub(crate) fn replace_disk(&mut self, scene: &mut Scene<'_>) {
+        self.die(scene);
+        self.disk = MemoryDisk::default();
+    }
+
     fn die(&mut self, scene: &mut Scene<'_>) {
         if scene.random.bool() {
             scene.note("a service loses power");

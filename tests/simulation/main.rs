@@ -1,16 +1,19 @@
 //! The whole pipeline on a virtual clock, under faults that follow from a seed.
 //!
-//! The SDK's `Delivery`, the collector's `admit` and `Backlog`, the aggregator's `Engine` and the sinks' `Courier` are
-//! the product's own, on real redb over a disk in memory. Only sockets, threads and clocks are stood in for.
+//! The SDK's `Delivery`, the collector's `admit` and `Backlog`, the aggregator's `Engine` and `Replica` and the sinks'
+//! `Courier` are the product's own, on real redb over a disk in memory. Only sockets, threads, clocks and NATS are stood
+//! in for. Budgets are mostly so small that an entry takes several transactions and a job many steps.
 //!
 //! `SEEDS=7` replays one seed, and `SEEDS=0..10000` runs a range.
 #![cfg(test)]
 
-mod aggregator;
+mod aggregators;
+mod broker;
 mod checks;
 mod collector;
 mod game_server;
 mod machine;
+mod node;
 mod receiver;
 mod script;
 mod spool;
@@ -26,6 +29,7 @@ use std::{
 
 use crate::{
     checks::Outcome,
+    node::RuleSet,
     world::{Bug, Coverage, World},
 };
 
@@ -75,6 +79,7 @@ fn a_planted_bug_is_caught() {
         (Bug::DeleteBeforeForwardIsAcked, "was acked"),
         (Bug::ResendUnderANewName, "twice"),
         (Bug::TakeSilenceForDelivery, "never got"),
+        (Bug::ApplyAroundTheLog, "disagree"),
     ] {
         let caught = (0..SEEDS_PER_SCRIPT).filter_map(|seed| simulate(seed, Some(bug), &expected).err());
         let mut symptoms = caught.inspect(|broken| println!("{bug:?}: {broken}"));
@@ -88,18 +93,21 @@ fn a_seed_replays_exactly() {
     assert_eq!(simulate(3, None, &expected), simulate(3, None, &expected));
 }
 
-fn fault_free(script: u64) -> Outcome {
-    let mut world = World::new(script, None, None);
-    let outcome = world.run().unwrap_or_else(|broken| panic!("script {script} fails without any fault: {broken}"));
-    assert!(outcome.is_whole(&world.witness), "script {script} loses something without any fault");
-    outcome
+/// What a script comes to by each set of rules.
+fn fault_free(script: u64) -> [Outcome; 2] {
+    [RuleSet::Builtin, RuleSet::Reversed].map(|rules| {
+        let mut world = World::without_faults(script, rules);
+        let outcome = world.run().unwrap_or_else(|broken| panic!("script {script} fails without any fault: {broken}"));
+        assert!(outcome.is_whole(&world.witness), "script {script} loses something without any fault");
+        outcome
+    })
 }
 
 /// Returns what the run met, or the first promise that it broke.
-fn simulate(seed: u64, bug: Option<Bug>, expected: &Outcome) -> Result<Coverage, String> {
+fn simulate(seed: u64, bug: Option<Bug>, expected: &[Outcome; 2]) -> Result<Coverage, String> {
     let run = || {
-        let mut world = World::new(seed / SEEDS_PER_SCRIPT, Some(seed), bug);
-        world.run()?.agrees_with(expected, &world.witness)?;
+        let mut world = World::with_faults(seed / SEEDS_PER_SCRIPT, seed, bug);
+        world.run()?.agrees_with(expected, &mut world.witness)?;
         Ok(world.witness.coverage)
     };
     std::panic::catch_unwind(run).unwrap_or_else(|_| Err("a panic".into()))

@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use matchspool_proto::v1::{
-    Crash, Event, FrameHistogram, Heartbeat, MatchEnd, MatchLog, MatchRecord, MatchReport, MatchStart, MetricChange,
-    PlayerJoin, Records, match_record::Change,
+    Crash, Diagnostic, Event, FrameHistogram, Heartbeat, MatchEnd, MatchLog, MatchRecord, MatchReport, MatchStart,
+    MetricChange, PlayerJoin, Records, match_record::Change,
 };
 use serde_json::json;
 
@@ -13,6 +13,9 @@ pub(crate) const LENGTH_MS: i64 = 20_000;
 
 /// Every player's id starts so. They are sent unhashed, as by a careless client, and must not come out.
 pub(crate) const RAW_GUID: &str = "RAW-GUID";
+
+/// This player is in one event of each batch of events, and nowhere else.
+pub(crate) const ERASED_PLAYER: &str = "Dee";
 
 /// The records of one batch, and when the game makes them.
 pub(crate) struct Line {
@@ -26,13 +29,15 @@ pub(crate) fn write(server: &str, random: &mut Rng) -> VecDeque<Line> {
         let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(2500).collect();
         let mut events = Vec::from_iter((0..3).map(|index| format!("{server}-{number}-{index}")).map(event));
         events[0].attributes.insert("noise".into(), noise.into());
+        events[1].player_id = guid(ERASED_PLAYER);
         lines.push(Line { at_ms: random.i64(0..LENGTH_MS), records: Records { events, ..Records::default() } });
     }
     for at_ms in [LENGTH_MS / 3, LENGTH_MS * 2 / 3] {
         let mut frame_time = FrameHistogram::default();
         frame_time.record(0.008);
         let heartbeats = vec![Heartbeat { frame_time: Some(frame_time), ..Heartbeat::default() }];
-        lines.push(Line { at_ms, records: Records { heartbeats, ..Records::default() } });
+        let diagnostics = vec![Diagnostic::default(); 2];
+        lines.push(Line { at_ms, records: Records { heartbeats, diagnostics, ..Records::default() } });
     }
     for number in 0..2 {
         lines.extend(played_match(format!("{server}-played-{number}"), number * LENGTH_MS / 2, random));
@@ -54,7 +59,7 @@ fn event(name: String) -> Event {
     Event { name, player_id: guid("Ada"), ..Event::default() }
 }
 
-fn guid(name: &str) -> String {
+pub(crate) fn guid(name: &str) -> String {
     format!("{RAW_GUID}-{name}")
 }
 

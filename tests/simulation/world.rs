@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use matchspool_aggregator::simulation::Budget;
 use matchspool_collector::Retry;
 
 use crate::{
-    aggregator::Aggregator,
+    aggregators::{Aggregators, any_budget},
     checks::{Outcome, Witness},
     collector::Collector,
     game_server::GameServer,
+    node::{RuleSet, SHORT_LIFE},
     script,
 };
 
@@ -24,19 +26,23 @@ const FAULTS_END_MS: i64 = script::LENGTH_MS + 5_000;
 const SETTLING_MS: i64 = 15 * 60_000;
 
 /// What a run of hundreds of seeds must have met, beyond the faults themselves, to prove anything.
-const RARE: [&str; 12] = [
+const RARE: [&str; 16] = [
     "a batch comes twice",
     "a death within a commit",
     "a full queue pushes back",
     "a full spool evicts",
     "a match is revised",
     "a match stays incomplete",
+    "a replica copies another",
     "a service loses power",
     "a sink gets an item again",
     "a skewed clock is refused",
     "a store is unavailable",
     "an ack is lost",
+    "an erasure is read through before its job",
     "batches come out of order",
+    "replicas agree on a match of other rules",
+    "two replicas own a partition",
 ];
 
 /// A mistake that the shell around the product's logic could make.
@@ -46,6 +52,7 @@ pub(crate) enum Bug {
     DeleteBeforeForwardIsAcked,
     ResendUnderANewName,
     TakeSilenceForDelivery,
+    ApplyAroundTheLog,
 }
 
 pub(crate) struct World {
@@ -55,7 +62,7 @@ pub(crate) struct World {
     bug: Option<Bug>,
     servers: Vec<GameServer>,
     collectors: [Collector; 2],
-    aggregator: Aggregator,
+    aggregators: Aggregators,
     pub(crate) witness: Witness,
 }
 
@@ -80,57 +87,71 @@ pub(crate) struct Spell {
 pub(crate) struct Coverage(BTreeMap<&'static str, u64>);
 
 impl World {
-    /// Without a `seed`, there are no faults.
-    pub(crate) fn new(script: u64, seed: Option<u64>, bug: Option<Bug>) -> Self {
+    pub(crate) fn without_faults(script: u64, rules: RuleSet) -> Self {
+        Self::new(script, Rng::with_seed(0), Aggregators::alone(rules, Budget::default()))
+    }
+
+    /// Three seeds in ten have a cluster.
+    pub(crate) fn with_faults(script: u64, seed: u64, bug: Option<Bug>) -> Self {
+        let mut random = Rng::with_seed(!seed);
+        let aggregators = match seed % 10 {
+            ..7 => Aggregators::alone(RuleSet::Builtin, any_budget(&mut random)),
+            _ => Aggregators::cluster(&mut random),
+        };
+        Self { has_faults: true, bug, ..Self::new(script, random, aggregators) }
+    }
+
+    fn new(script: u64, random: Rng, aggregators: Aggregators) -> Self {
         let mut author = Rng::with_seed(script);
         let server = |number: usize| GameServer::new(format!("s{number}"), PROJECTS[number % 2], &mut author);
         Self {
             now_ms: 0,
-            random: Rng::with_seed(seed.map_or(0, |seed| !seed)),
-            has_faults: seed.is_some(),
-            bug,
+            random,
+            has_faults: false,
+            bug: None,
             servers: (0..3).map(server).collect(),
             collectors: [Collector::new(), Collector::new()],
-            aggregator: Aggregator::new(),
+            aggregators,
             witness: Witness::default(),
         }
     }
 
     /// The second sink is dead until the first has everything, which shows that they are independent.
     pub(crate) fn run(&mut self) -> Result<Outcome, String> {
-        self.aggregator.receivers[1].is_dead = self.has_faults;
-        self.settle("deliver to the first sink", |aggregator| aggregator.has_delivered_to(0))?;
-        // When the aggregator's clock has gone back, an unfinished match waits that much longer.
-        self.now_ms += 2 * MAX_CLOCK_ERROR_MS;
-        self.settle("close its matches", |it| it.has_closed_all_matches() && it.has_delivered_to(0))?;
-        self.aggregator.receivers[1].is_dead = false;
-        self.settle("deliver to the second sink", |aggregator| aggregator.has_delivered_to(1))?;
-        Outcome::checked(&self.aggregator, &mut self.witness)
+        self.aggregators.receivers[1].is_dead = self.has_faults;
+        self.settle("deliver to the first sink", |all| all.have_delivered_to(0))?;
+        // When an aggregator's clock has gone back, an unfinished match and old data wait that much longer.
+        self.now_ms += 2 * MAX_CLOCK_ERROR_MS + 2 * SHORT_LIFE.as_millis() as i64;
+        self.now_ms -= self.now_ms % 1000;
+        self.settle("finish their matches and jobs", |all| all.are_idle() && all.have_delivered_to(0))?;
+        self.aggregators.receivers[1].is_dead = false;
+        self.settle("deliver to the second sink", |all| all.have_delivered_to(1))?;
+        Outcome::checked(&self.aggregators, &mut self.witness)
     }
 
-    fn settle(&mut self, goal: &str, is_reached: fn(&Aggregator) -> bool) -> Result<(), String> {
+    fn settle(&mut self, goal: &str, is_reached: fn(&Aggregators) -> bool) -> Result<(), String> {
         let deadline_ms = self.now_ms.max(FAULTS_END_MS) + SETTLING_MS;
         loop {
-            match (self.step()?, is_reached(&self.aggregator)) {
+            match (self.step()?, self.aggregators.are_in_step() && is_reached(&self.aggregators)) {
                 (true, true) => return Ok(()),
                 _ if self.now_ms < deadline_ms => {}
-                (true, false) => return Err(format!("the aggregator did not {goal}")),
+                (true, false) => return Err(format!("the aggregators did not {goal}")),
                 (false, _) => return Err("a spool or a queue did not drain".into()),
             }
         }
     }
 
-    /// Says whether the faults are over and everything has reached the aggregator.
+    /// Says whether the faults are over and everything has left the collectors.
     fn step(&mut self) -> Result<bool, String> {
-        let Self { now_ms, random, witness, servers, collectors, aggregator, .. } = self;
+        let Self { now_ms, random, witness, servers, collectors, aggregators, .. } = self;
         let is_calm = *now_ms >= FAULTS_END_MS;
         let mut scene =
             Scene { now_ms: *now_ms, random, witness, has_faults: self.has_faults && !is_calm, bug: self.bug };
         *now_ms += if is_calm { 4 * STEP_MS } else { STEP_MS };
 
         servers.iter_mut().try_for_each(|server| server.step(&mut scene, collectors))?;
-        collectors.iter_mut().try_for_each(|collector| collector.step(&mut scene, aggregator))?;
-        aggregator.step(&mut scene)?;
+        collectors.iter_mut().try_for_each(|collector| collector.step(&mut scene, aggregators))?;
+        aggregators.step(&mut scene)?;
         Ok(is_calm && servers.iter_mut().all(|it| it.is_done(&mut scene)) && collectors.iter().all(Collector::is_empty))
     }
 }

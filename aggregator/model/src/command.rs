@@ -403,6 +403,12 @@ impl Entry {
         Self { version: LOG_VERSION, now_ms, commands, ..Self::default() }
     }
 
+    /// The version of an encoded entry. It can be read even if a later release has changed all else.
+    pub fn version_of(encoded: &[u8]) -> u32 {
+        // A number by itself is encoded like a message whose first field it is.
+        u32::decode(encoded).unwrap_or_default()
+    }
+
     /// Takes the commands out. One that only a later release knows would have come with a later version, so none is.
     pub fn take_commands(&mut self) -> Vec<Command> {
         std::mem::take(&mut self.commands).into_iter().filter_map(|slot| slot.command).collect()

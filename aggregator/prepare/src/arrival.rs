@@ -37,6 +37,20 @@ impl Arrival {
         Self { entry, project: admitted.project, opened }
     }
 
+    /// Takes entries from the front of `entries` until they come to `plain_bytes`, and at least one if there is one.
+    pub fn take_from(entries: &mut &[Bytes], plain_bytes: usize) -> Vec<Self> {
+        let (mut taken, mut taken_bytes) = (Vec::new(), 0);
+        while let Some(entry) = entries.split_off_first() {
+            let arrival = Self::new(entry.clone());
+            taken_bytes += arrival.plain_bytes();
+            taken.push(arrival);
+            if taken_bytes >= plain_bytes {
+                break;
+            }
+        }
+        taken
+    }
+
     /// Its size once decompressed, which is what the time and the memory that it takes depend on.
     pub fn plain_bytes(&self) -> usize {
         let payload_bytes = self.opened.as_ref().map_or(0, |envelope| envelope.header.uncompressed_bytes as usize);

@@ -228,7 +228,7 @@ impl<'a> Transaction<'a> {
             Command::Work(number) => {
                 // Half of a copy is no data to work on.
                 if let Some(job) = Job::try_from(number).ok().filter(|_| !self.position.is_partial) {
-                    let _span = tracing::debug_span!("job", job = job.name()).entered();
+                    let _span = tracing::debug_span!("aggregator.job", job = job.name()).entered();
                     return Ok(jobs::step(context, job, &self.position, self.disk)?.map(Answer::Erased));
                 }
             }

@@ -63,8 +63,9 @@ pub enum Trouble {
 #[derive(Debug)]
 pub struct Space {
     usage: Usage,
-    /// `None` while it is not enforced.
-    quota_bytes: Option<u64>,
+    quota_bytes: u64,
+    /// Whether the quota and the kinds' sizes are enforced. The disk's size always is.
+    has_limits: bool,
     disk: Option<DiskSpace>,
     data_bytes: u64,
     held_bytes: u64,
@@ -77,14 +78,14 @@ pub struct Space {
 pub struct KindSizes([u64; DataKind::ALL.len()]);
 
 impl Space {
-    pub(crate) fn new(usage: Usage, quota_bytes: Option<u64>, disk: Option<DiskSpace>) -> Self {
+    pub(crate) fn new(usage: Usage, quota_bytes: u64, has_limits: bool, disk: Option<DiskSpace>) -> Self {
         let sum = |tables: &mut dyn Iterator<Item = &str>| tables.map(|table| usage.footprint(table)).sum::<u64>();
         let with_data = [INDEX.name(), LOCATORS.name(), ARRIVALS.name(), events::SUMMARIES.name(), HISTORY.name()];
         let data_bytes = sum(&mut DataKind::ALL.map(DataKind::table).into_iter().chain(with_data));
         let held_bytes = sum(&mut [NEWER_FORMATS.name(), UNKNOWN_KINDS.name()].into_iter());
         let sink_bytes = sum(&mut usage.tables().filter(|table| is_sink_table(table)));
         let charged_bytes = usage.total_footprint() - sink_bytes;
-        Self { usage, quota_bytes, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
+        Self { usage, quota_bytes, has_limits, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
     }
 
     /// What counts against the quota. Sinks do not, so that a dead one cannot push out data.
@@ -100,6 +101,11 @@ impl Space {
     /// What the batches that wait for a newer release take.
     pub fn held_bytes(&self) -> u64 {
         self.held_bytes
+    }
+
+    /// The quota, or what the disk has if that is less.
+    pub fn room_bytes(&self) -> u64 {
+        self.quota_bytes.min(self.capacity_bytes().unwrap_or(u64::MAX))
     }
 
     pub(crate) fn trouble(&self) -> Option<Trouble> {
@@ -134,7 +140,7 @@ impl Space {
     pub(crate) fn excesses(&self, sizes: &KindSizes, retention: &Retention) -> Vec<(DataKind, u64)> {
         let max_bytes = |kind| retention.limit(kind).max_bytes;
         let mut excesses = Vec::new();
-        if self.quota_bytes.is_some() {
+        if self.has_limits {
             excesses.extend(DataKind::ALL.map(|kind| (kind, sizes.of(kind).saturating_sub(max_bytes(kind)))));
         }
 
@@ -157,15 +163,11 @@ impl Space {
         self.usage.footprint(PARTS.name())
     }
 
-    fn room_bytes(&self) -> u64 {
-        self.quota_bytes.into_iter().chain(self.capacity_bytes()).min().unwrap_or(u64::MAX)
-    }
-
     fn room_for_data(&self) -> u64 {
         let percent = |total: u64, percent: u64| (u128::from(total) * u128::from(percent) / 100) as u64;
         let left = |total, fixed: u64| percent(total, FULL_PERCENT) - fixed.min(percent(total, MAX_FIXED_PERCENT));
         let fixed_bytes = self.charged_bytes - self.data_bytes;
-        let by_quota = self.quota_bytes.map(|quota| left(quota, fixed_bytes));
+        let by_quota = self.has_limits.then(|| left(self.quota_bytes, fixed_bytes));
         let by_disk = self.capacity_bytes().map(|capacity| left(capacity, fixed_bytes + self.sink_bytes));
         by_quota.into_iter().chain(by_disk).min().unwrap_or(u64::MAX)
     }

@@ -2,27 +2,35 @@
 #![cfg(test)]
 
 mod erasure;
+mod held;
 mod matches;
 mod retention;
+mod space;
 
 use axum::{body::Body, http::Request};
 use bytes::Bytes;
-use matchspool_aggregator::{Aggregator, Config, Engine, Item, ItemKind, LedgerLine};
+use matchspool_aggregator::{
+    Aggregator, Config, Engine, Item, ItemKind, LedgerLine,
+    simulation::{self, Abilities, Budget},
+};
 use matchspool_proto::{
     hash_player_id,
     v1::{
-        AdmittedBatch, Batch, BatchHeader, MatchEnd, MatchLog, MatchRecord, MatchStart, MetricChange, PlayerJoin,
-        Records, Server, match_record::Change,
+        AdmittedBatch, Batch, BatchHeader, Diagnostic, Event, MatchEnd, MatchLog, MatchRecord, MatchReport, MatchStart,
+        MetricChange, PlayerJoin, Records, Server, match_record::Change,
     },
 };
-use matchspool_queue::MemoryDisk;
+use matchspool_queue::{Disk, MemoryDisk};
 use prost::Message;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tower::ServiceExt;
 
 const START_MS: i64 = 1_800_000_000_000;
 const MINUTE: i64 = 60_000;
 const DAY: i64 = 24 * 60 * MINUTE;
+
+/// So small that a step does one batch, match or row.
+const SMALLEST_STEPS: Budget = Budget { commit_work: 1, job_work: 1, entry_bytes: 1 };
 
 struct Rig {
     aggregator: Aggregator,
@@ -38,10 +46,16 @@ struct Source {
 
 impl Rig {
     fn new(config: Config) -> Self {
-        Self {
-            aggregator: Aggregator::new(Engine::open(MemoryDisk::default(), config, START_MS).unwrap()),
-            now_ms: START_MS,
-        }
+        Self::on(MemoryDisk::default(), config, Budget::default())
+    }
+
+    fn on(disk: impl Disk, config: Config, budget: Budget) -> Self {
+        Self::of_release(Abilities::CURRENT, disk, config, budget)
+    }
+
+    fn of_release(abilities: Abilities, disk: impl Disk, config: Config, budget: Budget) -> Self {
+        let engine = simulation::open(disk, config, budget, abilities, START_MS).unwrap();
+        Self { aggregator: Aggregator::new(engine), now_ms: START_MS }
     }
 
     fn engine(&self) -> &Engine {
@@ -77,6 +91,20 @@ impl Rig {
     fn wait(&mut self, ms: i64) -> Vec<Value> {
         self.now_ms += ms;
         scored(self.engine().maintain(self.now_ms).unwrap())
+    }
+
+    /// Takes one step of whatever is due. Returns the matches that it closed, or `None` if nothing was due.
+    fn step(&self) -> Option<Vec<Value>> {
+        simulation::maintain_once(self.engine(), self.now_ms).unwrap().map(scored)
+    }
+
+    /// The names of the jobs that the status shows.
+    fn jobs(&self) -> Vec<Value> {
+        self.api("status")["jobs"].as_array().unwrap().iter().map(|job| job["name"].clone()).collect()
+    }
+
+    fn size_of(&self, kind: &str) -> u64 {
+        self.api("status")["store"]["bytesByKind"][kind].as_u64().unwrap()
     }
 
     fn ledger(&self, kind: &str) -> LedgerLine {
@@ -145,4 +173,29 @@ fn log(match_id: &str, records: &[MatchRecord]) -> Records {
         match_logs: vec![MatchLog { match_id: match_id.into(), records: records.to_vec() }],
         ..Records::default()
     }
+}
+
+/// The report of a match of 16 out of 200 players.
+fn crowded_report(number: usize) -> Records {
+    let player =
+        |seat: usize| json!({"playerId": format!("p{}", (number + 7 * seat) % 200), "rawScore": fastrand::u8(..)});
+    let report = json!({"matchId": format!("m{number}"), "mode": "GT_DEATHMATCH", "players": Value::from_iter((0..16).map(player))});
+    Records { match_reports: vec![MatchReport { json: report.to_string(), time_us: 0 }], ..Records::default() }
+}
+
+/// One event, with so many bytes that do not compress.
+fn event(name: &str, padding: usize) -> Records {
+    let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(padding).collect();
+    let event = Event { name: name.into(), attributes: [("noise".into(), noise.into())].into(), ..Event::default() };
+    Records { events: vec![event], ..Records::default() }
+}
+
+fn diagnostic(message: String) -> Records {
+    Records { diagnostics: vec![Diagnostic { message, ..Diagnostic::default() }], ..Records::default() }
+}
+
+fn changed(entry: &Bytes, change: impl FnOnce(&mut AdmittedBatch)) -> Bytes {
+    let mut admitted = AdmittedBatch::decode(entry.clone()).unwrap();
+    change(&mut admitted);
+    admitted.encode_to_vec().into()
 }

@@ -1,14 +1,11 @@
 //! Assembling matches, closing them, and choosing between two reports of one.
 
-use bytes::Bytes;
 use matchspool_aggregator::Config;
-use matchspool_proto::v1::{
-    AdmittedBatch, Crash, DropReason, Heartbeat, MatchReport, MetricChange, Records, match_record::Change,
-};
-use prost::Message;
+use matchspool_proto::v1::{Crash, DropReason, Heartbeat, MatchReport, MetricChange, Records, match_record::Change};
+use matchspool_queue::MemoryDisk;
 use serde_json::{Value, json};
 
-use crate::{MINUTE, Rig, Source, duel, id, log};
+use crate::{DAY, MINUTE, Rig, SMALLEST_STEPS, Source, changed, duel, id, log};
 
 /// The status, the revision, and Ada's and Bo's raw scores.
 fn gist(matches: &[Value]) -> Vec<Value> {
@@ -156,12 +153,6 @@ fn a_batch_counts_although_its_tombstone_came_first() {
     assert_eq!((line.recorded, line.applied, line.dropped), (8, 8, 0));
 }
 
-fn changed(entry: &Bytes, change: impl FnOnce(&mut AdmittedBatch)) -> Bytes {
-    let mut admitted = AdmittedBatch::decode(entry.clone()).unwrap();
-    change(&mut admitted);
-    admitted.encode_to_vec().into()
-}
-
 #[test]
 fn a_backlog_of_matches_is_committed_in_parts_that_fit_in_memory() {
     let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "eu1"));
@@ -169,8 +160,63 @@ fn a_backlog_of_matches_is_committed_in_parts_that_fit_in_memory() {
 
     let (mut left, mut parts) = (&batches[..], Vec::new());
     while !left.is_empty() {
-        parts.push(rig.engine().apply_some(&mut left, 50_000, rig.now_ms).unwrap().len());
+        parts.push(rig.engine().apply_some(&mut left, 2000, rig.now_ms).unwrap().len());
     }
     assert!(parts.len() > 1 && parts[0] > 1, "{parts:?}");
     assert_eq!((parts.iter().sum(), rig.items("matches").len()), (20, 20));
+}
+
+#[test]
+fn matches_that_expire_together_are_closed_a_few_at_a_time_across_restarts() {
+    let disk = MemoryDisk::default();
+    let start =
+        || Rig { now_ms: crate::START_MS + 6 * MINUTE, ..Rig::on(disk.clone(), Config::default(), SMALLEST_STEPS) };
+    let rig = Rig::on(disk.clone(), Config::default(), SMALLEST_STEPS);
+    for number in 0..10 {
+        rig.send(&mut Source::new(number, "s"), &log(&format!("m{number}"), &duel()[..5]));
+    }
+    drop(rig);
+
+    for _ in 0..10 {
+        assert_eq!(gist(&start().step().unwrap()), [json!(["incomplete", 1, 1, 1])]);
+    }
+    assert!(start().wait(0).is_empty());
+    assert_eq!(start().items("matches").len(), 10);
+}
+
+#[test]
+fn matches_are_rated_in_the_order_in_which_they_end() {
+    let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    let batches = ["m9", "m10", "m1"].map(|match_id| rig.batch(&mut source, &log(match_id, &duel())));
+    let items = rig.engine().apply(&batches, rig.now_ms).unwrap();
+    assert_eq!(Vec::from_iter(items.iter().map(|item| &item.key)), ["m9", "m10", "m1"]);
+}
+
+#[test]
+fn a_match_that_is_sent_again_after_retention_removed_it_is_rated_once() {
+    let mut rig = Rig::new(Config::default());
+    assert_eq!(rig.send(&mut Source::new(1, "s"), &report(json!({}))).len(), 1);
+    rig.wait(1000 * DAY);
+    assert!(rig.items("matches").is_empty());
+
+    assert!(rig.send(&mut Source::new(2, "s"), &report(json!({}))).is_empty());
+    // A correction is still shown, under the next revision.
+    assert_eq!(rig.send(&mut Source::new(3, "s"), &report(json!({"revision": 2})))[0]["revision"], 2);
+
+    assert_eq!(Vec::from_iter(rig.items("players").iter().map(|player| player["matches"].clone())), [1, 1]);
+    assert_eq!(rig.ledger("match_report").duplicates, 1);
+}
+
+#[test]
+fn a_players_history_follows_a_corrected_match() {
+    let (mut rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    let history = |rig: &Rig, name| rig.api(&format!("players/{}", id(name)))["history"].as_array().unwrap().clone();
+    rig.send(&mut source, &report(json!({"endTime": "2027-01-01T10:00:00Z"})));
+    let players = json!([{"playerId": "Ada", "rawScore": 3}, {"playerId": "Cy", "rawScore": 1}]);
+    rig.send(&mut source, &report(json!({"revision": 2, "endTime": "2027-01-01T11:00:00Z", "players": players})));
+
+    assert_eq!(history(&rig, "Ada")[0]["matchId"], "m");
+    assert!(history(&rig, "Bo").is_empty());
+    rig.wait(366 * DAY);
+    assert!(history(&rig, "Ada").is_empty());
 }

@@ -2,21 +2,12 @@
 
 use std::time::Duration;
 
-use matchspool_aggregator::{Config, DataKind, Limit};
-use matchspool_proto::v1::{AdmittedBatch, Diagnostic, Event, FrameHistogram, Heartbeat, Records};
+use matchspool_aggregator::{Config, DataKind, Limit, simulation::Budget};
+use matchspool_proto::v1::{AdmittedBatch, Diagnostic, FrameHistogram, Heartbeat, Records};
+use matchspool_queue::MemoryDisk;
 use prost::Message;
 
-use crate::{DAY, MINUTE, Rig, Source, duel, log};
-
-fn event(name: &str, padding: usize) -> Records {
-    let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(padding).collect();
-    let event = Event { name: name.into(), attributes: [("noise".into(), noise.into())].into(), ..Event::default() };
-    Records { events: vec![event], ..Records::default() }
-}
-
-fn diagnostic(message: String) -> Records {
-    Records { diagnostics: vec![Diagnostic { message, ..Diagnostic::default() }], ..Records::default() }
-}
+use crate::{DAY, MINUTE, Rig, SMALLEST_STEPS, Source, crowded_report, diagnostic, duel, event, log};
 
 #[test]
 fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
@@ -31,15 +22,18 @@ fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
         rig.wait(days * DAY);
         assert_eq!(left(&rig), expected);
     }
-    let lasting = ["counters", "leaderboards", "ledger", "open_match_counts", "player_standings", "project_bytes"];
-    assert_eq!(rig.engine().store().tables(), lasting);
+    let lasting = ["leaderboards", "ledger", "player_standings", "seen_matches"];
+    let bookkeeping = ["counters", "open_match_counts", "project_bytes", "sweeps", "upgraded"];
+    let mut tables = rig.engine().store().tables();
+    tables.retain(|table| !bookkeeping.contains(&table.as_str()));
+    assert_eq!(tables, lasting);
 }
 
 #[test]
 fn past_its_size_a_kind_loses_its_oldest() {
     let mut config = Config::default();
-    config.retention.set(DataKind::Events, Limit { max_age: Duration::MAX, max_bytes: 35_000 });
-    config.retention.set(DataKind::Diagnostics, Limit { max_age: Duration::MAX, max_bytes: 1_000 });
+    config.retention.set(DataKind::Events, Limit { max_age: Duration::MAX, max_bytes: 55_000 });
+    config.retention.set(DataKind::Diagnostics, Limit { max_age: Duration::MAX, max_bytes: 4_000 });
     let (mut rig, mut source) = (Rig::new(config), Source::new(1, "s"));
     for number in 0..10 {
         rig.send(&mut source, &event(&number.to_string(), 10_000));
@@ -87,19 +81,10 @@ fn a_forgotten_source_counts_its_gaps_as_lost_and_cannot_count_twice() {
 }
 
 #[test]
-fn at_its_quota_the_aggregator_says_so_until_retention_makes_room() {
-    let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 20_000, ..Config::default() }), Source::new(1, "s"));
-    rig.send(&mut source, &event("e", 30_000));
-    assert_eq!(rig.engine().trouble().as_deref(), Some("the aggregator is at its disk quota"));
-    rig.wait(8 * DAY);
-    assert_eq!(rig.engine().trouble(), None);
-}
-
-#[test]
 fn past_its_size_a_kind_spares_the_project_that_stores_little() {
     let mut config = Config::default();
     for kind in [DataKind::Events, DataKind::Diagnostics] {
-        config.retention.set(kind, Limit { max_age: Duration::MAX, max_bytes: 3_000 });
+        config.retention.set(kind, Limit { max_age: Duration::MAX, max_bytes: 8_000 });
     }
     let (mut rig, mut source) = (Rig::new(config), Source::new(1, "s"));
     let records = Records { events: event("e", 200).events, ..diagnostic("d".into()) };
@@ -113,4 +98,51 @@ fn past_its_size_a_kind_spares_the_project_that_stores_little() {
         assert!((1..30).contains(&rig.items(list).len()), "{list}");
         assert_eq!(rig.items(&format!("{list}?project=quiet")).len(), 1, "{list}");
     }
+}
+
+/// No job ever gets a turn here, so what is removed is paid for by the transactions that store.
+#[test]
+fn retention_keeps_up_with_ingest_by_size_and_by_age() {
+    const LIMIT_BYTES: u64 = 400_000;
+    let by_size = Limit { max_age: Duration::MAX, max_bytes: LIMIT_BYTES };
+    let by_age = Limit { max_age: Duration::from_mins(2), max_bytes: u64::MAX };
+    for limit in [by_size, by_age] {
+        let mut config = Config::default();
+        [DataKind::Diagnostics, DataKind::Heartbeats].into_iter().for_each(|kind| config.retention.set(kind, limit));
+        let mut rig = Rig::new(config);
+        let mut fleet = Vec::from_iter((0..50).map(|number| Source::new(number, &format!("s{number}"))));
+        let (heartbeats, diagnostics) = (vec![Heartbeat::default(); 5], vec![Diagnostic::default(); 2]);
+        let records = Records { heartbeats, diagnostics, ..Records::default() };
+
+        for _ in 0..40 {
+            rig.now_ms += MINUTE;
+            let batches = Vec::from_iter(fleet.iter_mut().map(|source| rig.batch(source, &records)));
+            rig.engine().apply(&batches, rig.now_ms).unwrap();
+            for kind in ["diagnostics", "heartbeats"] {
+                assert!((1..LIMIT_BYTES * 5 / 4).contains(&rig.size_of(kind)), "{kind}: {}", rig.size_of(kind));
+            }
+        }
+    }
+}
+
+#[test]
+fn shortened_retention_is_a_job_of_many_steps_with_ingest_between_them() {
+    let (disk, mut source) = (MemoryDisk::default(), Source::new(1, "s"));
+    let rig = Rig::on(disk.clone(), Config::default(), Budget::default());
+    (0..20).for_each(|number| drop(rig.send(&mut source, &crowded_report(number))));
+    drop(rig);
+
+    let mut config = Config::default();
+    config.retention.set(DataKind::Matches, Limit { max_age: Duration::MAX, max_bytes: 0 });
+    let rig = Rig::on(disk, config, SMALLEST_STEPS);
+    assert!(rig.jobs().contains(&"retention".into()));
+    rig.step();
+    assert_eq!(rig.items("matches").len(), 19);
+    rig.send(&mut source, &event("e", 0));
+    assert!(rig.items("matches").len() > 15 && rig.items("events").len() == 1);
+
+    while rig.step().is_some() {}
+    assert_eq!(rig.size_of("matches"), 0);
+    let tables = rig.engine().store().tables();
+    assert!(!tables.iter().any(|table| table.starts_with("document") || table == "player_history"), "{tables:?}");
 }

@@ -1,6 +1,6 @@
 //! Two aggregators and one NATS server, as processes.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use matchspool_proto::{
     limits::MAX_BATCH_BYTES,
@@ -311,4 +311,22 @@ fn an_aggregator_never_gives_up_its_data_for_a_staler_ones() {
     let mut fresh = Aggregator::start(&mut nats.aggregating("a"));
     fresh.process.await_log("holds data that is not the cluster's");
     assert_eq!(fresh.api.all("matches"), matches);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn aggregators_with_different_rules_show_the_same_winners() {
+    let nats = Nats::start();
+    fs::write(nats.path("rules.toml"), "[metrics.score]\ninvert = true").unwrap();
+    let a = Aggregator::start(&mut nats.aggregating("a"));
+    let b = Aggregator::start(nats.aggregating("b").arg("--rules").arg(nats.path("rules.toml")));
+    [&a, &b].iter().for_each(|aggregator| aggregator.api.await_partitions(6));
+    let collector = Collector::start(&mut nats.collecting());
+    play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
+
+    let matches = await_matches(&a, SOURCES);
+    assert_eq!(await_matches(&b, SOURCES), matches);
+    assert_eq!(a.api.all("players"), b.api.all("players"));
+    let versions = BTreeSet::from_iter(matches.iter().map(|scored| scored["rulesVersion"].as_str()));
+    assert_eq!(versions.len(), 2, "each has scored some");
 }

@@ -3,13 +3,14 @@
 use matchspool_proto::{
     KEY_ID_METADATA, Key,
     v1::{
-        Ack, Batch, BatchHeader, Event, Records, Server, StreamRequest, Verdict,
-        ingest_service_client::IngestServiceClient,
+        Ack, AdmittedBatch, Batch, BatchHeader, Event, ForwardRequest, Records, Server, StreamRequest, Verdict,
+        ingest_service_client::IngestServiceClient, link_service_client::LinkServiceClient,
     },
 };
+use prost::Message;
 use tonic::{Request, Status, transport::Endpoint};
 
-use super::{KEY, block_on, now_ms};
+use super::{KEY, LINK_KEY, block_on, now_ms};
 
 /// One start of a pretended game server.
 pub(crate) struct Source {
@@ -72,4 +73,21 @@ pub(crate) fn send_as(url: &str, secret: &str, batches: &[Batch]) -> Result<Vec<
 pub(crate) fn store(url: &str, batches: &[Batch]) {
     let acks = send_as(url, KEY, batches).unwrap();
     assert!(acks.len() == batches.len() && acks.iter().all(|ack| ack.verdict() == Verdict::Stored), "{acks:?}");
+}
+
+/// Hands `batch` to an aggregator's intake, as a collector would.
+#[track_caller]
+pub(crate) fn forward(url: &str, batch: Batch) {
+    let admitted = AdmittedBatch {
+        project: "default".into(),
+        batch: Some(batch),
+        received_unix_ms: now_ms(),
+        ..Default::default()
+    };
+    let mut request = ForwardRequest { batches: vec![admitted.encode_to_vec().into()], ..ForwardRequest::default() };
+    Key::new(LINK_KEY).unwrap().sign_forward(&mut request);
+    let forwarding = async {
+        LinkServiceClient::new(Endpoint::from_shared(url.to_owned()).unwrap().connect_lazy()).forward(request).await
+    };
+    block_on(forwarding).unwrap();
 }

@@ -84,7 +84,7 @@ catalog! {
     Up: "matchspool.aggregator.up", Gauge, "", &[], "1 while the aggregator can store, else 0";
     StoreUsage: "matchspool.aggregator.store.usage", Gauge, "By", &[],
         "What counts against its disk quota, indexes included. At 80% of the quota, the oldest data is removed";
-    StoreLimit: "matchspool.aggregator.store.limit", Gauge, "By", &[], "Its disk quota";
+    StoreLimit: "matchspool.aggregator.store.limit", Gauge, "By", &[], "Its quota, or what its disk has if that is less";
     StoreHeld: "matchspool.aggregator.store.held", Gauge, "By", &[],
         "Batches that wait for a newer release to read them";
     JobDue: "matchspool.aggregator.job.due", Gauge, "", &["job"], "1 while a background job has work to do, else 0";

@@ -106,7 +106,7 @@ impl Figures {
         let space = state.space();
         self.set(Metric::Up, &[], state.trouble().is_none().into());
         self.set(Metric::StoreUsage, &[], space.charged_bytes() as f64);
-        self.set(Metric::StoreLimit, &[], state.settings().quota_bytes as f64);
+        self.set(Metric::StoreLimit, &[], space.room_bytes() as f64);
         self.set(Metric::StoreHeld, &[], space.held_bytes() as f64);
         if let Ok(rows) = state.store().quarantined() {
             self.set(Metric::Quarantined, &[], rows as f64);

@@ -45,8 +45,9 @@ pub fn last_whole_deadline(txn: &impl Read) -> Result<i64> {
 
 /// The first deadlines that have passed, as many as fit in one step, and whether there may be more.
 pub fn due(txn: &impl Read, watch: Watch, budget: Budget) -> Result<(Vec<Due>, bool)> {
-    /// Scoring a match takes several times as long as preparing a batch of its size.
-    const COST_FACTOR: usize = 8;
+    /// Whole matches must be closed as fast as they come, so a step takes as much of them as it would of batches. It
+    /// takes less of any others, since a request that has completed a match waits for the step that is under way.
+    const EXPIRED_COST_FACTOR: usize = 16;
 
     let (mut deadlines, max_deadlines) = (Vec::new(), budget.rows() as usize);
     DEADLINES.scan(txn, &passed(watch.until_ms), |key, ()| {
@@ -61,12 +62,13 @@ pub fn due(txn: &impl Read, watch: Watch, budget: Budget) -> Result<(Vec<Due>, b
 
     let (has_more, mut all, mut bytes) = (deadlines.len() == max_deadlines, Vec::new(), 0);
     for (deadline_ms, name) in deadlines {
-        if !all.is_empty() && bytes * COST_FACTOR >= budget.entry_bytes {
+        if !all.is_empty() && bytes >= budget.entry_bytes {
             return Ok((all, true));
         }
         let due = judge(txn, watch, deadline_ms, name)?;
         if let Due::Close(open) = &due {
-            bytes += open.records.iter().map(|record| record.len()).sum::<usize>();
+            let record_bytes: usize = open.records.iter().map(|record| record.len()).sum();
+            bytes += record_bytes * if open.has_all { 1 } else { EXPIRED_COST_FACTOR };
         }
         all.push(due);
     }

@@ -36,9 +36,10 @@ pub(super) fn step(context: Context<'_>, oldest_ms: i64) -> Result<()> {
     let mut sweep = Sweep::resume(context, HISTORY.name())?;
     let Stretch { rows: steps, next } = sweep::next_rows(txn, &HISTORY, &sweep, context.settings.budget.rows())?;
     for (key, step) in steps {
-        let project = key.parts().text();
+        let mut parts = key.parts();
+        let (project, _player_id, filed_unix_us) = (parts.text(), parts.text(), parts.signed());
         match documents::find(txn, &project, DataKind::Matches, &step.match_id)? {
-            Some(address) if address.time_unix_us() == step.time_unix_us => continue,
+            Some(address) if address.time_unix_us() == filed_unix_us => continue,
             Some(_) => {}
             None => seen::adopt_rated_match(txn, &project, &step.match_id)?,
         }

@@ -32,8 +32,8 @@ pub enum Remaining {
 
 /// The limits on size wait for an upgrade, which makes documents smaller. Only a full disk does not.
 pub(crate) fn space(usage: Usage, settings: &Settings, disk: Option<DiskSpace>) -> Space {
-    let quota_bytes = Some(settings.quota_bytes).filter(|_| !upgrade::is_due(&usage));
-    Space::new(usage, quota_bytes, disk)
+    let has_limits = !upgrade::is_due(&usage);
+    Space::new(usage, settings.quota_bytes, has_limits, disk)
 }
 
 pub(crate) fn due(

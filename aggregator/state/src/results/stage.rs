@@ -24,7 +24,7 @@ use crate::{
         events::Packer,
         fleet::Fleet,
         heartbeats,
-        players::{self, HISTORY, HistoryStep},
+        players::{self, HISTORY},
     },
 };
 
@@ -208,8 +208,8 @@ fn replace_document(
     documents::insert(context, project, kind, document, revision)
 }
 
-/// A step of a player's history is found through its match, so it follows the match's new `revision`: it takes the new
-/// time, or goes if the player is no longer in the match.
+/// A step of a player's history is found through its match, so it follows the match's new `revision`: it is filed under
+/// the new time, or goes if the player is no longer in the match.
 fn move_history_step(
     txn: &WriteTxn<'_>,
     project: &str,
@@ -221,8 +221,7 @@ fn move_history_step(
     let Some(step) = HISTORY.get(txn, &key_at(old_unix_us))? else { return Ok(()) };
     HISTORY.remove(txn, &key_at(old_unix_us))?;
     if revision.facets.iter().any(|found| found.value == player_id) {
-        let time_unix_us = revision.time_unix_us;
-        HISTORY.put(txn, &key_at(time_unix_us), &HistoryStep { time_unix_us, ..step })?;
+        HISTORY.put(txn, &key_at(revision.time_unix_us), &step)?;
     }
     Ok(())
 }

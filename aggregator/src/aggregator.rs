@@ -1,0 +1,134 @@
+//! The running aggregator. It wires the parts together and hands each call to one of them; no part knows of it.
+
+use std::sync::{Arc, OnceLock};
+
+use matchspool_export::{Export, TaskDied, otlp::MetricExport, sinks::Transport, task_died};
+use matchspool_model::Item;
+use matchspool_proto::{Key, v1::ForwardRequest};
+use matchspool_query::Reader;
+use matchspool_web::{Control, Web};
+use prometheus_client::registry::Registry;
+use tokio::sync::broadcast;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    clock::now_ms,
+    committer::Committer,
+    engine::Engine,
+    intake::Intake,
+    link::Entrance,
+    membership::{Cluster, Membership},
+    operator::Operator,
+    replica::Replica,
+    upkeep::Upkeep,
+};
+
+/// An aggregator. Serve its routes, and [`run`](Self::run) it. Clones are the same aggregator.
+#[derive(Clone)]
+pub struct Aggregator {
+    engine: Arc<Engine>,
+    export: Arc<Export>,
+    entrance: Entrance,
+    operator: Arc<Operator>,
+    web: Web,
+}
+
+impl Aggregator {
+    /// An aggregator around `engine`.
+    pub fn new(engine: Engine) -> Self {
+        let (state, planner, config) = (engine.state.clone(), engine.planner.clone(), &engine.config);
+        let export = Arc::new(Export::new(state.clone(), &config.sinks, config.max_metric_series, now_ms()));
+        let committer = Arc::new(Committer::new(state.clone(), export.clone()));
+        let upkeep = Arc::new(Upkeep::new(&engine, committer.clone()));
+        let intake = Arc::new(Intake::new(&engine, committer.clone(), upkeep.clone()));
+
+        let membership = Arc::new(OnceLock::new());
+        let entrance = Entrance { intake, export: export.clone(), membership: membership.clone() };
+        let reader = Reader::new(state.clone(), export.clone());
+        let operator = Arc::new(Operator { state, planner, committer, upkeep, membership });
+        let web = Web::new(reader, operator.clone());
+        Self { engine: Arc::new(engine), export, entrance, operator, web }
+    }
+
+    /// The link service, for the intake listener. With a `key`, every request must be signed with it.
+    pub fn link_routes(&self, key: Option<Key>) -> tonic::service::Routes {
+        self.entrance.clone().routes(key)
+    }
+
+    /// The routes of the API listener. The caller guards them.
+    pub fn api_routes(&self) -> axum::Router {
+        self.web.routes()
+    }
+
+    /// The state and the logic underneath.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// Why it is not ready, if it is not.
+    pub fn trouble(&self) -> Option<String> {
+        self.operator.trouble()
+    }
+
+    /// Follows the items as they are committed. A reader that falls behind misses some.
+    pub fn subscribe(&self) -> broadcast::Receiver<Arc<[Item]>> {
+        self.operator.subscribe()
+    }
+
+    /// Takes a collector's request, and succeeds once its batches are committed.
+    pub async fn intake(&self, request: ForwardRequest) -> Result<(), String> {
+        self.entrance.take(request).await.map_err(|error| error.to_string())
+    }
+
+    /// Applies batches and runs jobs until `shutdown`, and then commits what it has taken.
+    pub async fn run(self, shutdown: CancellationToken) -> Result<(), TaskDied> {
+        let (intake, upkeep) = (self.entrance.intake.clone(), &self.operator.upkeep);
+        let mut writer = tokio::task::spawn_blocking(move || intake.write());
+        let outcome = tokio::select! {
+            () = shutdown.cancelled() => Ok(()),
+            _ = &mut writer => return Err(task_died("writer")),
+            () = upkeep.run_shared_work() => Err(task_died("closer of matches")),
+            () = upkeep.run_jobs() => Err(task_died("job runner")),
+        };
+        self.entrance.intake.close();
+        self.web.close_tails();
+        writer.await.map_err(|_| task_died("writer"))?;
+        outcome
+    }
+
+    /// Delivers the items of the sink called `name` until `shutdown`, and then for a moment more if they are moving.
+    pub async fn deliver(
+        self,
+        name: String,
+        transport: impl Transport,
+        shutdown: CancellationToken,
+    ) -> Result<(), TaskDied> {
+        self.export.deliver(name, transport, shutdown).await
+    }
+
+    /// Lets the sink called `name` start requests until `until_unix_ms`, and no longer. At first there is no limit.
+    pub fn lease_sink(&self, name: &str, until_unix_ms: i64) {
+        self.export.lease_sink(name, until_unix_ms);
+    }
+
+    /// Adds the aggregator's metrics to `registry`. Encoding them reads the store, and so blocks.
+    pub fn register_metrics(&self, registry: &mut Registry) {
+        self.export.clone().register_metrics(registry);
+    }
+
+    /// Sends a snapshot of the metrics at each interval, and a last one at `shutdown`.
+    pub async fn export_metrics(
+        self,
+        settings: MetricExport,
+        transport: impl Transport,
+        shutdown: CancellationToken,
+    ) -> Result<(), TaskDied> {
+        self.export.export_metrics(settings, transport, shutdown).await
+    }
+
+    /// Makes this aggregator a replica, before it is run. `id` is not zero, and new with each start.
+    pub fn join(&self, id: u64, cluster: Arc<dyn Cluster>) -> Replica {
+        let membership = self.operator.membership.get_or_init(|| Arc::new(Membership::new(id, cluster)));
+        Replica::new(&self.engine, self.operator.committer.clone(), self.export.clone(), membership.clone())
+    }
+}

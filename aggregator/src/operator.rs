@@ -1,0 +1,144 @@
+//! What operators ask of a running aggregator through its API, apart from reading.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use matchspool_model::{
+    Item,
+    command::{Command, Disposal, Dispose, Job, Selection},
+};
+use matchspool_queue::ReadTxn;
+use matchspool_state::{Answer, Erasures, PendingErasure, State, outbox::dead_letters};
+use matchspool_web::{Control, ControlError, ErasureReport, Pending};
+use tokio::sync::broadcast;
+
+use crate::{
+    clock::now_ms,
+    committer::Committer,
+    errors::{Error, blocking},
+    membership::Membership,
+    planner::Planner,
+    upkeep::Upkeep,
+};
+
+/// How long a request to erase a player waits for the stored data to be rewritten.
+const ERASURE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// Every read passes through the pending erasures, so there may be only so many.
+const MAX_PENDING_ERASURES: usize = 1000;
+
+pub(crate) struct Operator {
+    pub(crate) state: Arc<State>,
+    pub(crate) planner: Arc<Planner>,
+    pub(crate) committer: Arc<Committer>,
+    pub(crate) upkeep: Arc<Upkeep>,
+    /// It is set if the aggregator is one of a cluster.
+    pub(crate) membership: Arc<OnceLock<Arc<Membership>>>,
+}
+
+impl Control for Operator {
+    fn trouble(&self) -> Option<String> {
+        let own = self.state.trouble().map(|trouble| trouble.to_string());
+        own.or_else(|| self.membership.get()?.cluster.trouble())
+    }
+
+    fn cluster_status(&self) -> Option<serde_json::Value> {
+        Some(self.membership.get()?.cluster.status())
+    }
+
+    fn is_configured(&self, project: &str) -> bool {
+        self.planner.preparer().projects.contains_key(project)
+    }
+
+    fn metric_names(&self) -> Vec<String> {
+        self.planner.preparer().rules.metric_names().map(String::from).collect()
+    }
+
+    fn subscribe(&self) -> broadcast::Receiver<Arc<[Item]>> {
+        self.committer.subscribe()
+    }
+
+    fn erase_player(&self, project: String, raw_or_hashed_id: String) -> Pending<'_, ErasureReport> {
+        Box::pin(async move {
+            if self.read(|_, txn| Erasures::pending(txn)).await?.count() >= MAX_PENDING_ERASURES {
+                let cause = format!("{MAX_PENDING_ERASURES} erasures are under way; try again when some have finished");
+                return Err(ControlError::TooMany(cause));
+            }
+            match self.request(self.planner.erase(project, &raw_or_hashed_id)).await? {
+                Some(Answer::Erasing(begun)) => Ok(self.see_through(begun).await?),
+                _ => Err(Error::Behind.into()),
+            }
+        })
+    }
+
+    fn dispose(&self, selection: Selection, disposal: Disposal) -> Pending<'_, u64> {
+        Box::pin(async move { Ok(self.dispose_in_steps(selection, disposal).await?) })
+    }
+}
+
+impl Operator {
+    /// Applies `command` on every replica, and returns what it had to say here.
+    async fn request(&self, command: Command) -> Result<Option<Answer>, Error> {
+        if let Some(membership) = self.membership.get() {
+            return membership.request(command, now_ms()).await.map(Some);
+        }
+        let committer = self.committer.clone();
+        blocking(move || committer.commit_own(vec![command], now_ms())).await
+    }
+
+    /// Takes steps of the erasure's job for a while, since most erasures need only one.
+    async fn see_through(&self, mut latest: PendingErasure) -> Result<ErasureReport, Error> {
+        let (number, started) = (latest.erasure.number, Instant::now());
+        let finished = loop {
+            self.upkeep.take_steps(vec![Command::Work(Job::Erasure.into())]).await?;
+            let Some(progress) = self.read(move |_, txn| PendingErasure::load(txn, number)).await? else { break true };
+            latest = progress;
+            if started.elapsed() >= ERASURE_PATIENCE {
+                break false;
+            }
+        };
+        // Another task may have taken the last step, and has told the committer once that task's turn is over.
+        self.upkeep.wait_for_turn().await;
+        let PendingErasure { erasure, counts, .. } = self.committer.take_finished_erasure(number).unwrap_or(latest);
+        Ok(ErasureReport { player_id: erasure.player_id, erased: counts, finished })
+    }
+
+    async fn dispose_in_steps(&self, selection: Selection, disposal: Disposal) -> Result<u64, Error> {
+        // A letter that is replayed and refused again gets a new id, and must not be replayed for ever.
+        let newest_id = self.read(|_, txn| dead_letters::last_id(txn)).await?;
+        let (mut from_id, last_id) = selection.id.map_or((0, newest_id), |id| (id, id));
+        let mut disposed = 0;
+        loop {
+            let selected = selection.clone();
+            let span = self
+                .read(move |state, txn| dead_letters::next_span(txn, state.settings(), &selected, from_id..=last_id));
+            let Some(span) = span.await? else { return Ok(disposed) };
+
+            let (selection, disposal) = (selection.clone(), disposal.into());
+            let step = Dispose { selection, disposal, first_id: *span.start(), last_id: *span.end() };
+            if let Some(Answer::Disposed(letters)) = self.request(Command::Dispose(step)).await? {
+                disposed += letters;
+            }
+            if *span.end() == last_id {
+                return Ok(disposed);
+            }
+            from_id = span.end() + 1;
+        }
+    }
+
+    async fn read<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&State, &ReadTxn<'_>) -> matchspool_queue::Result<T> + Send + 'static,
+    ) -> Result<T, Error> {
+        let state = self.state.clone();
+        blocking(move || state.store().read(|txn| look(&state, txn))).await
+    }
+}
+
+impl From<Error> for ControlError {
+    fn from(error: Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}

@@ -1,0 +1,39 @@
+//! What this workspace's tests need to drive an aggregator step by step, on their own clock. It is no stable interface.
+
+use bytes::Bytes;
+use matchspool_model::Item;
+pub use matchspool_prepare::Abilities;
+use matchspool_queue::{Disk, Result};
+pub use matchspool_state::Budget;
+
+use crate::{
+    config::Config,
+    engine::Engine,
+    replica::{FollowError, Replica},
+};
+
+/// Like [`Engine::open`], with steps as small as `budget` says, and as a release that has only these `abilities`.
+pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilities, now_ms: i64) -> Result<Engine> {
+    Engine::open_with(disk, config, budget, abilities, now_ms)
+}
+
+/// Like [`Engine::maintain`], but it takes only one step of each thing that is due. It is `None` if nothing was.
+pub fn maintain_once(engine: &Engine, now_ms: i64) -> Result<Option<Vec<Item>>> {
+    engine.store().tend()?;
+    engine.maintain_once(now_ms)
+}
+
+/// Like [`Replica::follow`], at the given time.
+pub fn follow(replica: &Replica, entries: Vec<(u64, Bytes)>, now_ms: i64) -> std::result::Result<(), FollowError> {
+    replica.follow_at(entries, now_ms)
+}
+
+/// Puts an erasure into effect on an engine that runs alone, and leaves the rest to its job.
+pub fn begin_erasure(engine: &Engine, project: &str, player_id: &str, now_ms: i64) -> Result<()> {
+    engine.commit(vec![engine.planner.erase(project.into(), player_id)], now_ms).map(drop)
+}
+
+/// The entry with which the replica of `engine` would have a player erased.
+pub fn erasure_entry(engine: &Engine, replica: &Replica, project: &str, player_id: &str, now_ms: i64) -> Bytes {
+    replica.encode([engine.planner.erase(project.into(), player_id)], now_ms)
+}

@@ -1,0 +1,118 @@
+//! Running what no request waits for: closing matches, ageing, and jobs.
+//!
+//! Each step is one short transaction. Steps wait for one another before they wait for the store, so a batch is never
+//! behind more than one closing and one step of a job.
+
+use std::{sync::Arc, time::Duration};
+
+use matchspool_model::{Partitions, command::Command};
+use matchspool_state::{State, membership};
+use tokio::sync::Mutex;
+
+use crate::{
+    clock::now_ms,
+    committer::Committer,
+    engine::Engine,
+    errors::{Error, blocking},
+    planner::{Closable, Planner},
+};
+
+/// How long it rests when nothing is due, or when the store has failed.
+const REST: Duration = Duration::from_secs(1);
+
+pub(crate) struct Upkeep {
+    state: Arc<State>,
+    planner: Arc<Planner>,
+    committer: Arc<Committer>,
+    started_ms: i64,
+    /// Held from reading due matches until they are committed, or two tasks would score the same ones.
+    closing_turn: Arc<Mutex<()>>,
+    job_turn: Arc<Mutex<()>>,
+}
+
+/// What one step in closing matches came to.
+pub(crate) struct Closed {
+    pub(crate) any: bool,
+    /// See [`Closings::has_backlog`](crate::planner::Closings::has_backlog).
+    pub(crate) has_backlog: bool,
+}
+
+impl Upkeep {
+    pub(crate) fn new(engine: &Engine, committer: Arc<Committer>) -> Self {
+        let (state, planner, started_ms) = (engine.state.clone(), engine.planner.clone(), engine.started_ms);
+        Self { state, planner, committer, started_ms, closing_turn: Arc::default(), job_turn: Arc::default() }
+    }
+
+    /// Closes matches and ages the shared state, unless that is a cluster's. It returns only if a task has died.
+    pub(crate) async fn run_shared_work(&self) {
+        repeat(|| async {
+            if membership::is_member(&self.state) {
+                return Ok(false);
+            }
+            let due = Closable { partitions: Partitions::ALL, listening_since_ms: self.started_ms, until_ms: now_ms() };
+            let closed = self.close(due).await?;
+            let planner = self.planner.clone();
+            let ageing = blocking(move || planner.ageing(now_ms())).await?;
+            Ok(self.take_steps(ageing).await? || closed.any)
+        })
+        .await;
+    }
+
+    /// Runs the jobs that are due. It returns only if a task has died.
+    pub(crate) async fn run_jobs(&self) {
+        repeat(|| async {
+            let planner = self.planner.clone();
+            let steps = blocking(move || planner.job_steps(now_ms())).await?;
+            let has_work = !steps.is_empty();
+            for step in steps {
+                self.take_steps(vec![step]).await?;
+            }
+            Ok(has_work)
+        })
+        .await;
+    }
+
+    /// Takes one step in closing the `closable` matches.
+    pub(crate) async fn close(&self, closable: Closable) -> Result<Closed, Error> {
+        let turn = self.closing_turn.clone().lock_owned().await;
+        let (planner, committer) = (self.planner.clone(), self.committer.clone());
+        blocking(move || {
+            let _turn = turn;
+            let closings = planner.closings(closable, now_ms())?;
+            let closed = Closed { any: !closings.commands.is_empty(), has_backlog: closings.has_backlog };
+            committer.commit_own(closings.commands, now_ms())?;
+            Ok(closed)
+        })
+        .await
+    }
+
+    /// Returns once the step that is under way, if there is one, is over.
+    pub(crate) async fn wait_for_turn(&self) {
+        drop(self.job_turn.lock().await);
+    }
+
+    /// Commits `steps` when it is their turn, and says whether there were any.
+    pub(crate) async fn take_steps(&self, steps: Vec<Command>) -> Result<bool, Error> {
+        if steps.is_empty() {
+            return Ok(false);
+        }
+        let (turn, committer) = (self.job_turn.clone().lock_owned().await, self.committer.clone());
+        blocking(move || {
+            let _turn = turn;
+            committer.commit_own(steps, now_ms()).map(|_| true)
+        })
+        .await
+    }
+}
+
+/// Calls `round` again and again, with a rest after each that found no work.
+async fn repeat<F: Future<Output = Result<bool, Error>>>(round: impl Fn() -> F) {
+    loop {
+        match round().await {
+            Ok(true) => {}
+            Err(Error::Died) => return,
+            // The store logs its failures, and what was due is due again next time.
+            Ok(false) | Err(_) => tokio::time::sleep(REST).await,
+        }
+    }
+}
