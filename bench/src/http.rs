@@ -45,25 +45,39 @@ pub fn send(
     (connections, depth): (usize, usize),
     request: impl Fn(usize) -> Result<Request<Full<Bytes>>> + Send + Sync + 'static,
 ) -> Result<()> {
-    let mut connector = HttpConnector::new();
-    connector.set_nodelay(true);
-    let client = |_| Client::builder(TokioExecutor::new()).http2_only(true).build(connector.clone());
     let (clients, request, lanes) =
-        (Vec::from_iter((0..connections).map(client)), Arc::new(request), connections * depth);
+        (Vec::from_iter((0..connections).map(|_| client())), Arc::new(request), connections * depth);
     RUNTIME.block_on(async {
         let mut senders = JoinSet::new();
         for lane in 0..lanes {
             let (client, request) = (clients[lane % connections].clone(), request.clone());
             senders.spawn(async move {
                 for number in (lane..count).step_by(lanes) {
-                    let (head, body) = client.request(request(number)?).await?.into_parts();
-                    let body = body.collect().await?;
-                    let grpc = body.trailers().unwrap_or(&head.headers).get("grpc-status");
-                    ensure!(head.status.is_success() && grpc.is_none_or(|it| it == "0"), "refused: {head:?} {body:?}");
+                    exchange(&client, request(number)?).await?;
                 }
                 Ok(())
             });
         }
         senders.join_all().await.into_iter().collect()
     })
+}
+
+/// Sends one request, which must succeed, and returns the answer's body. Each thread has connections of its own.
+pub fn call(request: Request<Full<Bytes>>) -> Result<Bytes> {
+    thread_local!(static CLIENT: Client<HttpConnector, Full<Bytes>> = client());
+    CLIENT.with(|client| RUNTIME.block_on(exchange(client, request)))
+}
+
+fn client() -> Client<HttpConnector, Full<Bytes>> {
+    let mut connector = HttpConnector::new();
+    connector.set_nodelay(true);
+    Client::builder(TokioExecutor::new()).http2_only(true).build(connector)
+}
+
+async fn exchange(client: &Client<HttpConnector, Full<Bytes>>, request: Request<Full<Bytes>>) -> Result<Bytes> {
+    let (head, body) = client.request(request).await?.into_parts();
+    let body = body.collect().await?;
+    let grpc = body.trailers().unwrap_or(&head.headers).get("grpc-status");
+    ensure!(head.status.is_success() && grpc.is_none_or(|status| status == "0"), "refused: {head:?} {body:?}");
+    Ok(body.to_bytes())
 }

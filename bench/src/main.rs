@@ -1,6 +1,7 @@
 //! The benchmark. `bench/run` builds what it needs and starts it in the repository's root.
 
 mod http;
+mod limits;
 mod pipeline;
 mod process;
 mod rotel;
@@ -15,7 +16,7 @@ const KEY: &str = "a key for the benchmark";
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 10] = [
+const PARTS: [(&str, Part); 15] = [
     ("calls", sdk::calls::measure),
     ("game", sdk::whole::measure),
     ("size", sdk::size::measure),
@@ -26,6 +27,11 @@ const PARTS: [(&str, Part); 10] = [
     ("overload", pipeline::overload::measure),
     ("reports", pipeline::reports::measure),
     ("backlog", pipeline::backlog::measure),
+    ("quota", limits::full_store),
+    ("expiry", limits::expiry),
+    ("erasure", limits::erasure),
+    ("viewers", limits::viewers),
+    ("retention", limits::retention),
 ];
 
 fn main() -> Result<()> {

@@ -45,7 +45,7 @@ fn run(players: usize) -> Result<(f64, f64)> {
     Ok((pipeline.cpu_seconds()?.iter().sum::<f64>() * 1000.0 / matches as f64, pipeline.peak_mebibytes()?.iter().sum()))
 }
 
-fn report(number: usize, players: usize) -> Value {
+pub fn report(number: usize, players: usize) -> Value {
     let first = fastrand::usize(..POPULATION);
     let player = |seat: usize| {
         let (id, frags) = ((first + seat * 7) % POPULATION, fastrand::u32(..40));
