@@ -1,0 +1,149 @@
+//! What surrounds every page.
+
+use jiff::Timestamp;
+use maud::{DOCTYPE, Markup, html};
+
+use super::{
+    address::Address,
+    assets::{ICON, SCRIPT, STYLE},
+    format::{self, printable},
+    troubles::troubles,
+    visit::Visit,
+    widgets::empty,
+};
+use crate::error::WebError;
+
+/// An entry of the menu.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Section {
+    Fleet,
+    Builds,
+    Matches,
+    Players,
+    Crashes,
+    Runs,
+    Encounters,
+    Pipeline,
+}
+
+/// A page's own part.
+pub(super) struct Screen {
+    pub(super) title: String,
+    /// What stands beside the title: a state, and links to more.
+    pub(super) aside: Markup,
+    pub(super) body: Markup,
+}
+
+impl Section {
+    const ALL: [Self; 8] = [
+        Self::Fleet,
+        Self::Builds,
+        Self::Matches,
+        Self::Players,
+        Self::Crashes,
+        Self::Runs,
+        Self::Encounters,
+        Self::Pipeline,
+    ];
+
+    fn name_and_path(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Fleet => ("Fleet", "/"),
+            Self::Builds => ("Builds", "/builds"),
+            Self::Matches => ("Matches", "/matches"),
+            Self::Players => ("Leaderboard", "/players"),
+            Self::Crashes => ("Crashes", "/crashes"),
+            Self::Runs => ("Runs", "/runs"),
+            Self::Encounters => ("Encounters", "/encounters"),
+            Self::Pipeline => ("Pipeline", "/pipeline"),
+        }
+    }
+}
+
+impl Screen {
+    pub(super) fn new(title: impl Into<String>, body: Markup) -> Self {
+        Self { title: title.into(), aside: Markup::default(), body }
+    }
+
+    pub(super) fn aside(self, aside: Markup) -> Self {
+        Self { aside, ..self }
+    }
+}
+
+pub(super) fn document(visit: &Visit<'_>, current: Section, screen: Screen) -> Markup {
+    let is_troubled = !troubles(visit.status, visit.now_ms()).is_empty();
+    let (_, current_path) = current.name_and_path();
+    let menu = html! {
+        nav aria-label="Sections" {
+            @for section in Section::ALL {
+                @let (name, path) = section.name_and_path();
+                a href=(visit.to(path)) aria-current=[(section == current).then_some("page")] {
+                    (name)
+                    @if section == Section::Pipeline && is_troubled {
+                        span.alarm role="img" aria-label="needs attention" {}
+                    }
+                }
+            }
+        }
+        @if visit.projects.iter().any(|name| name != visit.project.name()) {
+            details.projects {
+                summary { (printable(visit.project.name())) }
+                div { @for name in visit.projects {
+                    a href=(Address::new(current_path).with("project", name)) { (name) }
+                } }
+            }
+        }
+    };
+    shell(visit.to("/"), menu, screen, visit.now_ms())
+}
+
+pub(super) fn error(error: &WebError) -> Screen {
+    let (title, advice) = match error {
+        WebError::NotFound(_) => {
+            ("Not found", "It may not have arrived yet, be past its retention, or belong to another project.")
+        }
+        WebError::BadRequest(_) => ("That address has a mistake", "Correct it, or start again from the menu."),
+        _ => ("Not available", "This page tries again by itself."),
+    };
+    Screen::new(title, empty(&printable(&error.to_string()), html! { (advice) }))
+}
+
+/// The page for when the store cannot be read, and so cannot even say which projects there are.
+pub(super) fn error_without_menu(cause: &WebError) -> Markup {
+    shell(Address::new("/"), Markup::default(), error(cause), Timestamp::now().as_millisecond())
+}
+
+fn shell(home: Address, menu: Markup, screen: Screen, now_ms: i64) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (screen.title) " · matchspool" }
+                link rel="icon" href=(ICON.url());
+                link rel="stylesheet" href=(STYLE.url());
+                script type="module" src=(SCRIPT.url()) {}
+                noscript { meta http-equiv="refresh" content="15"; }
+            }
+            body {
+                header {
+                    a.brand href=(home) { img src=(ICON.url()) alt="" width="22" height="22"; "matchspool" }
+                    (menu)
+                    label.live title="Update every few seconds" {
+                        input #live type="checkbox" checked;
+                        (format::clock(now_ms, "%H:%M:%S UTC"))
+                    }
+                }
+                p.offline role="alert" { "The aggregator does not answer. This is what it last showed." }
+                main {
+                    div.heading { h1 { (screen.title) } (screen.aside) }
+                    (screen.body)
+                }
+                footer {
+                    "matchspool " (env!("CARGO_PKG_VERSION")) " · Times are UTC · " a href="/openapi.json" { "API" }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Which page answers which path, and how a page is served.
+
+use axum::{
+    Router,
+    extract::{Path, State, rejection::PathRejection},
+    http::{
+        HeaderName, StatusCode, Uri,
+        header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS},
+    },
+    response::{Html, IntoResponse, Response},
+    routing::{MethodRouter, get},
+};
+use matchspool_query::{Snapshot, Status};
+use maud::Markup;
+
+use super::{
+    address::{self, Address},
+    assets::{Asset, ICON, SCRIPT, STYLE},
+    layout::{self, Screen, Section},
+    pages::{builds, crash, crashes, encounters, fleet, matches, pipeline, players, runs, scores, server},
+    visit::{self, Visit},
+};
+use crate::{
+    backend::Backend,
+    error::{Result, WebError},
+    params::Params,
+};
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+const PAGE_HEADERS: [(HeaderName, &str); 4] = [
+    (CONTENT_SECURITY_POLICY, POLICY),
+    (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (REFERRER_POLICY, "same-origin"),
+    (CACHE_CONTROL, "no-store"),
+];
+
+type Draw = fn(&Visit<'_>, Params) -> Result<Screen>;
+
+/// A request for a page. Whatever is wrong with it is also shown as a page.
+struct PageRequest {
+    section: Section,
+    draw: Draw,
+    here: Address,
+    id_in_path: String,
+    params: Result<Params>,
+}
+
+pub(crate) fn routes() -> Router<Backend> {
+    let mut router = Router::new()
+        .route("/", page(Section::Fleet, fleet::draw))
+        .route("/servers/{id}", page(Section::Fleet, server::draw))
+        .route("/builds", page(Section::Builds, builds::draw))
+        .route("/matches", page(Section::Matches, matches::draw))
+        .route("/matches/{id}", page(Section::Matches, scores::draw))
+        .route("/players", page(Section::Players, players::draw_leaderboard))
+        .route("/players/{id}", page(Section::Players, players::draw_player))
+        .route("/crashes", page(Section::Crashes, crashes::draw))
+        .route("/crashes/{id}", page(Section::Crashes, crash::draw))
+        .route("/runs", page(Section::Runs, runs::draw_list))
+        .route("/runs/{id}", page(Section::Runs, runs::draw_run))
+        .route("/encounters", page(Section::Encounters, encounters::draw))
+        .route("/pipeline", page(Section::Pipeline, pipeline::draw))
+        .fallback(page(Section::Fleet, |_, _| Err(WebError::NotFound("This page".into()))));
+
+    for Asset { path, media_type, text } in [STYLE, SCRIPT, ICON] {
+        let headers = [(CONTENT_TYPE, media_type), (CACHE_CONTROL, "private, max-age=31536000, immutable")];
+        router = router.route(path, get((headers, text)));
+    }
+    router
+}
+
+fn page(section: Section, draw: Draw) -> MethodRouter<Backend> {
+    type IdInPath = std::result::Result<Path<String>, PathRejection>;
+
+    get(move |State(backend): State<Backend>, uri: Uri, id: IdInPath, params: Result<Params>| async move {
+        let id_in_path = id.map(|Path(id)| id).unwrap_or_default();
+        let request = PageRequest { section, draw, here: Address::of(&uri), id_in_path, params };
+        let answer = backend.read_with_status(|snapshot, status| request.answer(snapshot, status)).await;
+        answer.unwrap_or_else(|error| respond(error.status(), layout::error_without_menu(&error)))
+    })
+}
+
+impl PageRequest {
+    fn answer(self, snapshot: &Snapshot<'_>, status: &Status) -> Result<Response> {
+        let Self { section, draw, here, id_in_path, params } = self;
+        let projects = snapshot.projects()?;
+        let visit = Visit {
+            snapshot,
+            project: snapshot.project(visit::chosen_project(&here, &projects))?,
+            projects: &projects,
+            status,
+            id: here.param(address::ID).unwrap_or(&id_in_path),
+            here: &here,
+        };
+        let (code, screen) = match params.and_then(|params| draw(&visit, params.without(address::ID))) {
+            Ok(screen) => (StatusCode::OK, screen),
+            // A read that failed fails as a whole, so that the store hears of it.
+            Err(error @ WebError::Read(_)) => return Err(error),
+            Err(error) => (error.status(), layout::error(&error)),
+        };
+        Ok(respond(code, layout::document(&visit, section, screen)))
+    }
+}
+
+fn respond(status: StatusCode, document: Markup) -> Response {
+    (status, PAGE_HEADERS, Html(document.into_string())).into_response()
+}

@@ -1,0 +1,58 @@
+//! What an operator should see to.
+
+use matchspool_export::status::{Collector, DeliveryState, SinkStatus};
+use matchspool_query::Status;
+
+use super::format::{optional_text, printable, span, text};
+
+/// A collector that has not been heard of for this long is missed, and a queue that is this far behind is late.
+pub(super) const LATE_SECONDS: f64 = 60.0;
+
+/// A healthy store that is full stays near 80% of its quota. One that is at this share is not shedding enough.
+const NEARLY_FULL: f64 = 0.9;
+
+/// A sentence for each trouble.
+pub(super) fn troubles(status: &Status, now_ms: i64) -> Vec<String> {
+    let mut troubles = Vec::new();
+    if let Some(trouble) = &status.trouble {
+        troubles.push(format!("Nothing is being stored: {}.", printable(trouble)));
+    }
+    if status.store.charged_bytes as f64 >= status.store.quota_bytes as f64 * NEARLY_FULL {
+        troubles.push("The store is at or near its quota.".into());
+    }
+    for line in status.ledger.iter().filter(|line| !line.balanced) {
+        troubles.push(format!("The {} ledger of {} does not balance.", text(&line.kind), text(&line.project)));
+    }
+    troubles.extend(status.peers.collectors.iter().filter_map(|collector| collector_trouble(collector, now_ms)));
+    troubles.extend(status.peers.sinks.iter().filter_map(sink_trouble));
+    troubles
+}
+
+/// The age of the oldest batch that a collector has yet to forward.
+pub(super) fn backlog_age_seconds(collector: &Collector) -> Option<f64> {
+    collector.gauges.get("backlog_age_seconds").map(|seconds| *seconds as f64)
+}
+
+fn collector_trouble(collector: &Collector, now_ms: i64) -> Option<String> {
+    let id = text(&collector.id);
+    let silence = (now_ms - collector.last_seen.unix_ms()) as f64 / 1000.0;
+    if silence >= LATE_SECONDS {
+        return Some(format!("The collector {id} has been silent for {}.", span(silence)));
+    }
+    let behind = backlog_age_seconds(collector).filter(|seconds| *seconds >= LATE_SECONDS)?;
+    Some(format!("The collector {id} is {} behind.", span(behind)))
+}
+
+fn sink_trouble(sink: &SinkStatus) -> Option<String> {
+    let name = text(&sink.name);
+    match sink.state {
+        DeliveryState::Retrying | DeliveryState::Paused | DeliveryState::Disabled => {
+            let summary = sink.last_response.as_ref().map(|response| response.summary.as_str());
+            Some(format!("The sink {name} is {}: {}", sink.state.name(), optional_text(summary)))
+        }
+        DeliveryState::Ok if sink.lag_seconds >= LATE_SECONDS => {
+            Some(format!("The sink {name} is {} behind.", span(sink.lag_seconds)))
+        }
+        DeliveryState::Ok | DeliveryState::Standby => None,
+    }
+}
