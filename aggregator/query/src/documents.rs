@@ -78,8 +78,8 @@ impl ProjectSnapshot<'_> {
 
     /// A page of the documents of one kind, newest first.
     ///
-    /// An opened document takes many times its stored size. So they are opened one at a time, and the page has only what
-    /// `keep` makes of each.
+    /// An opened document takes many times its stored size. So they are opened one at a time, and the page has only
+    /// what `keep` makes of each.
     pub fn documents<T>(&self, kind: DataKind, query: &Query, keep: impl Fn(Document) -> Option<T>) -> Result<Page<T>> {
         let mut page = PageBuilder::new(query.limit);
         let is_whole = self.visit_candidates(kind, query, |place, stored| {

@@ -58,8 +58,8 @@ struct StoredPoint {
 }
 
 impl ProjectSnapshot<'_> {
-    /// A server's heartbeats within `unix_us`, merged into about `steps` points. It reads the latest `max_heartbeats` of
-    /// the recent ones, and as many roll-ups.
+    /// A server's heartbeats within `unix_us`, merged into about `steps` points. It reads the latest `max_heartbeats`
+    /// of the recent ones, and as many roll-ups.
     pub fn trace(&self, server_id: &str, unix_us: Range<i64>, steps: i64, max_heartbeats: usize) -> Result<Trace> {
         let step_us = ((unix_us.end - unix_us.start) / steps.max(1)).max(1);
         let server = self.key().text(server_id);

@@ -1,8 +1,8 @@
 //! The dashboard: pages drawn on the server, from the same reads that the API serves.
 //!
-//! A page is a function from a visit to markup. It works without scripts, and `live.js` only keeps it fresh. The content
-//! security policy allows no inline style, so whatever is sized by data is an SVG attribute. Every text that a sender
-//! chose goes through `format`, and is then escaped by the markup.
+//! A page is a function from a visit to markup. It works without scripts, and `live.js` only keeps it fresh. The
+//! content security policy allows no inline style, so whatever is sized by data is an SVG attribute. The markup escapes
+//! every text, and `format` shortens those that a sender chose.
 //!
 //! Each module uses only those that come after it in this table.
 //!
