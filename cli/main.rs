@@ -35,6 +35,10 @@ struct Cli {
     global: settings::GlobalFlags,
 }
 
+/// The system's allocator takes a fifth of an aggregator's time. The SDK leaves this choice to the game.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     run().unwrap_or_else(|failure| failure.report())
 }

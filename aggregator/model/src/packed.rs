@@ -1,10 +1,19 @@
 //! A document in the form in which it is stored.
 
+use std::cell::RefCell;
+
 use bytes::Bytes;
 use matchspool_proto::is_hashed_player_id;
 use prost::Message;
+use zstd::bulk::{Compressor, Decompressor};
 
 use crate::documents::Document;
+
+// Making one of these takes longer than packing a small document does.
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(ZSTD_LEVEL).unwrap_or_default());
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
 
 /// Ids and field names repeat within a document, and the lowest level finds nearly all of that.
 const ZSTD_LEVEL: i32 = 1;
@@ -61,7 +70,7 @@ impl Packed {
     }
 
     pub(crate) fn unpack(&self) -> Encoded {
-        let plain = zstd::bulk::decompress(&self.zstd, self.plain_bytes());
+        let plain = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress(&self.zstd, self.plain_bytes()));
         Encoded(plain.inspect_err(|error| tracing::error!(%error, "a document does not open")).unwrap_or_default())
     }
 }
@@ -79,7 +88,7 @@ impl Encoded {
 
     pub(crate) fn pack(&self) -> Packed {
         // Compressing into a buffer of zstd's own choosing fails only when memory does.
-        let mut zstd = zstd::bulk::compress(&self.0, ZSTD_LEVEL).unwrap_or_default();
+        let mut zstd = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(&self.0)).unwrap_or_default();
         zstd.shrink_to_fit();
         Packed { zstd: zstd.into(), plain_bytes: self.0.len() as u64 }
     }
