@@ -84,15 +84,14 @@ impl Operator {
         if let Some(membership) = self.membership.get() {
             return membership.request(command, now_ms()).await.map(Some);
         }
-        let committer = self.committer.clone();
-        blocking(move || committer.commit_own(vec![command], now_ms())).await
+        self.upkeep.commit_in_turn(vec![command]).await
     }
 
     /// Takes steps of the erasure's job for a while, since most erasures need only one.
     async fn see_through(&self, mut latest: PendingErasure) -> Result<ErasureReport, Error> {
         let (number, started) = (latest.erasure.number, Instant::now());
         let finished = loop {
-            self.upkeep.take_steps(vec![Command::Work(Job::Erasure.into())]).await?;
+            self.upkeep.commit_in_turn(vec![Command::Work(Job::Erasure.into())]).await?;
             let Some(progress) = self.read(move |_, txn| PendingErasure::load(txn, number)).await? else { break true };
             latest = progress;
             if started.elapsed() >= ERASURE_PATIENCE {

@@ -1,12 +1,12 @@
-//! Running what no request waits for: closing matches, ageing, and jobs.
+//! Running all that takes turns with ingest: closing matches, ageing, jobs, and operators' commands.
 //!
 //! Each step is one short transaction. Steps wait for one another before they wait for the store, so a batch is never
-//! behind more than one closing and one step of a job.
+//! behind more than one closing and one other step.
 
 use std::{sync::Arc, time::Duration};
 
 use matchspool_model::{Partitions, command::Command};
-use matchspool_state::{State, membership};
+use matchspool_state::{Answer, State, membership};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -53,7 +53,10 @@ impl Upkeep {
             let closed = self.close(due).await?;
             let planner = self.planner.clone();
             let ageing = blocking(move || planner.ageing(now_ms())).await?;
-            Ok(self.take_steps(ageing).await? || closed.any)
+            if ageing.is_empty() {
+                return Ok(closed.any);
+            }
+            self.commit_in_turn(ageing).await.map(|_| true)
         })
         .await;
     }
@@ -65,7 +68,7 @@ impl Upkeep {
             let steps = blocking(move || planner.job_steps(now_ms())).await?;
             let has_work = !steps.is_empty();
             for step in steps {
-                self.take_steps(vec![step]).await?;
+                self.commit_in_turn(vec![step]).await?;
             }
             Ok(has_work)
         })
@@ -91,15 +94,12 @@ impl Upkeep {
         drop(self.job_turn.lock().await);
     }
 
-    /// Commits `steps` when it is their turn, and says whether there were any.
-    pub(crate) async fn take_steps(&self, steps: Vec<Command>) -> Result<bool, Error> {
-        if steps.is_empty() {
-            return Ok(false);
-        }
+    /// Commits `commands` when it is their turn, and returns what the last had to say.
+    pub(crate) async fn commit_in_turn(&self, commands: Vec<Command>) -> Result<Option<Answer>, Error> {
         let (turn, committer) = (self.job_turn.clone().lock_owned().await, self.committer.clone());
         blocking(move || {
             let _turn = turn;
-            committer.commit_own(steps, now_ms()).map(|_| true)
+            committer.commit_own(commands, now_ms())
         })
         .await
     }

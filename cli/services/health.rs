@@ -28,10 +28,11 @@ pub(super) fn http_routes(trouble: impl Trouble, registry: SharedRegistry) -> Ro
             Some(trouble) => (StatusCode::SERVICE_UNAVAILABLE, format!("{trouble}\n")),
         }
     };
+    let turn = Arc::default();
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
-        .route("/metrics", get(move || metrics(registry)))
+        .route("/metrics", get(move || metrics(registry, turn)))
 }
 
 /// Adds health and reflection to the routes of the gRPC service called `name`.
@@ -61,10 +62,12 @@ pub(super) fn with_grpc_health(routes: Routes, name: &'static str, trouble: impl
     Ok(routes.prepare().into_axum_router())
 }
 
-async fn metrics(registry: SharedRegistry) -> Result<impl IntoResponse, StatusCode> {
-    // Encoding can block, since some metrics are read from a store.
+/// Encoding can block, since some metrics are read from a store. Scrapes need no token, so they wait for their `turn`
+/// before they take a thread, or a crowd of them could take every thread that ingest needs.
+async fn metrics(registry: SharedRegistry, turn: Arc<tokio::sync::Mutex<()>>) -> Result<impl IntoResponse, StatusCode> {
+    let turn = turn.lock_owned().await;
     let encoded = tokio::task::spawn_blocking(move || {
-        let mut text = String::new();
+        let (_turn, mut text) = (turn, String::new());
         prometheus_client::encoding::text::encode(&mut text, &registry.lock()).map(|()| text)
     });
     let text = encoded.await.ok().and_then(Result::ok).ok_or(StatusCode::INTERNAL_SERVER_ERROR)?;
