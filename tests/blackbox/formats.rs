@@ -7,6 +7,9 @@
 //!   aggregator was stopped first, so the collector has the rest.
 //! - `v1-cluster` is a results log with every kind of entry and of item, and the file of the aggregator that wrote it.
 //!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
+//! - `v2-cluster` is the same for version 2. Its file also has a held batch, and an erasure whose job has not run.
+//! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
+//!   batch of a newer format and one with an unknown kind of record.
 
 use std::{
     fs,
@@ -18,7 +21,7 @@ use std::{
 use axum::{body::Body, http::Request};
 use bytes::Bytes;
 use matchspool_aggregator::{
-    Aggregator, Config, Engine, ItemKind,
+    Aggregator, Config, DataKind, Engine, Item, ItemKind, Limit,
     replica::{self, Admission, Appending, Cluster, Input, Replica, partition_of},
     simulation::{self, Abilities, Budget},
     sinks::{Courier, Next, Response, Sink, Target},
@@ -27,11 +30,15 @@ use matchspool_collector::Backlog;
 use matchspool_proto::v1::{AdmittedBatch, ForwardRequest, MatchReport, Records};
 use matchspool_queue::{Disk, FileDisk, MemoryDisk};
 use prost::Message;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 use tower::ServiceExt;
 
 use crate::harness::{block_on, wire::Source};
+
+const CLUSTERS: [&str; 2] = ["v1-cluster", "v2-cluster"];
+
+const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
 struct Fixture {
     name: &'static str,
@@ -95,49 +102,76 @@ fn a_match_of_version_1_is_not_rated_again_once_retention_has_removed_it() {
     let json = api(&aggregator, &format!("matches/{}/report", scored["matchId"].as_str().unwrap())).to_string();
     let players = api(&aggregator, "players");
 
-    let later_ms = fixture.now_ms + 400 * 24 * 3_600_000;
+    let later_ms = fixture.now_ms + 400 * DAY_MS;
     aggregator.engine().maintain(later_ms).unwrap();
-    let mut source = Source::new(scored["serverId"].as_str().unwrap());
-    source.header.anchor_unix_us = later_ms * 1000;
-    let batch = source.batch(&Records { match_reports: vec![MatchReport { json, time_us: 0 }], ..Records::default() });
-    let again = AdmittedBatch {
-        project: "default".into(),
-        batch: Some(batch),
-        received_unix_ms: later_ms,
-        ..Default::default()
-    };
-
-    assert!(aggregator.engine().apply(&[again.encode_to_vec().into()], later_ms).unwrap().is_empty());
+    assert!(send_report(&aggregator, scored["serverId"].as_str().unwrap(), json, later_ms).is_empty());
     assert!(api(&aggregator, &format!("matches/{}", scored["matchId"].as_str().unwrap()))["error"].is_string());
     assert_eq!(api(&aggregator, "players"), players);
     assert_eq!(aggregator.engine().store().table_bytes("player_history"), 0);
 }
 
 #[test]
-fn a_results_log_of_version_1_replays_to_what_its_author_had() {
-    let fixture = Fixture::named("v1-cluster");
-    let aggregator = fixture.open(MemoryDisk::default());
-    let replica = aggregator.join(1, Arc::new(NoCluster));
-    let mut log = Bytes::from(fixture.unzipped("results.log"));
-    let entries: Vec<Bytes> = std::iter::from_fn(|| Bytes::decode_length_delimited(&mut log).ok()).collect();
+fn what_version_1_stranded_is_held_and_the_history_that_it_left_behind_still_counts_and_expires() {
+    let fixture = Fixture::named("v1-full");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let (engine, store) = (aggregator.engine(), aggregator.engine().store());
+    engine.maintain(fixture.now_ms).unwrap();
+    assert_serves(&aggregator, &fixture.expected["served"]);
+    assert!(store.table_bytes("held_formats") > 0 && store.table_bytes("held_kinds") > 0);
 
-    assert_eq!(replica.admission(Some(entries[0].clone())).unwrap(), Admission::Replay);
-    replica.adopt(1).unwrap();
-    replica.follow((1..).zip(entries).collect()).unwrap();
+    let players = [json!({"playerId": "g0", "rawScore": 2}), json!({"playerId": "g1", "rawScore": 1})];
+    let removed = json!({"matchId": "m0", "mode": "GT_DEATHMATCH", "players": players}).to_string();
+    assert!(send_report(&aggregator, "s", removed, fixture.now_ms).is_empty());
 
-    fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+    engine.maintain(fixture.now_ms + 400 * DAY_MS).unwrap();
+    assert_eq!(["player_history", "held_kinds"].map(|table| store.table_bytes(table)), [0, 0]);
+    assert!(store.table_bytes("held_formats") > 0);
 }
 
 #[test]
-fn a_replica_of_version_1_opens_whole_and_carries_on() {
-    let fixture = Fixture::named("v1-cluster");
+fn history_that_version_1_left_behind_goes_before_any_match_when_room_is_short() {
+    let fixture = Fixture::named("v1-full");
     let aggregator = fixture.open(fixture.disk("aggregator.redb"));
-    let replica = aggregator.join(1, Arc::new(NoCluster));
-    assert_serves(&aggregator, &fixture.expected["served"]);
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+    let max_bytes = api(&aggregator, "status")["store"]["bytesByKind"]["matches"].as_u64().unwrap() - 1;
+    drop(aggregator);
 
+    let mut config = Config::default();
+    config.retention.set(DataKind::Matches, Limit { max_bytes, ..config.retention.limit(DataKind::Matches) });
+    let aggregator = Aggregator::new(Engine::open(fixture.disk("aggregator.redb"), config, fixture.now_ms).unwrap());
     aggregator.engine().maintain(fixture.now_ms).unwrap();
 
-    fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+    assert!(api(&aggregator, "status")["store"]["bytesByKind"]["matches"].as_u64() < Some(max_bytes));
+    assert_within(&fixture.expected["served"]["matches"], &api(&aggregator, "matches"), "matches");
+}
+
+#[test]
+fn a_results_log_of_each_version_replays_to_what_its_author_had() {
+    for fixture in CLUSTERS.map(Fixture::named) {
+        let aggregator = fixture.open(MemoryDisk::default());
+        let replica = aggregator.join(1, Arc::new(NoCluster));
+        let mut log = Bytes::from(fixture.unzipped("results.log"));
+        let entries: Vec<Bytes> = std::iter::from_fn(|| Bytes::decode_length_delimited(&mut log).ok()).collect();
+
+        assert_eq!(replica.admission(Some(entries[0].clone())).unwrap(), Admission::Replay);
+        replica.adopt(1).unwrap();
+        replica.follow((1..).zip(entries).collect()).unwrap();
+
+        fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+    }
+}
+
+#[test]
+fn a_replica_of_each_version_opens_whole_and_carries_on() {
+    for fixture in CLUSTERS.map(Fixture::named) {
+        let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+        let replica = aggregator.join(1, Arc::new(NoCluster));
+        assert_serves(&aggregator, &fixture.expected["served"]);
+
+        aggregator.engine().maintain(fixture.now_ms).unwrap();
+
+        fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+    }
 }
 
 impl Fixture {
@@ -225,6 +259,16 @@ fn webhook() -> Sink {
     let mut sink = Sink::new("webhook", Target::Webhook(None), "http://127.0.0.1:1".parse().unwrap());
     sink.kinds = ItemKind::ALL.into();
     sink
+}
+
+/// Returns the items that came of it.
+fn send_report(aggregator: &Aggregator, server_id: &str, json: String, now_ms: i64) -> Vec<Item> {
+    let mut source = Source::new(server_id);
+    source.header.anchor_unix_us = now_ms * 1000;
+    let batch =
+        Some(source.batch(&Records { match_reports: vec![MatchReport { json, time_us: 0 }], ..Records::default() }));
+    let admitted = AdmittedBatch { project: "default".into(), batch, received_unix_ms: now_ms, ..Default::default() };
+    aggregator.engine().apply(&[admitted.encode_to_vec().into()], now_ms).unwrap()
 }
 
 fn api(aggregator: &Aggregator, path: &str) -> Value {
