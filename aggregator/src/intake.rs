@@ -12,7 +12,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use matchspool_model::command::{Command, Entry};
 use matchspool_prepare::Arrival;
-use matchspool_queue::GroupCommit;
+use matchspool_queue::{Commit, GroupCommit};
 use matchspool_state::{Queued, State};
 use prost::Message;
 use tokio::sync::Semaphore;
@@ -46,13 +46,6 @@ pub(crate) struct Intake {
     free_cores: Arc<Semaphore>,
 }
 
-/// Some batches, ready to be committed.
-struct Slice {
-    entry: Entry,
-    bytes: usize,
-    has_match_records: bool,
-}
-
 impl Intake {
     pub(crate) fn new(engine: &Engine, committer: Arc<Committer>, upkeep: Arc<Upkeep>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get).max(2);
@@ -77,11 +70,20 @@ impl Intake {
         let arrivals = std::iter::from_fn(|| (!rest.is_empty()).then(|| Arrival::take_from(&mut rest, SLICE_BYTES)));
         let mut slices = stream::iter(arrivals).map(|arrivals| self.prepare(arrivals)).buffered(self.cores);
 
+        // Slices that are ready within one spacing go to the writer together. Otherwise the first would start a commit
+        // by itself, and the others would have to wait for the next.
+        let (mut ready, mut ready_since) = (Vec::new(), Instant::now());
         let (mut commits, mut may_complete_matches) = (Vec::new(), false);
-        while let Some(slice) = slices.next().await {
-            let Slice { entry, bytes, has_match_records } = slice?;
-            may_complete_matches |= has_match_records;
-            commits.push(self.waiting.submit(Queued::own(entry), bytes).await);
+        while let Some(commands) = slices.next().await.transpose()? {
+            may_complete_matches |= commands.iter().any(has_match_records);
+            ready.extend(commands);
+            if ready_since.elapsed() >= COMMIT_SPACING {
+                commits.push(self.submit(std::mem::take(&mut ready)).await);
+                ready_since = Instant::now();
+            }
+        }
+        if !ready.is_empty() {
+            commits.push(self.submit(ready).await);
         }
         for commit in commits {
             commit.wait().await?;
@@ -115,18 +117,24 @@ impl Intake {
         self.waiting.close();
     }
 
-    async fn prepare(&self, arrivals: Vec<Arrival>) -> Result<Slice, Error> {
+    async fn prepare(&self, arrivals: Vec<Arrival>) -> Result<Vec<Command>, Error> {
         let core = self.free_cores.clone().acquire_owned().await.map_err(|_| Error::Died)?;
         let planner = self.planner.clone();
         blocking(move || {
-            let (_core, now_ms) = (core, now_ms());
-            let commands = planner.ingest(arrivals, now_ms);
-            let has_logs =
-                |command: &Command| matches!(command, Command::Ingest(ingest) if !ingest.batch.match_logs.is_empty());
-            let has_match_records = commands.iter().any(has_logs);
-            let entry = Entry::new(now_ms, commands);
-            Ok(Slice { bytes: entry.encoded_len(), entry, has_match_records })
+            let _core = core;
+            Ok(planner.ingest(arrivals, now_ms()))
         })
         .await
     }
+
+    /// Hands `commands` to the writer, once it has room for them.
+    async fn submit(&self, commands: Vec<Command>) -> Commit {
+        let entry = Entry::new(now_ms(), commands);
+        let bytes = entry.encoded_len();
+        self.waiting.submit(Queued::own(entry), bytes).await
+    }
+}
+
+fn has_match_records(command: &Command) -> bool {
+    matches!(command, Command::Ingest(ingest) if !ingest.batch.match_logs.is_empty())
 }
