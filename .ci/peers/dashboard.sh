@@ -6,5 +6,5 @@ conda_forge dashboard biome typescript
 python_packages openapi-spec-validator
 
 biome lint --error-on-warnings aggregator/web/src/dashboard
-tsc --noEmit --strict --allowJs --checkJs --target es2022 aggregator/web/src/dashboard/live.js
+tsc --noEmit --strict --allowJs --checkJs --target es2022 aggregator/web/src/dashboard/assets/live.js
 peer_tests reading::

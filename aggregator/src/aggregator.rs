@@ -89,6 +89,7 @@ impl Aggregator {
             _ = &mut writer => return Err(task_died("writer")),
             () = upkeep.run_shared_work() => Err(task_died("closer of matches")),
             () = upkeep.run_jobs() => Err(task_died("job runner")),
+            () = upkeep.log_space_warnings() => Err(task_died("watch on its room")),
         };
         self.entrance.intake.close();
         self.web.close_tails();

@@ -1,16 +1,23 @@
 //! What this workspace's tests need to drive an aggregator step by step, on their own clock. It is no stable interface.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use matchspool_model::Item;
 pub use matchspool_prepare::Abilities;
+use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
 pub use matchspool_state::Budget;
 
 use crate::{
+    aggregator::Aggregator,
     config::Config,
     engine::Engine,
-    replica::{FollowError, Replica},
+    replica::{Appending, Cluster, FollowError, Replica},
 };
+
+/// A cluster whose log the test carries itself.
+struct NoCluster;
 
 /// Like [`Engine::open`], with steps as small as `budget` says, and as a release that has only these `abilities`.
 pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilities, now_ms: i64) -> Result<Engine> {
@@ -21,6 +28,11 @@ pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilitie
 pub fn maintain_once(engine: &Engine, now_ms: i64) -> Result<Option<Vec<Item>>> {
     engine.store().tend()?;
     engine.maintain_once(now_ms)
+}
+
+/// Like [`Aggregator::join`], for a test that hands over the log itself.
+pub fn join(aggregator: &Aggregator, id: u64) -> Replica {
+    aggregator.join(id, Arc::new(NoCluster))
 }
 
 /// Like [`Replica::follow`], at the given time.
@@ -36,4 +48,22 @@ pub fn begin_erasure(engine: &Engine, project: &str, player_id: &str, now_ms: i6
 /// The entry with which the replica of `engine` would have a player erased.
 pub fn erasure_entry(engine: &Engine, replica: &Replica, project: &str, player_id: &str, now_ms: i64) -> Bytes {
     replica.encode([engine.planner.erase(project.into(), player_id)], now_ms)
+}
+
+impl Cluster for NoCluster {
+    fn trouble(&self) -> Option<String> {
+        None
+    }
+
+    fn status(&self) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
+    fn forward(&self, _: ForwardRequest) -> Appending<'_> {
+        Box::pin(async { Err("there is no cluster".into()) })
+    }
+
+    fn append(&self, _: Bytes) -> Appending<'_> {
+        Box::pin(async { Err("there is no cluster".into()) })
+    }
 }

@@ -3,10 +3,13 @@
 //! Each step is one short transaction. Steps wait for one another before they wait for the store, so a batch is never
 //! behind more than one closing and one other step.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use matchspool_model::{Partitions, command::Command};
-use matchspool_state::{Answer, State, membership};
+use matchspool_state::{Answer, SpaceWarning, State, membership};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -19,6 +22,8 @@ use crate::{
 
 /// How long it rests when nothing is due, or when the store has failed.
 const REST: Duration = Duration::from_secs(1);
+
+const WARNING_INTERVAL: Duration = Duration::from_hours(1);
 
 pub(crate) struct Upkeep {
     state: Arc<State>,
@@ -73,6 +78,26 @@ impl Upkeep {
             Ok(has_work)
         })
         .await;
+    }
+
+    /// Logs each warning about the room when it arises, and once an hour after that. It returns only if a task has died.
+    pub(crate) async fn log_space_warnings(&self) {
+        let mut logged: Vec<(SpaceWarning, Instant)> = Vec::new();
+        loop {
+            let state = self.state.clone();
+            let warnings = match blocking(move || state.store().read(|txn| state.space_warnings(txn, now_ms()))).await {
+                Err(Error::Died) => return,
+                other => other.unwrap_or_default(),
+            };
+            logged.retain(|(_, logged_at)| logged_at.elapsed() < WARNING_INTERVAL);
+            for warning in warnings {
+                if logged.iter().all(|(known, _)| *known != warning) {
+                    tracing::warn!("{warning}");
+                    logged.push((warning, Instant::now()));
+                }
+            }
+            tokio::time::sleep(REST).await;
+        }
     }
 
     /// Takes one step in closing the `closable` matches.

@@ -50,9 +50,11 @@ fn report(status: &Value, now: Timestamp) -> String {
     let store = &status["store"];
     let state = status["trouble"].as_str().map_or("ready".into(), |trouble| format!("NOT READY: {}", safe(trouble)));
     let mut out = format!("Aggregator {}: {state}\n", text(&status["version"]));
-    // An aggregator of an earlier release says only what its rows hold.
+    // An aggregator of an earlier release says only what its rows hold, and its quota.
     let stored = store.get("chargedBytes").unwrap_or(&store["usedBytes"]);
-    let _ = writeln!(out, "  {} stored of {}", size(stored), size(&store["quotaBytes"]));
+    let room = store.get("roomBytes").unwrap_or(&store["quotaBytes"]);
+    let _ = writeln!(out, "  {} stored of {}", size(stored), size(room));
+    out.extend(items(&store["warnings"]).map(|warning| format!("  warning: {}\n", text(warning))));
     if store["heldBytes"].as_u64().is_some_and(|bytes| bytes > 0) {
         let _ = writeln!(out, "  {} of batches wait for a newer release", size(&store["heldBytes"]));
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use async_nats::connection::State;
 use bytes::Bytes;
-use matchspool_aggregator::replica::partition_of;
+use matchspool_aggregator::replica::{partition_of, plain_bytes};
 use matchspool_collector::Uplink;
 use matchspool_proto::v1::ForwardRequest;
 use prost::Message;
@@ -87,6 +87,9 @@ pub(crate) fn unbundle(payload: Bytes) -> Vec<Bytes> {
     if batches.is_empty() { vec![payload] } else { batches }
 }
 
+/// A message of several batches is at most so many times its limit once they are decompressed.
+const MAX_INFLATION: usize = 2;
+
 /// Sorts batches into messages, each with its partition.
 fn bundles(batches: Vec<Bytes>) -> Vec<(u32, Vec<Bytes>)> {
     let mut full = Vec::new();
@@ -94,11 +97,13 @@ fn bundles(batches: Vec<Bytes>) -> Vec<(u32, Vec<Bytes>)> {
     for batch in batches {
         let partition = partition_of(&batch);
         let (bundle, bytes) = filling.entry(partition).or_default();
-        if *bytes > 0 && *bytes + batch.len() > MESSAGE_BYTES {
+        // A step takes whole messages, so one must not open into much more than its size either.
+        let weight = (batch.len() + 4).max(plain_bytes(&batch) / MAX_INFLATION);
+        if *bytes > 0 && *bytes + weight > MESSAGE_BYTES {
             full.push((partition, std::mem::take(bundle)));
             *bytes = 0;
         }
-        *bytes += batch.len() + 4;
+        *bytes += weight;
         bundle.push(batch);
     }
     full.extend(filling.into_iter().map(|(partition, (bundle, _))| (partition, bundle)));

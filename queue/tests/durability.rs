@@ -4,7 +4,7 @@
 use std::{fs, path::Path};
 
 use bytes::Bytes;
-use matchspool_queue::{Error, Fault, FileDisk, Format, Log, MemoryDisk, Store};
+use matchspool_queue::{Change, Error, Fault, FileDisk, Format, Key, Log, MemoryDisk, Read, Store};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 
 const FORMAT: Format = Format { name: "test", version: 1 };
@@ -164,4 +164,12 @@ fn a_backup_stands_in_and_a_drained_file_shrinks() {
     store.tend().unwrap();
     assert!(store.file_bytes() < 9 << 20, "{}", store.file_bytes());
     assert_eq!(read_from(&open(&copy), &log, 0).len(), 250);
+}
+
+#[test]
+fn a_rehearsal_returns_its_changes_and_keeps_none() {
+    let (store, key) = (Store::open(MemoryDisk::default(), FORMAT).unwrap(), Key::of("key"));
+    let ((), changes) = store.rehearse(|txn| txn.put("table", &key, b"value")).unwrap();
+    assert_eq!(changes, [Change::put("table", &key, b"value")]);
+    assert_eq!(store.read(|txn| txn.get("table", &key)).unwrap(), None);
 }

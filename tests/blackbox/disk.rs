@@ -59,7 +59,7 @@ fn at_its_quota_a_collector_pushes_back_and_after_a_drain_its_file_shrinks() {
 
 #[test]
 fn at_its_quota_an_aggregator_gives_up_its_oldest_and_goes_on() {
-    let pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "1MiB"]));
+    let mut pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "1MiB"]));
     let mut source = Source::new("s");
     for number in 0..20 {
         wire::store(&pipeline.grpc, &[source.batch(&bulky(&number.to_string()))]);
@@ -68,6 +68,9 @@ fn at_its_quota_an_aggregator_gives_up_its_oldest_and_goes_on() {
 
     let names = Vec::from_iter(pipeline.items("events").iter().map(|event| event["name"].clone()));
     assert_eq!(names, ["19", "18", "17"]);
+    pipeline.aggregator.await_log("the store is full");
+    assert!(run(&mut matchspool(&["status", "--api", &pipeline.api])).stdout.contains("warning: the store is full"));
+    assert!(get(&format!("{}/pipeline", pipeline.api)).text.contains("the store is full"));
     assert_eq!(get(&format!("{}/readyz", pipeline.api)).status, 200);
 }
 

@@ -14,21 +14,21 @@
 use std::{
     fs,
     io::Read,
+    ops::ControlFlow,
     path::{Path, PathBuf},
-    sync::Arc,
 };
 
 use axum::{body::Body, http::Request};
 use bytes::Bytes;
 use matchspool_aggregator::{
-    Aggregator, Config, DataKind, Engine, Item, ItemKind, Limit,
-    replica::{self, Admission, Appending, Cluster, Input, Replica, partition_of},
+    Aggregator, Config, DataKind, Engine, FORMAT, Item, ItemKind, Limit,
+    replica::{self, Admission, Input, Replica, partition_of},
     simulation::{self, Abilities, Budget},
     sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_collector::Backlog;
-use matchspool_proto::v1::{AdmittedBatch, ForwardRequest, MatchReport, Records};
-use matchspool_queue::{Disk, FileDisk, MemoryDisk};
+use matchspool_proto::v1::{AdmittedBatch, MatchReport, Records};
+use matchspool_queue::{Change, Disk, Fault, FileDisk, Format, KeyRange, MemoryDisk, Store};
 use prost::Message;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
@@ -46,9 +46,6 @@ struct Fixture {
     now_ms: i64,
     scratch: TempDir,
 }
-
-/// A cluster whose log the test hands over itself.
-struct NoCluster;
 
 #[test]
 fn version_1_opens_whole_and_carries_on() {
@@ -93,6 +90,30 @@ fn an_upgrade_from_version_1_serves_everything_at_each_step_and_goes_on_after_ea
 }
 
 #[test]
+fn an_upgrade_from_version_1_survives_a_power_cut_at_any_write() {
+    let (fixture, version_1) = (Fixture::named("v1"), Format { version: 1, ..FORMAT });
+    let file = Store::open(fixture.disk("aggregator.redb"), version_1).unwrap();
+    for writes in 0.. {
+        let disk = MemoryDisk::default();
+        copy_rows(&file, &Store::open(disk.clone(), version_1).unwrap());
+        disk.inject(Fault::IoErrorAfter(writes * 3));
+        let (config, budget) =
+            (Config { sinks: vec![webhook()], ..Config::default() }, Budget { job_work: 2000, ..Budget::default() });
+        let engine = simulation::open(disk.clone(), config, budget, Abilities::CURRENT, fixture.now_ms);
+        if engine.as_ref().is_ok_and(|engine| engine.maintain(fixture.now_ms).is_ok()) {
+            return assert!(writes > 10, "the upgrade took only {writes} turns");
+        }
+        disk.cut_power();
+        drop(engine);
+        disk.heal();
+
+        let aggregator = fixture.open(disk);
+        aggregator.engine().maintain(fixture.now_ms).unwrap();
+        assert_serves(&aggregator, &fixture.expected["before"]);
+    }
+}
+
+#[test]
 fn a_match_of_version_1_is_not_rated_again_once_retention_has_removed_it() {
     let fixture = Fixture::named("v1-cluster");
     let aggregator = fixture.open(fixture.disk("aggregator.redb"));
@@ -120,12 +141,23 @@ fn what_version_1_stranded_is_held_and_the_history_that_it_left_behind_still_cou
     assert!(store.table_bytes("held_formats") > 0 && store.table_bytes("held_kinds") > 0);
 
     let players = [json!({"playerId": "g0", "rawScore": 2}), json!({"playerId": "g1", "rawScore": 1})];
-    let removed = json!({"matchId": "m0", "mode": "GT_DEATHMATCH", "players": players}).to_string();
-    assert!(send_report(&aggregator, "s", removed, fixture.now_ms).is_empty());
+    let removed =
+        json!({"matchId": "m0", "mode": "GT_DEATHMATCH", "endTime": "2026-12-01T10:00:00Z", "players": players});
+    assert!(send_report(&aggregator, "s", removed.to_string(), fixture.now_ms).is_empty());
+    let namesake = removed.to_string().replace("T10:", "T11:");
+    assert_eq!(send_report(&aggregator, "other", namesake, fixture.now_ms).len(), 1);
 
     engine.maintain(fixture.now_ms + 400 * DAY_MS).unwrap();
     assert_eq!(["player_history", "held_kinds"].map(|table| store.table_bytes(table)), [0, 0]);
     assert!(store.table_bytes("held_formats") > 0);
+}
+
+#[test]
+fn a_match_that_version_1_removed_is_known_before_any_job_has_run() {
+    let fixture = Fixture::named("v1-full");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let again = String::from_utf8(read("v1-full", "first-report.json")).unwrap();
+    assert!(send_report(&aggregator, "s", again, fixture.now_ms).is_empty());
 }
 
 #[test]
@@ -139,9 +171,15 @@ fn history_that_version_1_left_behind_goes_before_any_match_when_room_is_short()
     let mut config = Config::default();
     config.retention.set(DataKind::Matches, Limit { max_bytes, ..config.retention.limit(DataKind::Matches) });
     let aggregator = Aggregator::new(Engine::open(fixture.disk("aggregator.redb"), config, fixture.now_ms).unwrap());
-    aggregator.engine().maintain(fixture.now_ms).unwrap();
+    let store = || api(&aggregator, "status")["store"].take();
 
-    assert!(api(&aggregator, "status")["store"]["bytesByKind"]["matches"].as_u64() < Some(max_bytes));
+    // For a week, the upgrade itself costs nothing.
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+    aggregator.engine().maintain(fixture.now_ms + 6 * DAY_MS).unwrap();
+    assert_eq!(store()["bytesByKind"]["matches"], max_bytes + 1);
+
+    aggregator.engine().maintain(fixture.now_ms + 8 * DAY_MS).unwrap();
+    assert!(store()["bytesByKind"]["matches"].as_u64() < Some(max_bytes));
     assert_within(&fixture.expected["served"]["matches"], &api(&aggregator, "matches"), "matches");
 }
 
@@ -149,7 +187,7 @@ fn history_that_version_1_left_behind_goes_before_any_match_when_room_is_short()
 fn a_results_log_of_each_version_replays_to_what_its_author_had() {
     for fixture in CLUSTERS.map(Fixture::named) {
         let aggregator = fixture.open(MemoryDisk::default());
-        let replica = aggregator.join(1, Arc::new(NoCluster));
+        let replica = simulation::join(&aggregator, 1);
         let mut log = Bytes::from(fixture.unzipped("results.log"));
         let entries: Vec<Bytes> = std::iter::from_fn(|| Bytes::decode_length_delimited(&mut log).ok()).collect();
 
@@ -165,7 +203,7 @@ fn a_results_log_of_each_version_replays_to_what_its_author_had() {
 fn a_replica_of_each_version_opens_whole_and_carries_on() {
     for fixture in CLUSTERS.map(Fixture::named) {
         let aggregator = fixture.open(fixture.disk("aggregator.redb"));
-        let replica = aggregator.join(1, Arc::new(NoCluster));
+        let replica = simulation::join(&aggregator, 1);
         assert_serves(&aggregator, &fixture.expected["served"]);
 
         aggregator.engine().maintain(fixture.now_ms).unwrap();
@@ -233,26 +271,20 @@ impl Fixture {
     }
 }
 
-impl Cluster for NoCluster {
-    fn trouble(&self) -> Option<String> {
-        None
-    }
-
-    fn status(&self) -> Value {
-        Value::Null
-    }
-
-    fn forward(&self, _: ForwardRequest) -> Appending<'_> {
-        Box::pin(async { Err("there is no cluster".into()) })
-    }
-
-    fn append(&self, _: Bytes) -> Appending<'_> {
-        Box::pin(async { Err("there is no cluster".into()) })
-    }
-}
-
 fn read(fixture: &str, file: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture).join(file)).unwrap()
+}
+
+fn copy_rows(from: &Store, to: &Store) {
+    let mut rows = Vec::new();
+    for table in from.read(|txn| txn.tables()).unwrap() {
+        let mut keep = |key, value: &[u8]| {
+            rows.push(Change::put(&table, &key, value));
+            ControlFlow::Continue(())
+        };
+        from.read(|txn| matchspool_queue::Read::scan(txn, &table, &KeyRange::all(), &mut keep)).unwrap();
+    }
+    to.write(|txn| rows.iter().try_for_each(|row| txn.apply(row))).unwrap();
 }
 
 fn webhook() -> Sink {

@@ -1,16 +1,14 @@
 //! One aggregator on its machine: the product's engine, its replica if it is one of a cluster, and its couriers.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use axum::{body::Body, http::Request};
-use bytes::Bytes;
 use matchspool_aggregator::{
     Aggregator, Config, DataKind, Engine, LedgerLine, Limit,
-    replica::{Appending, Cluster, Replica},
+    replica::Replica,
     simulation::{self, Abilities, Budget},
     sinks::{Courier, Next, Sink, Target},
 };
-use matchspool_proto::v1::ForwardRequest;
 use matchspool_scoring::Rules;
 use serde_json::Value;
 use tower::ServiceExt;
@@ -51,9 +49,6 @@ pub(crate) struct Running {
     pub(crate) started_ms: i64,
 }
 
-/// The simulation carries the entries itself, so the aggregator never has to ask its cluster for anything.
-struct Unasked;
-
 impl Node {
     pub(crate) fn new(rules: RuleSet, budget: Budget, is_replica: bool) -> Self {
         Self { machine: Machine::new(), rules, budget, is_replica, is_busy: true }
@@ -66,7 +61,7 @@ impl Node {
             let config = config(rules);
             let couriers = [0, 1].map(|sink| Courier::new(&config.sinks[sink]));
             let aggregator = Aggregator::new(simulation::open(disk, config, budget, Abilities::CURRENT, started_ms)?);
-            let replica = id.map(|id| aggregator.join(id, Arc::new(Unasked)));
+            let replica = id.map(|id| simulation::join(&aggregator, id));
             Ok(Running { aggregator, replica, couriers, started_ms })
         })?;
 
@@ -160,22 +155,4 @@ fn config(rules: RuleSet) -> Config {
         config.retention.set(kind, Limit { max_age: SHORT_LIFE, ..config.retention.limit(kind) });
     }
     config
-}
-
-impl Cluster for Unasked {
-    fn trouble(&self) -> Option<String> {
-        None
-    }
-
-    fn status(&self) -> Value {
-        Value::Null
-    }
-
-    fn forward(&self, _: ForwardRequest) -> Appending<'_> {
-        unreachable!("collectors publish to the broker")
-    }
-
-    fn append(&self, _: Bytes) -> Appending<'_> {
-        unreachable!("nobody makes a request through the API")
-    }
 }

@@ -20,7 +20,7 @@ pub struct Request {
     pub method: Method,
     /// It may hold secrets.
     pub url: String,
-    /// So may these.
+    /// They may hold secrets.
     pub headers: HeaderMap,
     /// For gRPC, one framed message.
     pub body: Bytes,

@@ -132,11 +132,16 @@ pub fn read_entry(encoded: Bytes, preparer: &Preparer) -> Result<Entry, DecodeEr
         }
         Some(OldBody::Ageing(())) => {
             let oldest_ms = now_ms.saturating_sub(SOURCE_MEMORY_MS);
-            vec![Command::Forget(Forget { memory: Memory::Sources.into(), oldest_ms, max_rows: SOURCES_PER_ENTRY })]
+            vec![Command::Forget(Forget {
+                memory: Memory::Sources.into(),
+                oldest_ms,
+                max_rows: SOURCES_PER_ENTRY,
+                from: None,
+            })]
         }
         Some(OldBody::Delivery(OldDelivery { sink, settled_before, refusals })) => {
             let refusals = refusals.into_iter().filter_map(refusal).collect();
-            vec![Command::Delivery(Delivery { sink, settled_before, refusals })]
+            vec![Command::Delivery(Delivery { sink, settled_before, refusals, erasures: None })]
         }
         Some(OldBody::Erasure(erase)) => vec![Command::Erase(erase)],
         Some(OldBody::Replay(selection)) => vec![dispose(selection, Disposal::Replay)],

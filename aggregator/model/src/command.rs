@@ -105,7 +105,7 @@ pub struct Ingest {
     /// A batch with unknown kinds of record is held only while the held batches take less than this.
     #[prost(uint64, tag = "4")]
     pub max_held_bytes: u64,
-    /// Set if it was a held batch: the key that it is held under. If it is no longer there, the command is void.
+    /// Set if it was a held batch: the key that it is held under.
     #[prost(bytes = "vec", optional, tag = "5")]
     pub releases: Option<Vec<u8>>,
 }
@@ -149,7 +149,7 @@ pub struct CloseMatch {
     /// How many records the match had.
     #[prost(uint64, tag = "2")]
     pub records: u64,
-    /// How many erasures there had been.
+    /// How many erasures there had been. A later one matters only if it may be of one of the match's players.
     #[prost(uint64, tag = "3")]
     pub erasures: u64,
     /// Whether no record was missing, so that none needs to be kept for a later revision.
@@ -186,7 +186,7 @@ pub struct PostponeMatch {
 }
 
 /// One step through one of the memories.
-#[derive(Clone, Copy, PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub struct Forget {
     /// Which one.
     #[prost(enumeration = "Memory", tag = "1")]
@@ -197,6 +197,9 @@ pub struct Forget {
     /// The most rows that the step looks at or removes.
     #[prost(uint64, tag = "3")]
     pub max_rows: u64,
+    /// The key at which the step begins, so that every replica takes the same one. Version 1 left that to each.
+    #[prost(bytes = "vec", optional, tag = "4")]
+    pub from: Option<Vec<u8>>,
 }
 
 /// What is remembered for a while, and must be the same on every replica.
@@ -296,6 +299,9 @@ pub struct Delivery {
     /// The items that the sink has refused since the last such command.
     #[prost(message, repeated, tag = "3")]
     pub refusals: Vec<Refusal>,
+    /// How many erasures there had been when those were read. After another, they must be read again.
+    #[prost(uint64, optional, tag = "4")]
+    pub erasures: Option<u64>,
 }
 
 /// A dead letter on its way to the other aggregators.
@@ -409,7 +415,7 @@ impl Entry {
         u32::decode(encoded).unwrap_or_default()
     }
 
-    /// Takes the commands out. One that only a later release knows would have come with a later version, so none is.
+    /// Takes the commands out. An entry that has a command of a later release also has a later version, and is refused.
     pub fn take_commands(&mut self) -> Vec<Command> {
         std::mem::take(&mut self.commands).into_iter().filter_map(|slot| slot.command).collect()
     }

@@ -28,6 +28,7 @@ pub struct Item {
     /// Its project, session and server.
     pub origin: Arc<Origin>,
     /// What it holds.
+    #[doc(hidden)]
     pub body: Body,
 }
 
@@ -47,11 +48,13 @@ pub enum Body {
 
 impl Item {
     /// The first revision of an item.
+    #[doc(hidden)]
     pub fn new(kind: ItemKind, key: String, time_unix_us: i64, origin: Arc<Origin>, body: Body) -> Self {
         Self { kind, key, revision: 1, is_first: true, time_unix_us, origin, body }
     }
 
     /// How many documents it opens into.
+    #[doc(hidden)]
     pub fn count(&self) -> u64 {
         match &self.body {
             Body::Document(_) | Body::Heartbeat(_) => 1,
@@ -60,6 +63,7 @@ impl Item {
     }
 
     /// Its one document, or one for each event.
+    #[doc(hidden)]
     pub fn open(&self) -> Vec<Document> {
         match &self.body {
             Body::Document(packed) => packed.open(&self.key, self.revision).into_iter().collect(),

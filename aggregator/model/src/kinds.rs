@@ -143,6 +143,7 @@ pub enum Facet {
 
 impl DataKind {
     /// The kinds that are stored as one row for each document.
+    #[doc(hidden)]
     pub fn of_documents() -> impl Iterator<Item = Self> {
         Self::ALL.into_iter().filter(|kind| !matches!(kind, Self::Events | Self::Heartbeats | Self::Rollups))
     }
@@ -153,16 +154,19 @@ impl DataKind {
     }
 
     /// The name of its table. For documents and events, that is also the name of their list in the API.
+    #[doc(hidden)]
     pub const fn table(self) -> &'static str {
         self.row().table
     }
 
     /// What its list can be filtered by, the most selective first.
+    #[doc(hidden)]
     pub fn filters(self) -> &'static [Facet] {
         self.row().filters
     }
 
     /// Whether a full store gives it up before the other kinds.
+    #[doc(hidden)]
     pub fn is_bulk(self) -> bool {
         self.row().is_bulk
     }
@@ -190,11 +194,13 @@ impl ItemKind {
     };
 
     /// The kind with this [`name`](Self::name).
+    #[doc(hidden)]
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.name() == name)
     }
 
     /// The kind of item that a record of this kind becomes.
+    #[doc(hidden)]
     pub fn of_record(record: RecordKind) -> Option<Self> {
         Self::ALL.into_iter().find(|kind| kind.record() == record)
     }
@@ -205,11 +211,13 @@ impl ItemKind {
     }
 
     /// The kind of record that brings it whole, and under which the ledger counts it.
+    #[doc(hidden)]
     pub fn record(self) -> RecordKind {
         self.row().record
     }
 
     /// What it is stored as.
+    #[doc(hidden)]
     pub fn data(self) -> DataKind {
         self.row().data
     }

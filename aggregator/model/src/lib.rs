@@ -3,6 +3,8 @@
 //! An [`Item`] is one new result, and opens into the [`documents`] that the API serves. A [`command`] is one change of
 //! state. All of them are stored and sent as protobuf, so a tag is never reused and fields are only ever added. JSON is
 //! made from them when somebody asks, and is never read back.
+//!
+//! The aggregator's crate re-exports some of these types. What is `doc(hidden)` on them is no part of its stable face.
 
 pub mod command;
 pub mod documents;

@@ -39,6 +39,7 @@ pub struct Origin {
 
 impl Origin {
     /// The origin of `batch`, which came in `admitted` and has `header`.
+    #[doc(hidden)]
     pub fn new(admitted: &AdmittedBatch, batch: &Batch, header: &BatchHeader) -> Self {
         let received_unix_us = admitted.received_unix_ms.saturating_mul(1000);
         let mut clock_offset_us = admitted.clock_offset_ms.saturating_mul(1000);
@@ -66,33 +67,39 @@ impl Origin {
     }
 
     /// The same batch, speaking for another session or server. What is empty stays as it is.
+    #[doc(hidden)]
     pub fn on_behalf_of(&self, session_id: &str, server: Option<&Server>) -> Self {
         let session_id = if session_id.is_empty() { &self.session_id } else { session_id }.to_owned();
         Self { session_id, server: with_id(server.unwrap_or(&self.server).clone()), ..self.clone() }
     }
 
     /// A record's `time_us` as Unix microseconds.
+    #[doc(hidden)]
     pub fn unix_us(&self, time_us: i64) -> i64 {
         self.corrected(self.by_senders_clock(time_us))
     }
 
     /// A record's `time_us` as the sender would date it. Unlike the correction, this never jumps between batches.
+    #[doc(hidden)]
     pub fn by_senders_clock(&self, time_us: i64) -> i64 {
         let unix_us = if time_us == 0 { self.created_unix_us } else { self.anchor_unix_us.saturating_add(time_us) };
         unix_us.saturating_sub(self.clock_offset_us)
     }
 
     /// A time by the sender's clock as Unix microseconds.
+    #[doc(hidden)]
     pub fn corrected(&self, senders_us: i64) -> i64 {
         self.not_in_future(senders_us.saturating_add(self.clock_offset_us))
     }
 
     /// Holds a time to when the batch was received, since one in the future would stay at the top of every list.
+    #[doc(hidden)]
     pub fn not_in_future(&self, unix_us: i64) -> i64 {
         unix_us.min(self.received_unix_ms.saturating_add(MAX_CLOCK_SKEW_MS).saturating_mul(1000)).max(0)
     }
 
     /// Names the batch's `index`th record of some kind, the same way each time that the batch is read.
+    #[doc(hidden)]
     pub fn record_id(&self, index: usize) -> String {
         format!("{}-{}-{index}", self.session_id, self.sequence)
     }

@@ -62,11 +62,13 @@ impl Partitions {
 impl Cursor {
     /// The same cursor, once the log's entry number `sequence` has taken from its partition.
     #[must_use]
+    #[doc(hidden)]
     pub fn fenced_at(self, sequence: u64) -> Self {
         Self { fence: sequence, ..self }
     }
 
     /// Whether this cursor was moved on from `stored`, with no other entry in between.
+    #[doc(hidden)]
     pub fn follows(self, stored: Self) -> bool {
         self.fence == stored.fence
     }

@@ -10,9 +10,6 @@ use matchspool_proto::v1::{self, Records};
 
 use crate::fingerprint;
 
-/// Facet values are indexed up to this many bytes, which is more than any id has.
-const MAX_FACET_BYTES: usize = 512;
-
 /// How much of a crash's reason and message its group shows.
 const MAX_TITLE_BYTES: usize = 200;
 
@@ -115,10 +112,12 @@ fn pack_as(kind: DataKind, origin: &Origin, document: &Document) -> PreparedDocu
     for &facet in kind.filters() {
         let own_value = facet_value(facet, origin, document).filter(|value| !value.is_empty());
         let players = player_ids.iter().map(String::as_str).filter(|_| facet == Facet::Player);
-        facets.extend(own_value.into_iter().chain(players).map(|value| FacetValue {
-            facet: facet.name().into(),
-            value: value[..value.floor_char_boundary(MAX_FACET_BYTES)].into(),
-        }));
+        facets.extend(
+            own_value
+                .into_iter()
+                .chain(players)
+                .map(|value| FacetValue { facet: facet.name().into(), value: value.into() }),
+        );
     }
     let (key, time) = document.header().map(|header| (header.id.clone(), header.time)).unwrap_or_default();
     PreparedDocument { key, time_unix_us: time.unix_us, packed, facets, ..PreparedDocument::default() }

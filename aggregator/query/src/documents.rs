@@ -117,7 +117,7 @@ impl ProjectSnapshot<'_> {
         Ok(values)
     }
 
-    /// It opens no document, and so is right only for the kinds of which an erasure removes none.
+    /// Counts rows without opening them. So it is not for a kind, such as runs, of which a pending erasure hides some.
     fn count(&self, kind: DataKind, since_unix_us: i64) -> Result<DocumentCount> {
         let range = KeyRange::under(&self.key()).from(self.key().signed(since_unix_us));
         let (mut count, mut bytes) = (DocumentCount::default(), 0);

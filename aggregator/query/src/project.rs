@@ -34,22 +34,22 @@ impl ProjectSnapshot<'_> {
 
     /// A page of a table whose rows are stored by name and listed by a time of their own, the latest first.
     ///
-    /// One pass decodes each row as a `Gist`, which has only some of its fields, and asks `time_of` for its time.
+    /// One pass decodes each row as a `Outline`, which has only some of its fields, and asks `time_of` for its time.
     /// That is `None` for a row that the query does not want. Only the rows on the page are then read whole.
-    pub(crate) fn latest_rows<Gist: Message + Default, Row: Message + Default, T>(
+    pub(crate) fn latest_rows<Outline: Message + Default, Row: Message + Default, T>(
         &self,
         table: &Table<Row>,
         query: &Query,
         only_name: Option<&str>,
-        time_of: impl Fn(Gist) -> Option<i64>,
+        time_of: impl Fn(Outline) -> Option<i64>,
         show: impl Fn(String, Row) -> T,
     ) -> Result<Page<T>> {
         let project = self.key();
         let prefix = only_name.map_or_else(|| self.key(), |name| self.key().text(name));
         // One more than the limit tells the page that it is not the last.
         let mut latest = Top::new(query.limit.saturating_add(1));
-        Table::<Gist>::new(table.name()).scan(self.txn, &KeyRange::under(&prefix), |key, gist| {
-            if let Some(unix_us) = time_of(gist) {
+        Table::<Outline>::new(table.name()).scan(self.txn, &KeyRange::under(&prefix), |key, outline| {
+            if let Some(unix_us) = time_of(outline) {
                 let place = Key::default().signed(unix_us).join(&key.after(&project));
                 if query.cursor.as_ref().is_none_or(|Cursor(end)| place < *end) {
                     latest.offer((Reverse(place), key));

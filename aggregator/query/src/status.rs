@@ -43,8 +43,12 @@ pub struct StoreStatus {
     pub used_bytes: u64,
     /// The size of the file.
     pub file_bytes: u64,
-    /// The disk that the store aims to stay within. At 80% of it, the oldest data makes way for new data.
+    /// The disk that the store aims to stay within.
     pub quota_bytes: u64,
+    /// The quota, or what the disk has if that is less. At 80% of it, the oldest data makes way for new data.
+    pub room_bytes: u64,
+    /// What an operator should know about the room, such as that the store is full.
+    pub warnings: Vec<String>,
     /// What counts against the quota: the pages that all rows take, apart from those of sinks.
     pub charged_bytes: u64,
     /// The part of that which no retention removes, such as ratings.
@@ -103,6 +107,8 @@ impl Snapshot<'_> {
             used_bytes: store.used_bytes(),
             file_bytes: store.file_bytes(),
             quota_bytes: state.settings().quota_bytes,
+            room_bytes: space.room_bytes(),
+            warnings: state.space_warnings(self.txn, self.now_ms())?.iter().map(ToString::to_string).collect(),
             charged_bytes: space.charged_bytes(),
             lasting_bytes: space.lasting_bytes(),
             held_bytes: space.held_bytes(),

@@ -162,12 +162,16 @@ impl<'a> Transaction<'a> {
             }
         }
         if let Some(sequence) = queued.sequence.filter(|_| queued.commands.is_empty()) {
+            // Only now may the batches that the entry came from be removed from their partitions.
+            for (partition, cursor) in &queued.entry.partitions {
+                self.position.partitions.insert(*partition, cursor.fenced_at(sequence));
+            }
             (self.position.sequence, self.position.commands_applied) = (sequence, 0);
         }
         Ok(applied)
     }
 
-    /// Takes out of an entry of the log the commands that are not to be applied, and moves its partitions on.
+    /// Takes out of an entry of the log the commands that are not to be applied.
     fn begin_logged(&mut self, sequence: u64, queued: &mut Queued) {
         let (position, Queued { entry, commands, .. }) = (&mut self.position, queued);
         self.is_in_cluster = true;
@@ -184,10 +188,7 @@ impl<'a> Transaction<'a> {
         if is_outdated || is_overtaken {
             tracing::debug!(sequence, "passing over an entry that another has overtaken");
             commands.clear();
-            return;
-        }
-        for (partition, cursor) in &entry.partitions {
-            position.partitions.insert(*partition, cursor.fenced_at(sequence));
+            entry.partitions.clear();
         }
         // For the same reason, version 1 voided the steps under way whenever it changed those rows itself.
         if entry.version == 1 && commands.iter().any(changes_rows_of_every_partition) {
@@ -200,7 +201,8 @@ impl<'a> Transaction<'a> {
         'a: 'b,
     {
         let work_limit = self.txn.work() + self.settings.budget.job_work;
-        Context { txn: self.txn, settings: self.settings, tally, now_ms, erasures_before: self.erasures, work_limit }
+        let Self { txn, settings, disk, erasures: erasures_before, .. } = *self;
+        Context { txn, settings, tally, disk, now_ms, erasures_before, work_limit }
     }
 
     fn apply(&mut self, context: Context<'_>, command: Command, log_sequence: u64) -> Result<Option<Answer>> {
@@ -220,16 +222,20 @@ impl<'a> Transaction<'a> {
             Command::Erase(erase) => {
                 let pending = jobs::erasure::begin(context, erase)?;
                 self.erasures = pending.erasure.number;
+                // A replica that applied an erasure while it was of version 1 has no such note, so none may have.
+                if !self.is_in_cluster || self.position.log_version > 1 {
+                    erasures::note_recent(self.txn, &pending.erasure)?;
+                }
                 return Ok(Some(Answer::Erasing(pending)));
             }
             Command::Dispose(dispose) => return self.dispose(context, &dispose, log_sequence).map(Some),
             Command::Delivery(delivery) => sharing::learn(context, &mut self.position, delivery)?,
-            Command::Settle(settlement) => settling::settle(self.txn, settlement, self.is_in_cluster)?,
+            Command::Settle(settlement) => settling::settle(context, settlement, self.is_in_cluster)?,
             Command::Work(number) => {
                 // Half of a copy is no data to work on.
                 if let Some(job) = Job::try_from(number).ok().filter(|_| !self.position.is_partial) {
                     let _span = tracing::debug_span!("aggregator.job", job = job.name()).entered();
-                    return Ok(jobs::step(context, job, &self.position, self.disk)?.map(Answer::Erased));
+                    return Ok(jobs::step(context, job, &self.position)?.map(Answer::Erased));
                 }
             }
             Command::Found(_) => {}
@@ -257,6 +263,8 @@ impl<'a> Transaction<'a> {
         if let Some(records) = batch.records {
             self.results.publish_records(context, &origin, records, &erasures)?;
         }
+        let items = std::mem::take(&mut self.results.items).into_iter();
+        self.results.items.extend(items.filter_map(|item| erasures.filter_item(item, erasures_before)));
         self.queue_for_sinks(context, log_sequence)
     }
 
@@ -302,7 +310,7 @@ impl<'a> Transaction<'a> {
         let tally = Tally::default();
         if self.has_stored_data {
             let work_limit = (1 + UPKEEP_PER_WORK) * self.txn.work();
-            jobs::keep_up(Context { work_limit, ..self.context(&tally, now_ms) }, self.disk)?;
+            jobs::keep_up(Context { work_limit, ..self.context(&tally, now_ms) })?;
         }
         all_applied.iter().for_each(|applied| tally.absorb(&applied.tally));
         tally.save(self.txn)?;

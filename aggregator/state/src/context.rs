@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use bytes::Bytes;
-use matchspool_queue::{Key, KeyRange, Read, Result, WriteTxn};
+use matchspool_queue::{DiskSpace, Key, KeyRange, Read, Result, WriteTxn};
 
-use crate::{ledger::Tally, settings::Settings};
+use crate::{disk, ledger::Tally, settings::Settings};
 
 /// How many rows, and how many bytes, a walk reads before it visits them.
 const ROWS_PER_READ: usize = 32;
@@ -16,6 +16,8 @@ pub(crate) struct Context<'a> {
     pub(crate) txn: &'a WriteTxn<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) tally: &'a Tally,
+    /// How the file stood with its file system when the transaction began.
+    pub(crate) disk: Option<DiskSpace>,
     /// The time of the command's entry.
     pub(crate) now_ms: i64,
     /// What is stored now notes this: see [`Erasure::number`](matchspool_model::Erasure::number).
@@ -27,6 +29,11 @@ pub(crate) struct Context<'a> {
 impl Context<'_> {
     pub(crate) fn has_budget(&self) -> bool {
         self.txn.work() < self.work_limit
+    }
+
+    /// What an outbox whose sink has this quota may grow to.
+    pub(crate) fn outbox_quota(&self, quota_bytes: u64) -> u64 {
+        disk::outbox_quota(quota_bytes, self.settings.sinks.len(), self.disk)
     }
 
     /// Visits the rows of `table` in `range` until the budget is spent, and at least one. `visit` may change the row

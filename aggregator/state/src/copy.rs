@@ -98,7 +98,7 @@ pub(crate) fn clear_if_partial(state: &State) -> Result<()> {
     for table in store.tables().iter().filter(|table| is_shared(table) && *table != POSITION.name()) {
         let clear_some = |txn: &WriteTxn<'_>| {
             let work_limit = settings.budget.commit_work;
-            let context = Context { txn, settings, tally, now_ms: 0, erasures_before: 0, work_limit };
+            let context = Context { txn, settings, tally, disk: None, now_ms: 0, erasures_before: 0, work_limit };
             context.walk(table, KeyRange::all(), |key, _| txn.remove(table, key))
         };
         while store.write(clear_some)?.is_some() {}

@@ -3,14 +3,19 @@
 //! An erasure takes effect when it is committed, because whatever reads stored data passes it through [`Erasures`]. A job
 //! then rewrites that data, and at its end removes the erasure from here, the player's id with it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use matchspool_model::{Erased, Erasure, outbox::OutboxRow};
+use matchspool_model::{Erased, Erasure, Item, events::value_hash, outbox::OutboxRow};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use prost::Message;
 
 /// By the erasure's number.
 pub(crate) const PENDING: Table<PendingErasure> = Table::new("pending_erasures");
+
+/// By the erasure's number, for the latest so many: a checksum of the player's id, which is too short to name them.
+/// Unlike [`PENDING`], it is the same on every replica.
+const RECENT: Table<u32> = Table::new("recent_erasures");
+const RECENT_COUNT: u64 = 256;
 
 /// The counter that numbers erasures.
 pub(crate) const COUNTER: &str = "erasures";
@@ -35,6 +40,9 @@ pub struct PendingErasure {
     pub(crate) table: String,
     #[prost(bytes = "vec", tag = "5")]
     pub(crate) next: Vec<u8>,
+    /// If it is set, no later row of an outbox can hold what the erasure reaches.
+    #[prost(uint64, optional, tag = "6")]
+    pub(crate) last_outbox_row: Option<u64>,
 }
 
 impl Erasures {
@@ -57,6 +65,18 @@ impl Erasures {
     /// Whether the player is erased from what `project` stored when there had been `erasures_before`.
     pub fn hide(&self, project: &str, erasures_before: u64, player_id: &str) -> bool {
         self.reaching(project, erasures_before).any(|erasure| erasure.player_id == player_id)
+    }
+
+    /// An item as it may be shown, if it was made from what was stored when there had been `erasures_before`.
+    pub(crate) fn filter_item(&self, mut item: Item, erasures_before: u64) -> Option<Item> {
+        for erasure in self.reaching(&item.origin.project.clone(), erasures_before) {
+            match erasure.body(&item.body) {
+                Erased::Untouched => {}
+                Erased::Changed(body) => item.body = body,
+                Erased::Removed => return None,
+            }
+        }
+        Some(item)
     }
 
     /// A row of an outbox or a dead letter as it may be shown, or `None` if it was about an erased player alone.
@@ -85,6 +105,22 @@ impl PendingErasure {
     pub(crate) fn save(&self, txn: &WriteTxn<'_>) -> Result<()> {
         PENDING.put(txn, &Key::default().number(self.erasure.number), self)
     }
+}
+
+pub(crate) fn note_recent(txn: &WriteTxn<'_>, erasure: &Erasure) -> Result<()> {
+    RECENT.remove(txn, &Key::default().number(erasure.number.saturating_sub(RECENT_COUNT)))?;
+    RECENT.put(txn, &Key::default().number(erasure.number), &value_hash(&erasure.player_id))
+}
+
+/// Whether one of the erasures with these `numbers` may have been of one of these ids. A `false` is certain.
+pub(crate) fn may_have_erased_any(txn: &impl Read, numbers: RangeInclusive<u64>, ids: &[&str]) -> Result<bool> {
+    for number in numbers {
+        let erased = RECENT.get(txn, &Key::default().number(number))?;
+        if erased.is_none_or(|hash| ids.iter().any(|id| value_hash(id) == hash)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub(crate) fn erase_from_row(erasure: &Erasure, row: &OutboxRow) -> Erased<OutboxRow> {

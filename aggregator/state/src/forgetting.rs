@@ -17,7 +17,7 @@ use crate::{
         seen,
     },
     settings::Settings,
-    sweep,
+    sweep::{self, Sweep},
 };
 
 /// A day longer than any batch stays acceptable, so that none can come twice unnoticed.
@@ -29,15 +29,19 @@ pub fn due(txn: &impl Read, settings: &Settings, now_ms: i64) -> Result<Vec<Forg
     for memory in Memory::ALL {
         let oldest_ms = oldest_ms(memory, settings, now_ms);
         if sweep::is_due(txn, table(memory), oldest_ms, now_ms)? {
-            steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows() });
+            let from = Some(Sweep::load(txn, table(memory))?.next_key().into());
+            steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows(), from });
         }
     }
     Ok(steps)
 }
 
 pub(crate) fn step(context: Context<'_>, forget: Forget) -> Result<()> {
-    let Forget { oldest_ms, max_rows, .. } = forget;
-    match forget.memory() {
+    let (memory, Forget { oldest_ms, max_rows, from, .. }) = (forget.memory(), forget);
+    if let Some(from) = from {
+        Sweep::move_to(context, table(memory), from)?;
+    }
+    match memory {
         Memory::Sources => upkeep::forget_sources(context, oldest_ms, max_rows),
         Memory::ItemKeys => sweep::remove_expired(context, &ITEM_KEYS, oldest_ms, max_rows, |claimed_ms| *claimed_ms),
         Memory::EventKeys => {

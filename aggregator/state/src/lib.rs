@@ -16,12 +16,14 @@
 //!
 //! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
 //! it, and they depend on nothing else. That is intake, results, the ledger and the ratings. The rest is each replica's
-//! own, and its jobs remove from it by its own settings.
+//! own, and its jobs remove from it by its own settings. The upgrade's jobs do add to the shared tables, but only what
+//! the rows of version 1 say already, and a commit looks at both.
 
 mod cached;
 mod commit;
 mod context;
 pub mod copy;
+mod disk;
 mod erasures;
 pub mod forgetting;
 pub mod intake;
@@ -31,6 +33,7 @@ pub mod membership;
 mod number_set;
 pub mod outbox;
 mod position;
+mod reprieve;
 mod results;
 mod settings;
 mod space;
@@ -45,6 +48,6 @@ pub use erasures::{Erasures, PendingErasure};
 pub use jobs::{DueJob, Remaining};
 pub use position::Position;
 pub use settings::{Budget, Settings, Subscription};
-pub use space::{KindSizes, Space, Trouble};
+pub use space::{KindSizes, Space, SpaceWarning, Trouble};
 pub use state::{State, settle};
 pub use version::FORMAT;

@@ -15,11 +15,13 @@ use matchspool_model::{DataKind, Retention};
 use matchspool_queue::{DiskSpace, Usage};
 
 use crate::{
+    disk,
     intake::{
         held::{NEWER_FORMATS, UNKNOWN_KINDS},
         open_matches::PARTS,
     },
     outbox::is_sink_table,
+    reprieve::Reprieve,
     views::{
         documents::{ARRIVALS, INDEX, LOCATORS},
         events,
@@ -35,28 +37,41 @@ const FULL_PERCENT: u64 = 80;
 /// What cannot be removed counts for no more of the room than this, so it never leaves new data without any.
 const MAX_FIXED_PERCENT: u64 = 60;
 
-/// The state does not plan to use the last of its file system, since on a full one even a removal can fail.
-const RESERVE_BYTES: u64 = 64 << 20;
-
-/// With less than this free, or less than the other for the whole file, intake stops.
-const MIN_FREE_BYTES: u64 = 16 << 20;
-const MIN_CAPACITY_BYTES: u64 = 8 << 20;
-
 /// Why no batch should be taken just now.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Trouble {
-    /// The store says so.
+    /// The store has failed, for this reason.
     #[error("{0}")]
     Store(String),
-    /// Something else has filled the disk.
-    #[error("the disk has less than {} MiB free", RESERVE_BYTES >> 20)]
+    /// The disk has too little room, and removing data would not make more.
+    #[error("the disk is full")]
     DiskFull,
     /// Open matches take half of the room. They close in time, and intake then goes on.
     #[error("the aggregator is at its disk quota: open matches take half of it")]
     OpenMatches,
-    /// Held batches do.
+    /// Held batches take half of the room, until the aggregator is upgraded.
     #[error("the aggregator is at its disk quota: batches that wait for a newer release take half of it")]
     HeldBatches,
+}
+
+/// What an operator should know about the room, although ingest goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum SpaceWarning {
+    /// Data is removed before its retention says so.
+    #[error("the store is full, so its oldest data makes way for new data")]
+    Full,
+    /// The file outgrows its quota.
+    #[error("ratings and other lasting data take over {MAX_FIXED_PERCENT}% of the room, so the store will outgrow it")]
+    MostlyLasting,
+    /// Only the week's grace after an upgrade keeps some data.
+    #[error(
+        "sizes now count indexes, and what an earlier release stored is over its limits; \
+         the oldest goes in {days} days unless --state-quota or its max_size is raised"
+    )]
+    OverLimits {
+        /// How long that lasts.
+        days: u64,
+    },
 }
 
 /// How the tables stand with the quota and the disk.
@@ -88,7 +103,7 @@ impl Space {
         Self { usage, quota_bytes, has_limits, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
     }
 
-    /// What counts against the quota. Sinks do not, so that a dead one cannot push out data.
+    /// What counts against the quota. Sinks do not, since they have quotas of their own.
     pub fn charged_bytes(&self) -> u64 {
         self.charged_bytes
     }
@@ -121,9 +136,12 @@ impl Space {
         self.disk.is_some() && self.capacity_bytes().is_none()
     }
 
-    /// Whether closed matches should give up the records that they keep for a later revision.
-    pub(crate) fn has_too_many_match_records(&self) -> bool {
-        self.open_match_bytes() > self.room_bytes() / 8
+    /// How much closed matches should give up of the records that they keep for a later revision. They do so only when
+    /// those are about to stop intake, or take more than an eighth of a store that is full.
+    pub(crate) fn excess_match_record_bytes(&self) -> u64 {
+        let eighth = self.room_bytes() / 8;
+        let max_bytes = if self.is_full() { eighth } else { (3 * eighth).saturating_sub(self.held_bytes) };
+        self.open_match_bytes().saturating_sub(max_bytes)
     }
 
     pub(crate) fn kind_sizes(&self, shares: &[Share]) -> KindSizes {
@@ -137,14 +155,19 @@ impl Space {
     }
 
     /// The kinds that should give up their oldest, each with how much is too much. The first goes first.
-    pub(crate) fn excesses(&self, sizes: &KindSizes, retention: &Retention) -> Vec<(DataKind, u64)> {
-        let max_bytes = |kind| retention.limit(kind).max_bytes;
+    pub(crate) fn excesses(
+        &self,
+        sizes: &KindSizes,
+        retention: &Retention,
+        reprieve: &Reprieve,
+    ) -> Vec<(DataKind, u64)> {
+        let max_bytes = |kind| retention.limit(kind).max_bytes.max(reprieve.bytes_of(kind));
         let mut excesses = Vec::new();
         if self.has_limits {
             excesses.extend(DataKind::ALL.map(|kind| (kind, sizes.of(kind).saturating_sub(max_bytes(kind)))));
         }
 
-        let room_bytes = self.room_for_data();
+        let room_bytes = self.room_for_data(reprieve);
         if self.data_bytes > room_bytes {
             // Bulk data goes first, but keeps a quarter of the room, or a store full of matches would show no new event.
             let bulk_bytes: u64 = DataKind::ALL.into_iter().filter(|kind| kind.is_bulk()).map(|it| sizes.of(it)).sum();
@@ -159,26 +182,40 @@ impl Space {
         excesses
     }
 
+    /// Whether some data is past the sizes in the settings.
+    pub(crate) fn is_over_limits(&self, sizes: &KindSizes, retention: &Retention) -> bool {
+        !self.excesses(sizes, retention, &Reprieve::default()).is_empty()
+    }
+
+    /// Retention frees a little more than it must, so a store that is nearly full counts as full.
+    pub(crate) fn is_full(&self) -> bool {
+        let room_bytes = self.room_for_data(&Reprieve::default());
+        self.data_bytes >= room_bytes - room_bytes / 16
+    }
+
+    pub(crate) fn is_mostly_lasting(&self) -> bool {
+        self.lasting_bytes() > self.room_bytes() / 100 * MAX_FIXED_PERCENT
+    }
+
+    pub(crate) fn data_bytes(&self) -> u64 {
+        self.data_bytes
+    }
+
     fn open_match_bytes(&self) -> u64 {
         self.usage.footprint(PARTS.name())
     }
 
-    fn room_for_data(&self) -> u64 {
+    fn room_for_data(&self, reprieve: &Reprieve) -> u64 {
         let percent = |total: u64, percent: u64| (u128::from(total) * u128::from(percent) / 100) as u64;
         let left = |total, fixed: u64| percent(total, FULL_PERCENT) - fixed.min(percent(total, MAX_FIXED_PERCENT));
         let fixed_bytes = self.charged_bytes - self.data_bytes;
-        let by_quota = self.has_limits.then(|| left(self.quota_bytes, fixed_bytes));
+        let by_quota = self.has_limits.then(|| left(self.quota_bytes, fixed_bytes).max(reprieve.data_bytes));
         let by_disk = self.capacity_bytes().map(|capacity| left(capacity, fixed_bytes + self.sink_bytes));
         by_quota.into_iter().chain(by_disk).min().unwrap_or(u64::MAX)
     }
 
-    /// How large the file can grow. It is `None` if that is unknown, or if the disk is so full that the state itself
-    /// cannot be the cause. No data is removed for that, since it would not give the file system any room back.
     fn capacity_bytes(&self) -> Option<u64> {
-        let DiskSpace { occupied_bytes, free_bytes, .. } = self.disk?;
-        let capacity_bytes = occupied_bytes.saturating_add(free_bytes).saturating_sub(RESERVE_BYTES);
-        let is_usable = free_bytes >= MIN_FREE_BYTES && capacity_bytes >= MIN_CAPACITY_BYTES.max(occupied_bytes / 2);
-        is_usable.then_some(capacity_bytes)
+        disk::capacity_bytes(self.disk?, self.charged_bytes + self.sink_bytes)
     }
 }
 

@@ -8,8 +8,9 @@ use matchspool_queue::{Disk, Read, Result, Store};
 use crate::{
     commit::{Applied, Queued, commit},
     jobs::{self, DueJob},
+    reprieve::Reprieve,
     settings::Settings,
-    space::{KindSizes, Space, Trouble},
+    space::{KindSizes, Space, SpaceWarning, Trouble},
     version::FORMAT,
     views::shares,
 };
@@ -63,6 +64,19 @@ impl State {
     /// How much each kind of data takes.
     pub fn kind_sizes(&self, txn: &impl Read) -> Result<KindSizes> {
         Ok(self.space().kind_sizes(&shares::all(txn)?))
+    }
+
+    /// What an operator should know about the room.
+    pub fn space_warnings(&self, txn: &impl Read, now_ms: i64) -> Result<Vec<SpaceWarning>> {
+        let (space, days) = (self.space(), Reprieve::current(txn, now_ms)?.days_left(now_ms));
+        let mut warnings = Vec::new();
+        if days > 0 && space.is_over_limits(&self.kind_sizes(txn)?, &self.settings.retention) {
+            warnings.push(SpaceWarning::OverLimits { days });
+        } else if space.is_full() {
+            warnings.push(SpaceWarning::Full);
+        }
+        warnings.extend(space.is_mostly_lasting().then_some(SpaceWarning::MostlyLasting));
+        Ok(warnings)
     }
 
     /// Why no batch should be taken just now, if there is a reason.

@@ -6,10 +6,13 @@ use prost::Message;
 use crate::context::{Context, continue_if};
 
 /// By the name of the table that is swept.
-const SWEEPS: Table<Sweep> = Table::new("sweeps");
+const SWEEPS: Table<Sweep> = Table::new("sweep_cursors");
 
 /// What a sweep removes has been kept for days, so its passes need be no closer together than this.
 pub(crate) const PASS_SPACING_MS: i64 = 60 * 60 * 1000;
+
+/// A pass that must make room takes the oldest one of so many parts of the time that the rows span.
+const SLICES: i64 = 16;
 
 /// A large row counts as one more for each so many bytes.
 const BYTES_PER_ROW: usize = 4096;
@@ -20,18 +23,26 @@ pub(crate) struct Sweep {
     /// The key at which the pass goes on. It is empty between passes.
     #[prost(bytes = "vec", tag = "1")]
     next: Vec<u8>,
-    /// The time of the oldest row that the last pass kept.
-    #[prost(int64, optional, tag = "2")]
-    pub(crate) earliest_ms: Option<i64>,
-    /// The same for the pass that is under way.
-    #[prost(int64, optional, tag = "3")]
-    earliest_so_far_ms: Option<i64>,
-    /// When the last pass ended.
-    #[prost(int64, tag = "4")]
+    /// What the pass that is under way has found so far.
+    #[prost(message, required, tag = "2")]
+    current: Pass,
+    /// `None` until a pass has ended.
+    #[prost(message, optional, tag = "3")]
+    last: Option<Pass>,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+struct Pass {
+    #[prost(int64, tag = "1")]
+    began_ms: i64,
+    #[prost(int64, tag = "2")]
     ended_ms: i64,
-    /// Set if the pass that is under way must make room: it also removes what is older than this.
-    #[prost(int64, optional, tag = "5")]
-    pub(crate) cutoff_ms: Option<i64>,
+    /// The time of the oldest row that it kept, if it kept any.
+    #[prost(int64, optional, tag = "3")]
+    earliest_ms: Option<i64>,
+    /// Set if it must make room: it then also removes what is older than this.
+    #[prost(int64, optional, tag = "4")]
+    cutoff_ms: Option<i64>,
 }
 
 /// The rows that one step visits.
@@ -50,8 +61,7 @@ impl Sweep {
     pub(crate) fn resume(context: Context<'_>, table: &str) -> Result<Self> {
         let mut sweep = Self::load(context.txn, table)?;
         if !sweep.is_under_way() {
-            // Whatever is stored during the pass is no older than this.
-            sweep.earliest_so_far_ms = Some(context.now_ms);
+            sweep.current = Pass { began_ms: context.now_ms, ..Pass::default() };
         }
         Ok(sweep)
     }
@@ -62,7 +72,7 @@ impl Sweep {
 
     /// Whether a pass is under way, or the last one ended at least `spacing_ms` ago.
     pub(crate) fn has_its_turn(&self, spacing_ms: i64, now_ms: i64) -> bool {
-        self.is_under_way() || now_ms.abs_diff(self.ended_ms) >= spacing_ms.unsigned_abs()
+        self.is_under_way() || self.last.is_none_or(|last| now_ms.abs_diff(last.ended_ms) >= spacing_ms.unsigned_abs())
     }
 
     /// The keys that the pass has yet to visit.
@@ -71,14 +81,44 @@ impl Sweep {
     }
 
     pub(crate) fn note_kept(&mut self, row_ms: i64) {
-        self.earliest_so_far_ms = self.earliest_so_far_ms.map(|earliest_ms| earliest_ms.min(row_ms));
+        self.current.earliest_ms = Some(row_ms.min(self.current.earliest_ms.unwrap_or(row_ms)));
+    }
+
+    /// Whether the last pass kept a row.
+    pub(crate) fn has_kept_any(&self) -> bool {
+        self.last.is_some_and(|last| last.earliest_ms.is_some())
+    }
+
+    /// Has the rest of this pass make room, and returns its [`cutoff_ms`](Self::cutoff_ms). That is past the oldest row
+    /// that the last pass kept, even one from the future. A first pass has none, and only finds that row.
+    pub(crate) fn make_room(&mut self, now_ms: i64) -> i64 {
+        let slice_end = |start_ms: i64| start_ms.saturating_add(now_ms.saturating_sub(start_ms).max(0) / SLICES + 1);
+        let earliest_ms = self.last.and_then(|last| last.earliest_ms);
+        self.current.cutoff_ms = self.current.cutoff_ms.or(earliest_ms.map(slice_end));
+        self.cutoff_ms()
+    }
+
+    /// What is older than this goes for lack of room.
+    pub(crate) fn cutoff_ms(&self) -> i64 {
+        self.current.cutoff_ms.unwrap_or(i64::MIN)
+    }
+
+    /// The key at which it goes on, which is empty between passes.
+    pub(crate) fn next_key(&self) -> &[u8] {
+        &self.next
+    }
+
+    /// Has its next step begin at `key`, wherever it was.
+    pub(crate) fn move_to(context: Context<'_>, table: &str, key: Vec<u8>) -> Result<()> {
+        let sweep = Self::load(context.txn, table)?;
+        if sweep.next == key { Ok(()) } else { SWEEPS.put(context.txn, &Key::of(table), &Self { next: key, ..sweep }) }
     }
 
     /// Ends a step. Without a `next` key, that also ends the pass.
     pub(crate) fn save(mut self, context: Context<'_>, table: &str, next: Option<Key>) -> Result<()> {
         match next {
             Some(next) => self.next = next.as_bytes().into(),
-            None => self = Self { earliest_ms: self.earliest_so_far_ms, ended_ms: context.now_ms, ..Self::default() },
+            None => self = Self { last: Some(Pass { ended_ms: context.now_ms, ..self.current }), ..Self::default() },
         }
         SWEEPS.put(context.txn, &Key::of(table), &self)
     }
@@ -87,7 +127,9 @@ impl Sweep {
 /// Whether `table` may have rows from before `oldest_ms`, and it is time to look for them.
 pub(crate) fn is_due(txn: &impl Read, table: &str, oldest_ms: i64, now_ms: i64) -> Result<bool> {
     let sweep = Sweep::load(txn, table)?;
-    let may_have_expired = sweep.earliest_ms.is_none_or(|earliest_ms| earliest_ms < oldest_ms);
+    // A row that the last pass did not see was stored after that began.
+    let earliest_ms = |last: Pass| last.earliest_ms.map_or(last.began_ms, |kept_ms| kept_ms.min(last.began_ms));
+    let may_have_expired = sweep.last.is_none_or(|last| earliest_ms(last) < oldest_ms);
     let should_begin = may_have_expired && sweep.has_its_turn(PASS_SPACING_MS, now_ms);
     Ok(sweep.is_under_way() || (should_begin && has_rows(txn, table)?))
 }

@@ -65,7 +65,13 @@ fn a_player_who_was_erased_meanwhile_does_not_come_back_with_a_held_batch() {
     for list in ["events", "matches", "players"] {
         assert!(!rig.items(list).is_empty() && !rig.api(list).to_string().contains(&id("Ada")), "{list}");
     }
-    assert!(!rig.engine().store().tables().iter().any(|table| table.contains("erasures")));
+    assert!(
+        !rig.engine()
+            .store()
+            .tables()
+            .iter()
+            .any(|table| ["held_erasures", "pending_erasures"].contains(&table.as_str()))
+    );
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod erasure;
 mod held;
 mod matches;
+mod replicas;
 mod retention;
 mod space;
 

@@ -23,7 +23,7 @@ fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
         assert_eq!(left(&rig), expected);
     }
     let lasting = ["leaderboards", "ledger", "player_standings", "seen_matches"];
-    let bookkeeping = ["counters", "open_match_counts", "project_bytes", "sweeps", "upgraded"];
+    let bookkeeping = ["counters", "open_match_counts", "project_bytes", "sweep_cursors", "upgraded"];
     let mut tables = rig.engine().store().tables();
     tables.retain(|table| !bookkeeping.contains(&table.as_str()));
     assert_eq!(tables, lasting);
@@ -145,4 +145,17 @@ fn shortened_retention_is_a_job_of_many_steps_with_ingest_between_them() {
     assert_eq!(rig.size_of("matches"), 0);
     let tables = rig.engine().store().tables();
     assert!(!tables.iter().any(|table| table.starts_with("document") || table == "player_history"), "{tables:?}");
+}
+
+#[test]
+fn heartbeats_from_the_future_make_room_too() {
+    let mut config = Config::default();
+    config.retention.set(DataKind::Heartbeats, Limit { max_age: Duration::MAX, max_bytes: 1000 });
+    let rig = Rig::new(config);
+    let heartbeats =
+        Vec::from_iter((0..50).map(|second| Heartbeat { time_us: (200 + second) * 1_000_000, ..Heartbeat::default() }));
+    rig.send(&mut Source::new(1, "s"), &Records { heartbeats, ..Records::default() });
+
+    assert!((0..1000).any(|_| rig.step().is_none()), "retention never finished");
+    assert!((1..=1000).contains(&rig.size_of("heartbeats")), "{}", rig.size_of("heartbeats"));
 }

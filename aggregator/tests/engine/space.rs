@@ -2,11 +2,15 @@
 
 use std::{path::Path, time::Duration};
 
-use matchspool_aggregator::{Config, DataKind, Limit, simulation::Budget};
+use matchspool_aggregator::{
+    Config, DataKind, ItemKind, Limit,
+    simulation::Budget,
+    sinks::{Sink, Target},
+};
 use matchspool_queue::{Disk, FileDisk};
 use redb::{Builder, Database};
 
-use crate::{MINUTE, Rig, Source, crowded_report, duel, event, log};
+use crate::{DAY, MINUTE, Rig, Source, crowded_report, duel, event, log};
 
 const MIB: u64 = 1 << 20;
 
@@ -113,7 +117,7 @@ fn a_disk_that_another_program_has_filled_costs_no_data() {
     let mut rig = start(0);
     rig.wait(MINUTE);
 
-    assert_eq!(rig.engine().trouble().as_deref(), Some("the disk has less than 64 MiB free"));
+    assert_eq!(rig.engine().trouble().as_deref(), Some("the disk is full"));
     assert_eq!(rig.items("matches").len(), 1);
 }
 
@@ -123,7 +127,7 @@ fn open_matches_that_take_half_the_quota_stop_intake_only_until_they_close() {
     let mut sent = 0;
     while rig.engine().trouble().is_none() && sent < 1000 {
         rig.send(&mut source, &log(&format!("m{sent}"), &duel()[..5]));
-        sent += 1;
+        (sent, rig.now_ms) = (sent + 1, rig.now_ms + 1000);
     }
     assert!(rig.engine().trouble().unwrap().contains("open matches"));
 
@@ -131,7 +135,71 @@ fn open_matches_that_take_half_the_quota_stop_intake_only_until_they_close() {
     rig.wait(MINUTE);
     assert_eq!(rig.engine().trouble(), None);
 
-    // What comes late for a match that has given up its records must not replace its score with a worse one.
+    // The oldest has given up its records, and what comes late must not replace its score with a worse one.
     assert!(rig.send(&mut source, &log("m0", &duel()[5..])).is_empty());
-    assert_eq!(rig.ledger("match_record").applied as usize, 5 * sent + 3);
+    assert_eq!(rig.send(&mut source, &log(&format!("m{}", sent - 1), &duel()[5..]))[0]["status"], "complete");
+}
+
+#[test]
+fn incomplete_matches_never_stop_intake_however_many_there_have_been() {
+    let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 50_000, ..Config::default() }), Source::new(1, "s"));
+    for round in 0..40 {
+        let batches = Vec::from_iter(
+            (0..10).map(|number| rig.batch(&mut source, &log(&format!("{round}-{number}"), &duel()[..1]))),
+        );
+        rig.engine().apply(&batches, rig.now_ms).unwrap();
+        rig.wait(6 * MINUTE);
+        assert_eq!(rig.engine().trouble(), None, "after {round} rounds");
+    }
+}
+
+#[test]
+fn incomplete_matches_keep_their_records_while_there_is_room() {
+    let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 400_000, ..Config::default() }), Source::new(1, "s"));
+    rig.send(&mut source, &log("m0", &duel()[..5]));
+    for number in 0..300 {
+        rig.send(&mut source, &log(&format!("empty-{number}"), &duel()[..1]));
+    }
+    assert!(rig.engine().store().usage().footprint("open_match_parts") > 400_000 / 8);
+    assert_eq!(rig.wait(6 * MINUTE).len(), 1);
+    rig.wait(MINUTE);
+    assert_eq!(rig.send(&mut source, &log("m0", &duel()[5..]))[0]["status"], "complete");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_dead_sink_does_not_fill_a_small_disk() {
+    let mut sink = Sink::new("hook", Target::Webhook(None), Default::default());
+    sink.kinds = vec![ItemKind::Event];
+    let folder = tempfile::tempdir().unwrap();
+    let disk = SmallDisk { file: file_in(folder.path()), size_bytes: 84 * MIB };
+    let (rig, mut source) =
+        (Rig::on(disk, Config { sinks: vec![sink], ..Config::default() }, Budget::default()), Source::new(1, "s"));
+    let bulky = event("e", 200_000);
+    for sent in 0..400 {
+        assert_eq!(rig.engine().trouble(), None, "after {sent} batches");
+        rig.send(&mut source, &bulky);
+    }
+    let sink = &rig.api("status")["sinks"][0];
+    assert!(sink["waiting"].as_u64() > Some(10) && sink["dropped"].as_u64() > Some(300), "{sink}");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_that_has_taken_the_whole_disk_goes_on_in_its_own_free_pages() {
+    let (folder, mut source) = (tempfile::tempdir().unwrap(), Source::new(1, "s"));
+    let mut rig = Rig::on(file_in(folder.path()), Config::default(), Budget::default());
+    let bulky = event("e", 900_000);
+    for number in 0..170 {
+        rig.now_ms += if number == 130 { 4 * DAY } else { 0 };
+        rig.send(&mut source, &bulky);
+    }
+    // What is left is too much for the file to be compacted.
+    rig.wait(4 * DAY);
+    drop(rig);
+
+    let disk = SmallDisk { size_bytes: file_in(folder.path()).occupied_bytes(), file: file_in(folder.path()) };
+    let rig = Rig::on(disk, Config::default(), Budget::default());
+    assert!(rig.engine().store().disk_space().unwrap().free_bytes < MIB);
+    assert_eq!(rig.engine().trouble(), None);
 }

@@ -30,7 +30,7 @@ pub fn full_store() -> Result<()> {
 
     let what = "A quota of 16 MiB";
     show(what, "matches of 16 taken, of 30,000", aggregator.applied("match_report")?, Target::AtLeast(MATCHES as f64));
-    show(what, "MiB of disk", aggregator.occupied_bytes()? as f64 / MIB, Target::None);
+    show(what, "MiB of disk", aggregator.occupied_bytes()? as f64 / MIB, Target::AtMost(20.0));
     Ok(())
 }
 

@@ -244,6 +244,7 @@ fn a_player_erased_on_one_is_erased_on_all() {
     play(&collector, &mut sources, "done", 0..MATCH_LENGTH);
     play(&collector, &mut sources, "open", 0..3);
     a.api.await_applied("match_record", SOURCES as u64 * (MATCH_LENGTH + 3));
+    await_matches(&a, SOURCES);
 
     let answer = http(|client| client.delete(format!("{}/api/v1/players/Ada", a.api.0))).json();
     assert_eq!(answer["erased"]["matches"], SOURCES, "{answer}");

@@ -7,7 +7,7 @@ use matchspool_model::{
 use matchspool_queue::{Key, KeyRange, Read, Result};
 
 use super::{
-    open_matches::{self, DEADLINES, MATCHES, OpenMatch, PARTS, WHOLE_COUNTER},
+    open_matches::{self, DEADLINES, GIVEN_UP, MATCHES, OpenMatch, PARTS, WHOLE_COUNTER},
     sources::{self, SOURCES},
 };
 use crate::{
@@ -112,14 +112,16 @@ fn judge(txn: &impl Read, watch: Watch, deadline_ms: i64, name: MatchName) -> Re
 fn records_of(txn: &impl Read, name: MatchName, open: OpenMatch) -> Result<MatchRecords> {
     let erasures = Erasures::pending(txn)?;
     let mut records = Vec::new();
-    PARTS.scan(txn, &KeyRange::under(&open_matches::key(&name)), |_, mut part| {
-        for erasure in erasures.reaching(&name.project, part.erasures_before) {
-            part.erase(erasure);
-        }
-        records.append(&mut part.records);
-        // The part that says so comes first.
-        continue_if(!part.is_given_up)
-    })?;
+    let key = open_matches::key(&name);
+    if GIVEN_UP.get(txn, &key)?.is_none() {
+        PARTS.scan(txn, &KeyRange::under(&key), |_, mut part| {
+            for erasure in erasures.reaching(&name.project, part.erasures_before) {
+                part.erase(erasure);
+            }
+            records.append(&mut part.records);
+            continue_if(true)
+        })?;
+    }
     let (has_all, erasures) = (open.is_whole(), txn.last_number(erasures::COUNTER)?);
     Ok(MatchRecords { name, origin: open.origin, records, count: open.records, has_all, erasures })
 }

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use matchspool_model::{
     Erasure, Origin,
-    command::{CloseMatch, MatchName, PostponeMatch},
+    command::{CloseMatch, Closing, MatchName, PostponeMatch},
     prepared::PreparedLog,
 };
 use matchspool_proto::v1::{DropReason, RecordKind};
@@ -14,12 +14,14 @@ use matchspool_queue::{Key, KeyRange, Result, Table, WriteTxn};
 use prost::Message;
 
 use super::sources;
-use crate::{context::Context, ledger::Fate, number_set::NumberSet};
+use crate::{context::Context, erasures, ledger::Fate, number_set::NumberSet, sweep::first_key};
 
 /// By project, session and match id.
 pub(crate) const MATCHES: Table<OpenMatch> = Table::new("open_matches");
 /// By the match's key and how many records it had with this part.
 pub(crate) const PARTS: Table<Part> = Table::new("open_match_parts");
+/// By the match's key: the closed matches that have given up their records for lack of room. Later records make no match.
+pub(super) const GIVEN_UP: Table<()> = Table::new("given_up_matches");
 /// By deadline and the match's key.
 pub(crate) const DEADLINES: Table<()> = Table::new("open_match_deadlines");
 /// By project: how many of its matches wait for records.
@@ -50,7 +52,7 @@ pub(crate) struct OpenMatch {
     pub(super) end_index: Option<u64>,
     /// `None` once it has been closed.
     #[prost(int64, optional, tag = "5")]
-    pub(crate) deadline_ms: Option<i64>,
+    pub(super) deadline_ms: Option<i64>,
     #[prost(uint64, tag = "6")]
     bytes: u64,
 }
@@ -63,9 +65,6 @@ pub(crate) struct Part {
     pub(super) records: Vec<Bytes>,
     #[prost(uint64, tag = "14")]
     pub(super) erasures_before: u64,
-    /// This part stands for records that were given up for lack of room. Without them, later ones make no match.
-    #[prost(bool, tag = "15")]
-    pub(super) is_given_up: bool,
 }
 
 pub(super) fn key(name: &MatchName) -> Key {
@@ -148,10 +147,14 @@ pub(crate) fn postpone(txn: &WriteTxn<'_>, command: &PostponeMatch) -> Result<()
 /// Closes a match, and returns the origin of its latest batch. It is `None` if the command is void.
 pub(crate) fn close(context: Context<'_>, command: &CloseMatch) -> Result<Option<Origin>> {
     let (txn, key) = (context.txn, key(&command.name));
-    let is_as_scored = |open: &OpenMatch| {
-        open.deadline_ms.is_some() && open.records == command.records && context.erasures_before == command.erasures
-    };
+    let is_as_scored = |open: &OpenMatch| open.deadline_ms.is_some() && open.records == command.records;
     let Some(open) = MATCHES.get(txn, &key)?.filter(is_as_scored) else { return Ok(None) };
+    if let Some(Closing::Scored(scored)) = &command.closing {
+        let values: Vec<&str> = scored.document.facets.iter().map(|found| found.value.as_str()).collect();
+        if erasures::may_have_erased_any(txn, command.erasures + 1..=context.erasures_before, &values)? {
+            return Ok(None);
+        }
+    }
 
     let origin = open.origin.clone();
     if command.is_whole {
@@ -167,13 +170,18 @@ pub(super) fn remove(txn: &WriteTxn<'_>, key: &Key, open: &OpenMatch) -> Result<
         set_deadline_row(txn, &deadline_key(deadline_ms, key), false)?;
     }
     MATCHES.remove(txn, key)?;
+    GIVEN_UP.remove(txn, key)?;
     PARTS.remove_range(txn, &KeyRange::under(key))
 }
 
 /// Removes the records that a closed match keeps for a later revision.
 pub(crate) fn give_up_records(txn: &WriteTxn<'_>, key: &Key) -> Result<()> {
     PARTS.remove_range(txn, &KeyRange::under(key))?;
-    PARTS.put(txn, &key.clone().number(0), &Part { is_given_up: true, ..Part::default() })
+    GIVEN_UP.put(txn, key, &())
+}
+
+pub(crate) fn has_records(txn: &WriteTxn<'_>, key: &Key) -> Result<bool> {
+    Ok(first_key(txn, PARTS.name(), &KeyRange::under(key))?.is_some())
 }
 
 /// Adds or removes a row of [`DEADLINES`], and keeps its project's count of open matches in step.
@@ -191,6 +199,11 @@ pub(super) fn set_deadline_row(txn: &WriteTxn<'_>, deadline_key: &Key, is_set: b
 }
 
 impl OpenMatch {
+    /// When a collector took its latest batch, if it has been closed since.
+    pub(crate) fn last_heard_if_closed(&self) -> Option<i64> {
+        self.deadline_ms.is_none().then_some(self.origin.received_unix_ms)
+    }
+
     /// Whether its end has come, and every record before that.
     pub(super) fn is_whole(&self) -> bool {
         self.end_index.is_some_and(|end| self.indexes.has_all_through(end))

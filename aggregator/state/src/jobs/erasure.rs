@@ -3,7 +3,7 @@
 //! Erasures are carried out one at a time, oldest first. The small tables come first and events last.
 
 use bytes::Bytes;
-use matchspool_model::{DataKind, Erased, Erasure, Facet, command::Erase};
+use matchspool_model::{DataKind, Erased, Erasure, Facet, command::Erase, outbox::Lane};
 use matchspool_queue::{Key, KeyRange, Read, Result};
 use prost::Message;
 
@@ -14,7 +14,7 @@ use crate::{
         held,
         open_matches::{PARTS, Part},
     },
-    outbox::{Accounts, Outbox, decode_row},
+    outbox::{Accounts, Outbox, ROW_COUNTER, decode_row, rows_through},
     results::{removal::remove_document, seen},
     views::{
         documents::{self, Address, INDEX},
@@ -37,10 +37,11 @@ enum Target {
     History,
     MatchParts,
     Documents(DataKind),
-    /// An outbox or dead letters, with how its accounts give up an item.
+    /// One lane of an outbox or, without a lane, dead letters. `take` is how the accounts give up one of its items.
     Sink {
         outbox: Outbox,
         table: String,
+        lane: Option<Lane>,
         take: fn(&mut Accounts, u64) -> u64,
     },
     Events,
@@ -59,6 +60,7 @@ pub(crate) fn begin(context: Context<'_>, Erase { project, player_id }: Erase) -
     let mut pending = PendingErasure::new(erasure);
     let names = DataKind::of_documents().map(DataKind::table).chain([OPEN_MATCH_PARTS, SINK_ITEMS, EVENT_BATCHES]);
     pending.counts = names.map(|name| (name.into(), 0)).chain([(RATINGS.into(), ratings)]).collect();
+    pending.last_outbox_row = Some(txn.last_number(ROW_COUNTER)?);
     pending.save(txn)?;
     Ok(pending)
 }
@@ -76,7 +78,7 @@ pub(super) fn step(context: Context<'_>) -> Result<Option<PendingErasure>> {
             (pending.table, pending.next) = (name.clone(), Vec::new());
         }
 
-        let (table, range) = target.rows_to_visit(&pending.erasure);
+        let (table, range) = target.rows_to_visit(&pending);
         let mut touched = 0;
         let next = context.walk(&table, range.from(pending.next[..].into()), |key, value| {
             touched += target.erase(context, &pending.erasure, key, value)?;
@@ -102,10 +104,10 @@ impl Target {
         let mut all = vec![Self::History, Self::MatchParts];
         all.extend(DataKind::of_documents().map(Self::Documents));
         for outbox in Outbox::all(txn)? {
-            let sink = |table, take| Self::Sink { outbox: outbox.clone(), table, take };
-            all.push(sink(outbox.table().into(), Accounts::take_waiting));
-            all.push(sink(outbox.unshared_table(), |_, items| items));
-            all.push(sink(outbox.letter_table(), Accounts::take_dead));
+            let sink = |table, lane, take| Self::Sink { outbox: outbox.clone(), table, lane, take };
+            all.extend(Lane::ALL.map(|lane| sink(outbox.table().into(), Some(lane), Accounts::take_waiting)));
+            all.push(sink(outbox.unshared_table(), None, |_, items| items));
+            all.push(sink(outbox.letter_table(), None, Accounts::take_dead));
         }
         all.push(Self::Events);
         Ok(all)
@@ -116,6 +118,7 @@ impl Target {
             Self::History => HISTORY.name(),
             Self::MatchParts => PARTS.name(),
             Self::Documents(kind) => kind.table(),
+            Self::Sink { table, lane: Some(lane), .. } => return format!("{table}/{}", *lane as i32),
             Self::Sink { table, .. } => table,
             Self::Events => events::ROWS.name(),
         }
@@ -133,7 +136,8 @@ impl Target {
     }
 
     /// The table and the range whose rows lead to the player.
-    fn rows_to_visit(&self, Erasure { project, player_id, .. }: &Erasure) -> (String, KeyRange) {
+    fn rows_to_visit(&self, pending: &PendingErasure) -> (String, KeyRange) {
+        let Erasure { project, player_id, .. } = &pending.erasure;
         let whole_project = KeyRange::under(&Key::of(project));
         match self {
             Self::History => (self.name(), KeyRange::under(&Key::of(project).text(player_id))),
@@ -143,7 +147,10 @@ impl Target {
                 let theirs = documents::index_prefix(project, *kind, Facet::Player, player_id);
                 (INDEX.name().into(), KeyRange::under(&theirs))
             }
-            Self::Sink { .. } => (self.name(), KeyRange::all()),
+            Self::Sink { table, lane: Some(lane), .. } => {
+                (table.clone(), rows_through(*lane, pending.last_outbox_row.unwrap_or(u64::MAX)))
+            }
+            Self::Sink { table, .. } => (table.clone(), KeyRange::all()),
             Self::Events => (events::SUMMARIES.name().into(), whole_project),
         }
     }
@@ -167,8 +174,11 @@ impl Target {
                 };
                 erase_document(context, erasure, &Address { project, kind: *kind, place: key.after(&prefix) })?
             }
-            Self::Sink { outbox, table, take } => {
+            Self::Sink { outbox, table, take, .. } => {
                 let row = decode_row(&value);
+                if !erasure.reaches(&row.origin.project, row.erasures_before) {
+                    return Ok(0);
+                }
                 txn.add_work(row.body.as_ref().map_or(0, |body| COST_FACTOR * body.plain_bytes()));
                 match erase_from_row(erasure, &row) {
                     Erased::Untouched => return Ok(0),

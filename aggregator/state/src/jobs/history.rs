@@ -41,7 +41,7 @@ pub(super) fn step(context: Context<'_>, oldest_ms: i64) -> Result<()> {
         match documents::find(txn, &project, DataKind::Matches, &step.match_id)? {
             Some(address) if address.time_unix_us() == filed_unix_us => continue,
             Some(_) => {}
-            None => seen::adopt_rated_match(txn, &project, &step.match_id)?,
+            None => seen::adopt_removed_match(txn, &project, &step.match_id, filed_unix_us)?,
         }
         if step.stored_ms < oldest_ms {
             HISTORY.remove(txn, &key)?;

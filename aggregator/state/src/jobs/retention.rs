@@ -8,6 +8,7 @@ use matchspool_queue::{Key, Read, Result};
 use super::{history, rollup};
 use crate::{
     context::Context,
+    reprieve::Reprieve,
     results::removal::remove_document,
     settings::Settings,
     space::Space,
@@ -34,8 +35,8 @@ pub(super) enum Removal {
 
 /// Size comes before age, since it is what can stop the aggregator.
 pub(super) fn next(txn: &impl Read, settings: &Settings, space: &Space, now_ms: i64) -> Result<Option<Removal>> {
-    let shares = shares::all(txn)?;
-    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), &settings.retention) {
+    let (shares, reprieve) = (shares::all(txn)?, Reprieve::current(txn, now_ms)?);
+    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), &settings.retention, &reprieve) {
         if let Some(removal) = for_room(txn, &shares, kind, excess_bytes)? {
             return Ok(Some(removal));
         }
@@ -50,8 +51,9 @@ pub(super) fn next(txn: &impl Read, settings: &Settings, space: &Space, now_ms: 
 }
 
 /// How much is past a size limit, or `None` if nothing is.
-pub(super) fn excess_bytes(txn: &impl Read, settings: &Settings, space: &Space) -> Result<Option<u64>> {
-    let excesses = space.excesses(&space.kind_sizes(&shares::all(txn)?), &settings.retention);
+pub(super) fn excess_bytes(txn: &impl Read, settings: &Settings, space: &Space, now_ms: i64) -> Result<Option<u64>> {
+    let sizes = space.kind_sizes(&shares::all(txn)?);
+    let excesses = space.excesses(&sizes, &settings.retention, &Reprieve::current(txn, now_ms)?);
     Ok(excesses.into_iter().map(|(_, bytes)| bytes).max())
 }
 

@@ -17,9 +17,6 @@ pub(super) const KINDS: [DataKind; 2] = [DataKind::Heartbeats, DataKind::Rollups
 
 const PASS_SPACING_MS: i64 = 60_000;
 
-/// A pass that must make room takes the oldest one of so many parts of the stored time, so all servers keep the same.
-const SLICES: i64 = 16;
-
 pub(super) fn is_due(txn: &impl Read, kind: DataKind, now_ms: i64) -> Result<bool> {
     let sweep = Sweep::load(txn, kind.table())?;
     Ok(sweep.is_under_way() || (sweep.has_its_turn(PASS_SPACING_MS, now_ms) && sweep::has_rows(txn, kind.table())?))
@@ -29,12 +26,9 @@ pub(super) fn is_due(txn: &impl Read, kind: DataKind, now_ms: i64) -> Result<boo
 pub(super) fn step(context: Context<'_>, kind: DataKind, must_make_room: bool) -> Result<()> {
     let Context { txn, settings, now_ms, .. } = context;
     let mut sweep = Sweep::resume(context, kind.table())?;
-    if must_make_room && sweep.cutoff_ms.is_none() {
-        // A first pass has no cutoff, and only finds the earliest row.
-        let slice_end = |start_ms: i64| start_ms + now_ms.saturating_sub(start_ms).max(0) / SLICES + 1;
-        sweep.cutoff_ms = sweep.earliest_ms.map(slice_end);
-    }
-    let oldest_ms = settings.retention.oldest_ms(kind, now_ms).max(sweep.cutoff_ms.unwrap_or(i64::MIN));
+    // One cutoff holds for the whole pass, so that all servers keep the same stretch of time.
+    let cutoff_ms = if must_make_room { sweep.make_room(now_ms) } else { sweep.cutoff_ms() };
+    let oldest_ms = settings.retention.oldest_ms(kind, now_ms).max(cutoff_ms);
 
     let mut next = sweep::first_key(txn, kind.table(), &sweep.rest())?;
     while let Some(first) = next {

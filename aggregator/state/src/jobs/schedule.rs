@@ -64,7 +64,7 @@ pub(crate) fn due(
             let remaining = match job {
                 Job::Upgrade => Some(Remaining::Bytes(upgrade::remaining_bytes(txn, usage)?)),
                 Job::Erasure => Some(Remaining::Players(erasures)),
-                Job::Retention => retention::excess_bytes(txn, settings, &space)?.map(Remaining::Bytes),
+                Job::Retention => retention::excess_bytes(txn, settings, &space, now_ms)?.map(Remaining::Bytes),
                 _ => None,
             };
             all.push(DueJob { job, remaining });
@@ -74,21 +74,16 @@ pub(crate) fn due(
 }
 
 /// Takes one step of `job`, and returns the erasure that it finished, if it did.
-pub(crate) fn step(
-    context: Context<'_>,
-    job: Job,
-    position: &Position,
-    disk: Option<DiskSpace>,
-) -> Result<Option<PendingErasure>> {
-    let Context { txn, settings, now_ms, .. } = context;
+pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Result<Option<PendingErasure>> {
+    let Context { txn, settings, disk, now_ms, .. } = context;
     match job {
         Job::Upgrade => upgrade::step(context)?,
         Job::Erasure => return erasure::step(context),
-        Job::Retention => enforce_retention(context, disk)?,
+        Job::Retention => enforce_retention(context)?,
         Job::Rollup => roll_up(context)?,
         Job::Summaries => summaries::next(txn, &settings.retention, now_ms)?.map_or(Ok(()), |it| it.step(context))?,
         Job::History => history::step(context, settings.retention.oldest_ms(DataKind::Matches, now_ms))?,
-        Job::ClosedMatches => closed_matches::step(context)?,
+        Job::ClosedMatches => closed_matches::step(context, &space(txn.usage(), settings, disk))?,
         Job::Outboxes => {
             if let Some(outbox) = outboxes::next(txn, settings, &txn.usage(), position, now_ms)? {
                 outboxes::step(context, position, &outbox)?;
@@ -100,13 +95,13 @@ pub(crate) fn step(
 
 /// Removes and rolls up what is due, within the budget. A transaction that stores data calls it with a budget in
 /// proportion to that data, so retention keeps up with any rate at which ingest can store.
-pub(crate) fn keep_up(context: Context<'_>, disk: Option<DiskSpace>) -> Result<()> {
-    enforce_retention(context, disk)?;
+pub(crate) fn keep_up(context: Context<'_>) -> Result<()> {
+    enforce_retention(context)?;
     if context.has_budget() { roll_up(context) } else { Ok(()) }
 }
 
-fn enforce_retention(context: Context<'_>, disk: Option<DiskSpace>) -> Result<()> {
-    let Context { txn, settings, now_ms, .. } = context;
+fn enforce_retention(context: Context<'_>) -> Result<()> {
+    let Context { txn, settings, disk, now_ms, .. } = context;
     while let Some(removal) = retention::next(txn, settings, &space(txn.usage(), settings, disk), now_ms)? {
         removal.carry_out(context)?;
         if !context.has_budget() {

@@ -11,9 +11,14 @@ use super::history;
 use crate::{
     context::Context,
     intake::held,
+    reprieve::Reprieve,
     results::seen,
+    space::Space,
     version::FORMAT,
-    views::documents::{Address, StoredDocument},
+    views::{
+        documents::{Address, StoredDocument},
+        shares,
+    },
 };
 
 /// It has a row once nothing of version 1 is left. A file or a copy of version 1 has none.
@@ -21,8 +26,8 @@ const FINISHED: Table<u32> = Table::new("upgraded");
 /// It has a row while the job is under way.
 const PROGRESS: Table<Progress> = Table::new("upgrade");
 
-/// A table of version 1 that nothing reads any more.
-const OBITUARIES: &str = "obituaries";
+/// The tables of version 1 that nothing reads any more.
+const UNUSED_TABLES: [&str; 2] = ["obituaries", "sweeps"];
 
 #[derive(Clone, PartialEq, Message)]
 struct Progress {
@@ -76,6 +81,11 @@ pub(super) fn step(context: Context<'_>) -> Result<()> {
         tracing::info!("upgraded the stored data");
     }
     history::look_for_orphans(txn)?;
+    let space = Space::new(txn.usage(), context.settings.quota_bytes, true, context.disk);
+    let sizes = space.kind_sizes(&shares::all(txn)?);
+    if space.is_over_limits(&sizes, &context.settings.retention) {
+        Reprieve::grant(txn, |kind| sizes.of(kind), space.data_bytes(), context.now_ms)?;
+    }
     PROGRESS.remove(txn, &Key::default())?;
     FINISHED.put(txn, &Key::default(), &FORMAT.version)
 }
@@ -99,7 +109,7 @@ impl Progress {
 
 /// The tables that the job passes over, each with the kind of its documents. One without a kind is emptied.
 fn tables() -> impl Iterator<Item = (&'static str, Option<DataKind>)> {
-    DataKind::of_documents().map(|kind| (kind.table(), Some(kind))).chain([(OBITUARIES, None)])
+    DataKind::of_documents().map(|kind| (kind.table(), Some(kind))).chain(UNUSED_TABLES.map(|table| (table, None)))
 }
 
 fn document_bytes(usage: &Usage) -> u64 {

@@ -6,7 +6,7 @@ use matchspool_model::{
     command::{Disposal, Dispose, Selection},
     outbox::OutboxRow,
 };
-use matchspool_queue::{Key, KeyRange, Read, Result, WriteTxn};
+use matchspool_queue::{Key, KeyRange, Read, Result};
 use prost::Message;
 
 use super::{
@@ -112,13 +112,13 @@ pub(crate) fn selected_sinks<'a>(
 
 /// Keeps a new letter, and drops the oldest if they then take too much.
 pub(super) fn keep(
-    txn: &WriteTxn<'_>,
+    context: Context<'_>,
     outbox: &Outbox,
     letter: &OutboxRow,
     quota_bytes: u64,
     accounts: &mut Accounts,
 ) -> Result<()> {
-    let table = outbox.letter_table();
+    let (txn, table, quota_bytes) = (context.txn, outbox.letter_table(), context.outbox_quota(quota_bytes));
     txn.put(&table, &key(txn.next_number(ID_COUNTER)?), &letter.encode_to_vec())?;
     accounts.dead += 1;
     for _ in 0..MAX_EVICTED {

@@ -12,4 +12,4 @@ pub(crate) mod sharing;
 
 pub use accounts::Accounts;
 pub use queue::Outbox;
-pub(crate) use queue::{ROW_COUNTER, decode_row, enqueue, is_sink_table};
+pub(crate) use queue::{ROW_COUNTER, decode_row, enqueue, is_sink_table, rows_through};

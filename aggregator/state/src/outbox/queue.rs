@@ -151,7 +151,7 @@ impl Outbox {
         self.account(txn, |accounts| accounts.waiting += added)?;
         // A quota that was lowered is left to a job, so this removes little more than was added.
         let work_limit = txn.work() + 2 * (txn.work() - work_before);
-        self.drop_excess(Context { work_limit, ..context }, quota_bytes)
+        self.drop_excess(Context { work_limit, ..context }, context.outbox_quota(quota_bytes))
     }
 
     /// Drops the oldest rows, matches and crashes last, while the outbox is past its quota.
@@ -207,6 +207,11 @@ impl Outbox {
             }
         })
     }
+}
+
+/// The rows of `lane` up to the one with this number.
+pub(crate) fn rows_through(lane: Lane, number: u64) -> KeyRange {
+    lane_range(lane).before(row_key(lane, number).successor())
 }
 
 fn lane_range(lane: Lane) -> KeyRange {

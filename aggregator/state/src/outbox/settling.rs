@@ -1,14 +1,15 @@
 //! Recording what this aggregator has delivered to a sink.
 
 use matchspool_model::command::Settlement;
-use matchspool_queue::{Result, WriteTxn};
+use matchspool_queue::Result;
 use prost::Message;
 
 use super::{dead_letters, queue::Outbox};
+use crate::context::Context;
 
 /// In a cluster, a new dead letter waits apart until the log has given it to every replica.
-pub(crate) fn settle(txn: &WriteTxn<'_>, settlement: Settlement, is_in_cluster: bool) -> Result<()> {
-    let outbox = Outbox::of(&settlement.sink);
+pub(crate) fn settle(context: Context<'_>, settlement: Settlement, is_in_cluster: bool) -> Result<()> {
+    let (txn, outbox) = (context.txn, Outbox::of(&settlement.sink));
     let mut accounts = outbox.accounts(txn)?;
     let is_current = settlement.edition == Some(accounts.edition);
 
@@ -29,7 +30,7 @@ pub(crate) fn settle(txn: &WriteTxn<'_>, settlement: Settlement, is_in_cluster: 
                 let key = dead_letters::key(txn.next_number("unshared_dead_letters")?);
                 txn.put(&outbox.unshared_table(), &key, &letter.encode_to_vec())?;
             } else {
-                dead_letters::keep(txn, &outbox, letter, settlement.quota_bytes, &mut accounts)?;
+                dead_letters::keep(context, &outbox, letter, settlement.quota_bytes, &mut accounts)?;
             }
         }
     }

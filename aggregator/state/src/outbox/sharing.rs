@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     context::{Context, continue_if},
-    erasures::Erasures,
+    erasures::{self, Erasures},
     position::Position,
 };
 
@@ -38,12 +38,17 @@ pub(crate) fn news(txn: &impl Read, position: &Position, sink: &str, is_holder: 
     }
     let told = position.delivery(sink);
     let is_further = settled_before.min(told.last_queued + 1) > told.settled_before.max(1);
-    Ok((is_further || !refusals.is_empty()).then(|| Delivery { sink: sink.into(), settled_before, refusals }))
+    let (is_news, erasures) = (is_further || !refusals.is_empty(), Some(txn.last_number(erasures::COUNTER)?));
+    Ok(is_news.then(|| Delivery { sink: sink.into(), settled_before, refusals, erasures }))
 }
 
 /// Learns how far a sink has got, and keeps its dead letters under the same ids as every other replica does.
 pub(crate) fn learn(context: Context<'_>, position: &mut Position, delivery: Delivery) -> Result<()> {
     let Some(subscription) = context.settings.sink(&delivery.sink) else { return Ok(()) };
+    if !delivery.refusals.is_empty() && delivery.erasures.is_some_and(|erasures| erasures < context.erasures_before) {
+        // The letters may hold a player who has been erased since. Their author still has them, and sends them again.
+        return Ok(());
+    }
     let (txn, outbox) = (context.txn, Outbox::of(&delivery.sink));
     let known = position.deliveries.entry(delivery.sink).or_default();
     known.settled_before = known.settled_before.max(delivery.settled_before);
@@ -61,7 +66,7 @@ pub(crate) fn learn(context: Context<'_>, position: &mut Position, delivery: Del
             accounts.skipped = accounts.skipped.saturating_sub(1);
         }
         if let Some(letter) = erasures.filter_row(letter) {
-            dead_letters::keep(txn, &outbox, &letter, subscription.quota_bytes, &mut accounts)?;
+            dead_letters::keep(context, &outbox, &letter, subscription.quota_bytes, &mut accounts)?;
         } else {
             // It still uses up an id, so that the next letter has the same one on a replica that has kept this.
             txn.next_number(dead_letters::ID_COUNTER)?;

@@ -3,12 +3,18 @@
 //! Retention is each aggregator's own affair, so nothing that replicas must agree on may depend on it. A match is
 //! remembered for ever, since ratings are, and so no match is rated twice.
 
-use matchspool_model::{DataKind, prepared::Merit};
+use matchspool_model::{
+    DataKind,
+    prepared::{Merit, PreparedMatch},
+};
 use matchspool_queue::{Key, Read, Result, Table, WriteTxn};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use crate::views::documents::{self, Locator};
+use crate::views::{
+    documents::{self, Locator},
+    players::{HISTORY, history_key},
+};
 
 /// By project and a digest of the kind and the item's key.
 const MATCHES: Table<Seen> = Table::new("seen_matches");
@@ -48,6 +54,11 @@ impl Seen {
         self.server.is_some_and(|digest| digest != server_digest(server_id))
     }
 
+    fn of_removed_match() -> Self {
+        let merit = Merit { is_complete: true, reported_revision: 1, ..Merit::default() };
+        Self { revision: 1, merit: Some(merit), ..Self::default() }
+    }
+
     /// What version 1 kept in a document's locator. A later locator has no revision.
     fn of_v1(locator: &Locator, now_ms: i64) -> Option<Self> {
         let revision = Some(locator.v1_revision).filter(|revision| *revision > 0)?;
@@ -78,11 +89,25 @@ pub(crate) fn adopt_v1(txn: &WriteTxn<'_>, project: &str, kind: DataKind, item_k
     seen.map_or(Ok(()), |seen| put_unless_known(txn, project, kind, item_key, &seen))
 }
 
-/// Remembers a match that version 1 rated and then removed. No other report of it will stand.
-pub(crate) fn adopt_rated_match(txn: &WriteTxn<'_>, project: &str, match_id: &str) -> Result<()> {
-    let merit = Merit { is_complete: true, reported_revision: 1, ..Merit::default() };
-    let seen = Seen { revision: 1, merit: Some(merit), ..Seen::default() };
-    put_unless_known(txn, project, DataKind::Matches, match_id, &seen)
+/// Remembers a match that version 1 rated and then removed. Its server is no longer known, and another server may use
+/// the same id, so it is known by its id and its time together.
+pub(crate) fn adopt_removed_match(txn: &WriteTxn<'_>, project: &str, match_id: &str, unix_us: i64) -> Result<()> {
+    MATCHES.put(txn, &removed_match_key(project, match_id, unix_us), &Seen::of_removed_match())
+}
+
+/// What is known of `scored` if version 1 rated it and then removed it. Each replica adopts such a match in its own
+/// time, and until then its players' histories tell of it, so all give the same answer.
+pub(super) fn get_removed_match(txn: &impl Read, project: &str, scored: &PreparedMatch) -> Result<Option<Seen>> {
+    /// One would do, unless that player has been erased.
+    const PLAYERS_ASKED: usize = 3;
+
+    let (match_id, unix_us) = (&scored.document.key, scored.document.time_unix_us);
+    for player in scored.sides.iter().flat_map(|side| &side.players).take(PLAYERS_ASKED) {
+        if HISTORY.get(txn, &history_key(project, &player.player_id, unix_us, match_id))?.is_some() {
+            return Ok(Some(Seen::of_removed_match()));
+        }
+    }
+    MATCHES.get(txn, &removed_match_key(project, match_id, unix_us))
 }
 
 fn put_unless_known(txn: &WriteTxn<'_>, project: &str, kind: DataKind, item_key: &str, seen: &Seen) -> Result<()> {
@@ -98,6 +123,10 @@ fn table(kind: DataKind) -> Table<Seen> {
 fn key(project: &str, kind: DataKind, item_key: &str) -> Key {
     let digest = Sha256::digest(Key::of(kind.table()).text(item_key).as_bytes());
     Key::of(project).join(&digest[..16].into())
+}
+
+fn removed_match_key(project: &str, match_id: &str, unix_us: i64) -> Key {
+    key(project, DataKind::Matches, match_id).signed(unix_us)
 }
 
 fn server_digest(server_id: &str) -> u64 {

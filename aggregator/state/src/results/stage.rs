@@ -97,6 +97,9 @@ impl Results {
             move_to_free_id(txn, &mut scored.document, server_id);
             earlier = seen::get(txn, project, DataKind::Matches, &scored.document.key)?;
         }
+        if earlier.is_none() {
+            earlier = seen::get_removed_match(txn, project, &scored)?;
+        }
         let earlier_merit = earlier.map(|earlier| earlier.merit.unwrap_or_default());
         if earlier_merit.is_some_and(|merit| !scored.merit.beats(&merit)) {
             return Ok(false);

@@ -8,18 +8,13 @@ use super::format::{optional_text, printable, span, text};
 /// A collector that has not been heard of for this long is missed, and a queue that is this far behind is late.
 pub(super) const LATE_SECONDS: f64 = 60.0;
 
-/// A healthy store that is full stays near 80% of its quota. One that is at this share is not shedding enough.
-const NEARLY_FULL: f64 = 0.9;
-
 /// A sentence for each trouble.
 pub(super) fn troubles(status: &Status, now_ms: i64) -> Vec<String> {
     let mut troubles = Vec::new();
     if let Some(trouble) = &status.trouble {
         troubles.push(format!("Nothing is being stored: {}.", printable(trouble)));
     }
-    if status.store.charged_bytes as f64 >= status.store.quota_bytes as f64 * NEARLY_FULL {
-        troubles.push("The store is at or near its quota.".into());
-    }
+    troubles.extend(status.store.warnings.iter().map(|warning| format!("Room is short: {warning}.")));
     for line in status.ledger.iter().filter(|line| !line.balanced) {
         troubles.push(format!("The {} ledger of {} does not balance.", text(&line.kind), text(&line.project)));
     }

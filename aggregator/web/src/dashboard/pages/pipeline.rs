@@ -179,13 +179,13 @@ fn store_sizes(store: &StoreStatus) -> Markup {
     let quarantined = format!("{} damaged rows were set aside.", count(store.quarantined_rows));
     html! {
         p {
-            (size(store.charged_bytes)) " of " (size(store.quota_bytes))
+            (size(store.charged_bytes)) " of " (size(store.room_bytes))
             span.muted { ", in a file of " (size(store.file_bytes)) }
         }
         @if store.held_bytes > 0 { (notice(Tone::Warn, held)) }
         @if store.quarantined_rows > 0 { (notice(Tone::Warn, quarantined)) }
         @if !largest_first.is_empty() { (table(&["Data", "", "#Size"], rows)) }
-        p.muted { "At 80% of the quota, the oldest data makes way for new data." }
+        p.muted { "At 80%, the oldest data makes way for new data." }
     }
 }
 

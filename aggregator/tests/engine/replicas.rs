@@ -1,0 +1,106 @@
+//! What happens between the making of an entry and its turn in a cluster's log.
+
+use bytes::Bytes;
+use matchspool_aggregator::{
+    Config,
+    replica::{Input, Replica, partition_of},
+    simulation,
+    sinks::{Courier, Next, Response, Sink, Target},
+};
+use matchspool_queue::{Fault, MemoryDisk};
+
+use crate::{Rig, SMALLEST_STEPS, Source, duel, event, id, log};
+
+/// The only replica of a log that the test writes.
+struct Member {
+    rig: Rig,
+    replica: Replica,
+}
+
+impl Member {
+    fn new(rig: Rig) -> Self {
+        let replica = simulation::join(&rig.aggregator, 1);
+        replica.adopt(1).unwrap();
+        Self { rig, replica }
+    }
+
+    /// The step that takes `batches`, which are all of one source. Without any, it closes that source's matches.
+    fn step(&self, partition: u32, batches: &[Bytes]) -> Option<Bytes> {
+        let mut cursor = self.replica.position().unwrap().cursor(partition);
+        cursor.sequence += batches.len() as u64;
+        self.replica.step(&[Input { partition, cursor, batches: batches.into() }], 0, self.rig.now_ms).unwrap()
+    }
+
+    fn append(&self, entry: Bytes) {
+        let sequence = self.replica.position().unwrap().sequence + 1;
+        simulation::follow(&self.replica, vec![(sequence, entry)], self.rig.now_ms).unwrap();
+    }
+
+    /// Erases a player, and runs the job to its end.
+    fn erase(&mut self, name: &str) {
+        self.append(simulation::erasure_entry(self.rig.engine(), &self.replica, "default", name, self.rig.now_ms));
+        self.rig.wait(0);
+    }
+
+    /// Takes a whole duel, and returns its partition with the entry that scores it, which is yet to be appended.
+    fn score_duel(&self) -> (u32, Bytes) {
+        let batch = self.rig.batch(&mut Source::new(1, "s"), &log("m", &duel()));
+        let partition = partition_of(&batch);
+        self.append(self.step(partition, &[batch]).unwrap());
+        (partition, self.step(partition, &[]).unwrap())
+    }
+}
+
+#[test]
+fn a_score_is_void_after_the_erasure_of_one_of_its_players_and_of_nobody_else() {
+    for (erased, stands) in [("Ada", false), ("Zoe", true)] {
+        let mut member = Member::new(Rig::new(Config::default()));
+        let (partition, closing) = member.score_duel();
+        member.erase(erased);
+        member.append(closing);
+        assert_eq!(member.rig.items("matches").len(), usize::from(stands), "{erased}");
+
+        member.step(partition, &[]).into_iter().for_each(|again| member.append(again));
+        assert_eq!(member.rig.api("matches/m").to_string().contains(&id("Ada")), stands);
+    }
+}
+
+#[test]
+fn a_dead_letter_that_an_erasure_overtakes_comes_without_the_player() {
+    let sink = Sink::new("hook", Target::Webhook(None), Default::default());
+    let mut member = Member::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
+    member.append(member.score_duel().1);
+    let (mut courier, now_ms) = (Courier::new(&sink), member.rig.now_ms);
+    let Next::Send(ticket, _) = courier.next(member.rig.engine().store(), now_ms).unwrap() else {
+        panic!("nothing waits")
+    };
+    courier.answer(ticket, Ok(Response::new(422)), now_ms);
+    courier.save(member.rig.engine().store(), now_ms).unwrap();
+
+    let overtaken = member.replica.delivery("hook", true, now_ms).unwrap().unwrap();
+    member.erase("Ada");
+    member.append(overtaken);
+    member.append(member.replica.delivery("hook", true, now_ms).unwrap().unwrap());
+
+    let letters = member.rig.items("dead-letters");
+    assert!(letters.len() == 1 && !letters[0].to_string().contains(&id("Ada")), "{letters:?}");
+}
+
+#[test]
+fn an_entry_that_is_cut_short_leaves_its_batches_in_their_partition_and_goes_on_where_it_was() {
+    let (disk, mut source) = (MemoryDisk::default(), Source::new(1, "s"));
+    let member = Member::new(Rig::on(disk.clone(), Config::default(), SMALLEST_STEPS));
+    let batches = Vec::from_iter((0..50).map(|_| member.rig.batch(&mut source, &event("e", 0))));
+    let partition = partition_of(&batches[0]);
+    let entry = member.step(partition, &batches).unwrap();
+
+    disk.inject(Fault::IoErrorAfter(100));
+    assert!(simulation::follow(&member.replica, vec![(2, entry.clone())], member.rig.now_ms).is_err());
+    disk.heal();
+    assert!((1..50).contains(&member.rig.ledger("event").applied));
+    assert_eq!(member.replica.position().unwrap().cursor(partition).sequence, 0);
+
+    member.append(entry);
+    assert_eq!((member.rig.ledger("event").applied, member.rig.ledger("event").duplicates), (50, 0));
+    assert_eq!(member.replica.position().unwrap().cursor(partition).sequence, 50);
+}
