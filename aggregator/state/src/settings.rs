@@ -29,7 +29,8 @@ pub struct Subscription {
 }
 
 /// How much one step may do. Work is in the unit of [`WriteTxn::work`](matchspool_queue::WriteTxn::work), which takes
-/// about a microsecond. A step always does at least one batch, match or row, so no budget is too small to get on.
+/// about a microsecond among neighbouring rows. A step always does at least one batch, match or row, so no budget is too
+/// small to get on.
 #[derive(Debug, Clone, Copy)]
 pub struct Budget {
     /// A transaction takes no further command once it has done this much.
@@ -64,6 +65,8 @@ impl Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { commit_work: 30_000, job_work: 16_000, entry_bytes: 4 << 20 }
+        // A job's rows can each lie on a page of their own, as the players of old matches do, and every such page is
+        // written anew. Its budget is small so that even then a step writes only a few MiB.
+        Self { commit_work: 30_000, job_work: 4_000, entry_bytes: 4 << 20 }
     }
 }
