@@ -106,7 +106,7 @@ impl Intake {
             if tended.elapsed() >= TENDING_INTERVAL {
                 tended = Instant::now();
                 // The store logs a failure, and it shows as trouble.
-                let _ = self.state.store().tend();
+                let _ = self.state.store().tend_briefly();
             }
             self.committer.commit(queue.into(), ALONE, now_ms(), |_, _| {})
         });

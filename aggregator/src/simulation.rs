@@ -26,7 +26,7 @@ pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilitie
 
 /// Like [`Engine::maintain`], but it takes only one step of each thing that is due. It is `None` if nothing was.
 pub fn maintain_once(engine: &Engine, now_ms: i64) -> Result<Option<Vec<Item>>> {
-    engine.store().tend()?;
+    engine.store().tend_briefly()?;
     engine.maintain_once(now_ms)
 }
 

@@ -30,6 +30,9 @@ const STUCK_AFTER: Duration = Duration::from_secs(30);
 /// Compaction blocks the store, so it is kept for when there is little to move.
 const MAX_COMPACTED_BYTES: u64 = 32 << 20;
 
+/// Compaction also cuts the file short, which takes time in proportion to its size. Up to this size that is a moment.
+const MAX_BRIEFLY_COMPACTED_FILE_BYTES: u64 = 64 << 20;
+
 /// What a file holds. A file of another kind, or of a later version, is refused.
 #[derive(Debug, Clone, Copy)]
 pub struct Format {
@@ -157,22 +160,23 @@ impl Store {
     /// Looks after the store between writes; call it about once a second. It finds out whether a failure has
     /// passed, quarantines damaged rows, and gives a mostly empty file's room back to the file system.
     pub fn tend(&self) -> Result<()> {
-        self.measure_disk();
-        let failed = self.status.lock().failure.is_some();
-        if failed || !self.suspects.lock().is_empty() {
-            self.write(|_| Ok(()))?;
-        }
-        let (used, file) = (self.used_bytes(), self.file_bytes());
-        let floor = self.status.lock().compacted_bytes.max(4 * used + (8 << 20));
-        if used <= MAX_COMPACTED_BYTES && file > floor {
-            self.compact().inspect_err(|error| self.fail(error))?;
+        self.recover()?;
+        self.compact_if_mostly_empty()
+    }
+
+    /// Like [`tend`](Self::tend), for a store whose writes must not wait. A large file keeps its room, since giving
+    /// that back can block the store for seconds, unless the file system is running out.
+    pub fn tend_briefly(&self) -> Result<()> {
+        self.recover()?;
+        if self.disk.occupied_bytes() <= MAX_BRIEFLY_COMPACTED_FILE_BYTES || self.is_disk_low() {
+            self.compact_if_mostly_empty()?;
         }
         Ok(())
     }
 
     /// Why the store should not be given more, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
-        let is_low = self.disk_space().is_some_and(|space| space.free_bytes < RESERVE_BYTES);
+        let is_low = self.is_disk_low();
         self.failure().or_else(|| is_low.then(|| format!("the disk has less than {} MiB free", RESERVE_BYTES >> 20)))
     }
 
@@ -301,6 +305,29 @@ impl Store {
         let measure = |free_bytes| DiskSpace { occupied_bytes: self.disk.occupied_bytes(), free_bytes };
         let disk_space = self.disk.free_bytes().map(measure);
         self.status.lock().disk_space = disk_space;
+    }
+
+    fn is_disk_low(&self) -> bool {
+        self.disk_space().is_some_and(|space| space.free_bytes < RESERVE_BYTES)
+    }
+
+    /// An empty write reopens a store that has failed, and quarantines the damaged rows that reads have met.
+    fn recover(&self) -> Result<()> {
+        self.measure_disk();
+        let failed = self.status.lock().failure.is_some();
+        if failed || !self.suspects.lock().is_empty() {
+            self.write(|_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    fn compact_if_mostly_empty(&self) -> Result<()> {
+        let (used, file) = (self.used_bytes(), self.file_bytes());
+        let floor = self.status.lock().compacted_bytes.max(4 * used + (8 << 20));
+        if used <= MAX_COMPACTED_BYTES && file > floor {
+            self.compact().inspect_err(|error| self.fail(error))?;
+        }
+        Ok(())
     }
 
     fn compact(&self) -> Result<()> {

@@ -167,6 +167,23 @@ fn a_backup_stands_in_and_a_drained_file_shrinks() {
 }
 
 #[test]
+fn brief_tending_shrinks_a_small_file_and_leaves_a_large_one() {
+    for (megabytes, is_shrunk) in [(20, true), (80, false)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, log) = (open(&folder.path().join("store.redb")), Log::new("log"));
+        store.write(|txn| log.append(txn, (0..megabytes).map(|_| vec![1; 1_000_000].into()))).unwrap();
+        // The entry that stays lies at the file's end, so only a compaction can shorten the file.
+        store.write(|txn| log.append(txn, [vec![2; 1_000_000].into()])).unwrap();
+        store.write(|txn| log.advance(txn, "a", megabytes)).unwrap();
+
+        store.tend_briefly().unwrap();
+        assert_eq!(store.file_bytes() < 9 << 20, is_shrunk, "{}", store.file_bytes());
+        store.tend().unwrap();
+        assert!(store.file_bytes() < 9 << 20, "{}", store.file_bytes());
+    }
+}
+
+#[test]
 fn a_rehearsal_returns_its_changes_and_keeps_none() {
     let (store, key) = (Store::open(MemoryDisk::default(), FORMAT).unwrap(), Key::of("key"));
     let ((), changes) = store.rehearse(|txn| txn.put("table", &key, b"value")).unwrap();

@@ -31,6 +31,9 @@ impl State {
             let step = Entry::new(now_ms, [Command::Work(Job::Upgrade.into())]);
             state.commit(&mut [Queued::own(step)].into(), now_ms)?;
         }
+        // No record waits yet, so this is the time to shrink a large file that is nearly empty. The store logs a
+        // failure, and it shows as trouble.
+        let _ = state.store.tend();
         Ok(state)
     }
 

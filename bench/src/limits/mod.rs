@@ -77,7 +77,12 @@ pub fn erasure() -> Result<()> {
 
     aggregator.restart("[retention.events]\nmax_size = \"8MiB\"\n[retention.matches]\nmax_size = \"8MiB\"")?;
     let is_trimmed = || Ok(aggregator.size_of("events")?.max(aggregator.size_of("matches")?) <= 8.0 * MIB);
-    let wait_ms = aggregator.longest_wait_ms(|| wait_until("retention", Duration::from_millis(200), is_trimmed))?;
+    let wait_ms = aggregator.longest_wait_ms(|| {
+        wait_until("retention", Duration::from_millis(200), is_trimmed)?;
+        // A file that is now nearly empty gives its room back, and records must not wait for that either.
+        thread::sleep(Duration::from_secs(5));
+        Ok(())
+    })?;
     show("Retention cut to 8 MiB of those and of 20,000 matches", "a record's longest wait, ms", wait_ms, MAX_WAIT);
     Ok(())
 }
