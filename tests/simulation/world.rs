@@ -25,6 +25,9 @@ const MAX_CLOCK_ERROR_MS: i64 = 6 * 3_600_000;
 const FAULTS_END_MS: i64 = script::LENGTH_MS + 5_000;
 const SETTLING_MS: i64 = 15 * 60_000;
 
+/// An aggregator passes over its heartbeats this often.
+const ROLLUP_SPACING_MS: i64 = 60_000;
+
 /// What a run of hundreds of seeds must have met, beyond the faults themselves, to prove anything.
 const RARE: [&str; 16] = [
     "a batch comes twice",
@@ -124,6 +127,9 @@ impl World {
         self.now_ms += 2 * MAX_CLOCK_ERROR_MS + 2 * SHORT_LIFE.as_millis() as i64;
         self.now_ms -= self.now_ms % 1000;
         self.settle("finish their matches and jobs", |all| all.are_idle() && all.have_delivered_to(0))?;
+        // A roll-up that was half way through when time leapt has left the servers behind it to its next pass.
+        self.now_ms += ROLLUP_SPACING_MS;
+        self.settle("finish the next roll-up", Aggregators::are_idle)?;
         self.aggregators.receivers[1].is_dead = false;
         self.settle("deliver to the second sink", |all| all.have_delivered_to(1))?;
         Outcome::checked(&self.aggregators, &mut self.witness)
