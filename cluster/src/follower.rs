@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use matchspool_aggregator::replica::Admission;
 use tokio::time::{Instant, timeout};
 
@@ -22,19 +23,15 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Gives the aggregator a place in the stream, if it has none from which it can go on.
 pub(crate) async fn enter(node: &Node, session: &Session) -> Result<()> {
-    let (first, last) = session.results.bounds().await?;
+    let (first, _) = session.results.bounds().await?;
     let position = node.with_replica(|replica| replica.position()).await?;
     if position.log == session.results.id {
         return Ok(());
     }
-    if last == 0 {
-        results::append(session, node.with_replica(|replica| replica.founding(now_ms())).await?).await?;
-    }
-
-    let founding = results::first(&session.results).await?;
-    if founding.is_none() && first <= 1 {
-        return Err(Error::Nats { action: "read from NATS", cause: "the first result has not come yet".into() });
-    }
+    let founding = match results::first(&session.results).await? {
+        None if first <= 1 => Some(found(node, session).await?),
+        founding => founding,
+    };
     match node.with_replica(|replica| replica.admission(founding)).await? {
         Admission::Adopt => {}
         // A copy is quicker, and has the scores of the entries that carried none.
@@ -84,6 +81,13 @@ pub(crate) async fn run(node: &Node, session: &Session) -> Result<()> {
             }
         }
     }
+}
+
+/// Offers this aggregator's data as the start of the log, and returns the offer that came first, which may be another's.
+async fn found(node: &Node, session: &Session) -> Result<Bytes> {
+    results::append(session, node.with_replica(|replica| replica.founding(now_ms())).await?).await?;
+    let missing = || Error::Nats { action: "read from NATS", cause: "the first result has not come yet".into() };
+    results::first(&session.results).await?.ok_or_else(missing)
 }
 
 /// Returns where the stream ends.

@@ -36,6 +36,8 @@ pub(crate) struct Link {
 #[derive(Default)]
 struct State {
     session: Option<Session>,
+    /// The log in which the aggregator last found a place.
+    entered_log: Option<u64>,
     /// The aggregator has applied all that the stream held at this time.
     in_step_at: Option<Instant>,
     /// What has gone wrong since.
@@ -74,7 +76,11 @@ impl Link {
         self.state.lock().session.clone()
     }
 
+    /// Fails until the aggregator has a place in the log, since a new log's first entry must be the one that founds it.
     pub(crate) async fn append_in(&self, session: &Session, entry: Bytes) -> Result<u64> {
+        if self.state.lock().entered_log != Some(session.results.id) {
+            return Err(Error::Mismatch("this aggregator does not follow the cluster's results yet".into()));
+        }
         let sequence = results::append(session, entry).await?;
         self.appended.notify_one();
         Ok(sequence)
@@ -115,6 +121,10 @@ impl Link {
 
     pub(crate) fn note_session(&self, session: Session) {
         self.state.lock().session = Some(session);
+    }
+
+    pub(crate) fn note_entered(&self, log: u64) {
+        self.state.lock().entered_log = Some(log);
     }
 
     pub(crate) fn note_failure(&self, error: &Error) {

@@ -86,6 +86,7 @@ impl Member {
         let bucket = Bucket::open(session).await?;
         node.link.note_session(session.clone());
         follower::enter(node, session).await?;
+        node.link.note_entered(session.results.id);
         loop {
             let ended = tokio::select! {
                 ended = follower::run(node, session) => ended,

@@ -2,6 +2,9 @@
 //!
 //! An entry that is too large for one message goes first as parts. The message that then lists them is the entry, so an
 //! author that dies half-way leaves nothing that counts.
+//!
+//! NATS takes a message by its subject, so one from an author that has not yet noticed that the stream was replaced
+//! lands in the new stream. Each entry therefore names its log, and such a *stray* counts for nothing.
 
 use std::collections::BTreeMap;
 
@@ -32,6 +35,9 @@ struct Ending {
     parts: Vec<u64>,
     #[prost(bytes = "bytes", tag = "2")]
     rest: Bytes,
+    /// The id of the stream that its author meant it for. Entries of version 1 have none.
+    #[prost(uint64, optional, tag = "3")]
+    log: Option<u64>,
 }
 
 /// Reads the entries in order.
@@ -51,12 +57,32 @@ pub(crate) async fn append(session: &Session, mut entry: Bytes) -> Result<u64> {
             round.take(IN_FLIGHT).map(|part| session.publish(format!("{RESULTS}.part"), part)).collect();
         parts.extend(try_join_all(publishing).await?);
     }
-    session.publish(format!("{RESULTS}.entry"), Ending { parts, rest: entry }.encode_to_vec().into()).await
+    let ending = Ending { parts, rest: entry, log: Some(session.results.id) };
+    session.publish(format!("{RESULTS}.entry"), ending.encode_to_vec().into()).await
 }
 
-/// The first entry, if the stream still has it. It is small.
+/// The first entry that is no stray, if there is one yet and the stream still has its start. It is small.
 pub(crate) async fn first(stream: &Stream) -> Result<Option<Bytes>> {
-    Ok(stream.get(1).await?.and_then(|message| Some(Ending::decode(message.payload).ok()?.rest)))
+    let mut sequence = 1;
+    while let Some(message) = stream.get(sequence).await? {
+        if let Some(ending) = Ending::of(&message).filter(|ending| ending.is_for(stream)) {
+            return Ok(Some(ending.rest));
+        }
+        sequence += 1;
+    }
+    Ok(None)
+}
+
+impl Ending {
+    /// There is none if `message` is a part.
+    fn of(message: &StreamMessage) -> Option<Self> {
+        // Whatever else someone has published here, every replica makes the same of it.
+        (!message.subject.ends_with(".part")).then(|| Self::decode(message.payload.clone()).unwrap_or_default())
+    }
+
+    fn is_for(&self, stream: &Stream) -> bool {
+        self.log.is_none_or(|log| log == stream.id)
+    }
 }
 
 impl Reader {
@@ -82,15 +108,19 @@ impl Reader {
     }
 
     async fn take(&mut self, message: StreamMessage) -> Result<Option<Bytes>> {
-        if message.subject.ends_with(".part") {
+        let Some(ending) = Ending::of(&message) else {
             self.parts.insert(self.sequence, message.payload);
             if self.parts.len() > KEPT_PARTS {
                 self.parts.pop_first();
             }
             return Ok(None);
+        };
+        if !ending.is_for(&self.stream) {
+            // It may be this reader that has not noticed a new stream. Asking for the bounds fails if so.
+            self.stream.bounds().await?;
+            return Ok(Some(Bytes::new()));
         }
-        // Whatever else someone has published here, every replica makes the same of it.
-        let Ending { parts, rest } = Ending::decode(message.payload).unwrap_or_default();
+        let Ending { parts, rest, .. } = ending;
         if parts.is_empty() || parts.iter().any(|part| *part >= self.sequence) {
             return Ok(Some(rest));
         }

@@ -237,6 +237,33 @@ fn aggregators_go_on_from_their_data_when_nats_loses_all_of_its_own() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn results_that_were_meant_for_a_lost_stream_count_for_nothing_in_the_next() {
+    let mut nats = Nats::start();
+    let mut aggregator = Aggregator::start(&mut nats.aggregating("a"));
+    aggregator.api.await_partitions(12);
+    http(|client| client.delete(format!("{}/api/v1/players/Ada", aggregator.api.0))).json();
+    let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
+    play(&collector, &mut sources, "m", 0..3);
+    aggregator.api.await_applied("match_record", 3 * SOURCES as u64);
+    let strays = nats.results();
+
+    [&mut aggregator.process, &mut nats.server].into_iter().for_each(Process::kill);
+    fs::remove_dir_all(nats.path("nats")).unwrap();
+    nats.restart();
+    play(&collector, &mut sources, "m", 3..4);
+    eventually("the collector to make new streams", || nats.is_empty("MATCHSPOOL_RESULTS").then_some(()));
+    nats.publish(&strays);
+    let aggregator = Aggregator::start(&mut nats.aggregating("a"));
+    aggregator.api.await_partitions(12);
+    nats.publish(&strays);
+
+    play(&collector, &mut sources, "m", 4..MATCH_LENGTH);
+    let matches = await_matches(&aggregator, SOURCES);
+    assert!(matches.iter().all(|it| it["status"] == "complete" && it.to_string().contains("Ada")), "{matches:?}");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_player_erased_on_one_is_erased_on_all() {
     let nats = Nats::start();
     let [a, b] = nats.pair(&[]);

@@ -2,10 +2,11 @@
 
 use std::{fs, path::PathBuf, process::Command};
 
+use async_nats::jetstream::{self, message::StreamMessage};
 use tempfile::TempDir;
 
 use super::Api;
-use crate::harness::{Process, get_json, matchspool};
+use crate::harness::{Process, block_on, get_json, matchspool};
 
 pub(super) struct Nats {
     pub(super) server: Process,
@@ -37,22 +38,43 @@ impl Nats {
         let host = format!("127.{}.{}.{}", fastrand::u8(1..), fastrand::u8(..), fastrand::u8(1..255));
         let config = format!("host: \"{host}\"\njetstream {{ store_dir: {store:?}, max_file_store: 8GB }}\n{config}");
         fs::write(folder.path().join("nats.conf"), config).unwrap();
-        let mut server = run_server(&folder, "-1");
+        let mut server = run_server(&folder, "-1", "-1");
         let mut address = |text| server.await_log(text).rsplit(' ').next().unwrap().to_owned();
         let (url, monitor) = (address("Listening for client connections"), address("Starting http monitor"));
         Self { server, url: format!("nats://{url}"), monitor: format!("http://{monitor}"), folder }
     }
 
-    /// Kills the server if it is running, and starts it again on the same port.
+    /// Kills the server if it is running, and starts it again on the same ports.
     pub(super) fn restart(&mut self) {
         self.server.kill();
-        self.server = run_server(&self.folder, self.url.rsplit(':').next().unwrap());
+        let [port, monitor_port] = [&self.url, &self.monitor].map(|url| url.rsplit(':').next().unwrap());
+        self.server = run_server(&self.folder, port, monitor_port);
     }
 
     pub(super) fn is_empty(&self, stream: &str) -> bool {
         let accounts = get_json(&format!("{}/jsz?streams=true", self.monitor));
         let mut streams = accounts["account_details"][0]["stream_detail"].as_array().into_iter().flatten();
         streams.any(|it| it["name"] == stream && it["state"]["messages"] == 0)
+    }
+
+    /// Every message of the results stream.
+    pub(super) fn results(&self) -> Vec<StreamMessage> {
+        self.with_jetstream(async |jetstream| {
+            let (stream, mut messages) = (jetstream.get_stream("MATCHSPOOL_RESULTS").await.unwrap(), Vec::new());
+            for sequence in 1..=stream.cached_info().state.last_sequence {
+                messages.push(stream.get_raw_message(sequence).await.unwrap());
+            }
+            messages
+        })
+    }
+
+    /// Returns once `messages` are stored.
+    pub(super) fn publish(&self, messages: &[StreamMessage]) {
+        self.with_jetstream(async |jetstream| {
+            for message in messages {
+                jetstream.publish(message.subject.clone(), message.payload.clone()).await.unwrap().await.unwrap();
+            }
+        });
     }
 
     /// A path in a folder that lasts as long as the server, where `nats` is the server's own.
@@ -79,6 +101,10 @@ impl Nats {
         pair.iter().for_each(|aggregator| aggregator.api.await_partitions(6));
         pair
     }
+
+    fn with_jetstream<T>(&self, work: impl AsyncFnOnce(jetstream::Context) -> T) -> T {
+        block_on(async { work(jetstream::new(async_nats::connect(&self.url).await.unwrap())).await })
+    }
 }
 
 impl Aggregator {
@@ -95,9 +121,10 @@ impl Collector {
     }
 }
 
-fn run_server(folder: &TempDir, port: &str) -> Process {
+fn run_server(folder: &TempDir, port: &str, monitor_port: &str) -> Process {
     let mut command = Command::new("nats-server");
-    let mut server = Process::start(command.args(["-p", port, "-m", "-1", "-c"]).arg(folder.path().join("nats.conf")));
+    command.args(["-p", port, "-m", monitor_port, "-c"]).arg(folder.path().join("nats.conf"));
+    let mut server = Process::start(&mut command);
     server.await_log("Server is ready");
     server
 }
