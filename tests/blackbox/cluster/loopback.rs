@@ -223,14 +223,23 @@ fn a_lone_aggregators_data_starts_a_cluster_and_anothers_is_not_overwritten() {
 #[ignore = "needs nats-server"]
 fn aggregators_go_on_from_their_data_when_nats_loses_all_of_its_own() {
     let mut nats = Nats::start();
-    let pair = nats.pair(&[]);
+    let mut pair = nats.pair(&[]);
     let (collector, mut sources) = (Collector::start(&mut nats.collecting()), sources());
     play(&collector, &mut sources, "m", 0..3);
     pair.iter().for_each(|it| it.api.await_applied("match_record", 3 * SOURCES as u64));
 
     nats.server.kill();
     fs::remove_dir_all(nats.path("nats")).unwrap();
+    // Ageing adds entries of its own, so one of the two may have got further. That one must start the new log.
+    pair.sort_by_cached_key(|it| {
+        let cut_off = eventually("the loss of NATS", || Some(it.api.cluster()).filter(|it| it["connected"] == false));
+        cut_off["applied"].as_u64().unwrap()
+    });
+    let [behind, ahead] = &pair;
+    behind.process.signal("STOP");
     nats.restart();
+    ahead.api.await_partitions(12);
+    behind.process.signal("CONT");
     play(&collector, &mut sources, "m", 3..MATCH_LENGTH);
     pair.iter().for_each(|it| assert!(await_matches(it, SOURCES).iter().all(|it| it["status"] == "complete")));
 }
