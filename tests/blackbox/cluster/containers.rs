@@ -76,15 +76,12 @@ fn endure(victims: &[Host], rounds: u64) {
         let api = cluster.api(number);
         api.await_applied("event", records * EVENTS);
         api.await_applied("match_record", records);
-        // A match is scored one step after its last record is counted.
-        let is_whole = |matches: &Vec<_>| matches.len() as u64 >= records / MATCH_LENGTH;
-        let matches = eventually("the last matches", || Some(api.all("matches")).filter(is_whole));
-        (matches, api.all("players"), api.get("ledger"))
+        (api.await_matches((records / MATCH_LENGTH) as usize), api.all("players"), api.get("ledger"))
     });
     let [(matches, players, ledger), (other_matches, other_players, other_ledger)] = &views;
-    assert_eq!((ledger, players, matches.len()), (other_ledger, other_players, other_matches.len()));
+    assert_eq!((ledger, players), (other_ledger, other_players));
     matches.iter().zip(other_matches).for_each(|(one, other)| assert_eq!(one, other));
-    assert_eq!((matches.len() as u64, players.len()), (records / MATCH_LENGTH, 2));
+    assert_eq!(players.len(), 2);
     assert!(matches.iter().all(|it| it["status"] == "complete" && it["revision"] == 1));
     await_delivered(&cluster.webhook, matches.len());
     println!("{} matches in {} deliveries; {ledger}", matches.len(), cluster.webhook.taken().len());

@@ -32,13 +32,6 @@ fn play(collector: &Collector, sources: &mut [Source], name: &str, indexes: std:
     wire::store(&collector.grpc, &Vec::from_iter(batches));
 }
 
-#[track_caller]
-fn await_matches(aggregator: &Aggregator, count: usize) -> Vec<serde_json::Value> {
-    let matches = eventually("the matches", || Some(aggregator.api.all("matches")).filter(|it| it.len() >= count));
-    assert_eq!(matches.len(), count);
-    matches
-}
-
 #[test]
 #[ignore = "needs nats-server"]
 fn every_aggregator_shows_everything_once_and_one_delivers() {
@@ -49,7 +42,7 @@ fn every_aggregator_shows_everything_once_and_one_delivers() {
     wire::store(&collector.grpc, &[&batches[..], &batches[..]].concat());
     play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
 
-    assert_eq!(await_matches(&a, SOURCES), await_matches(&b, SOURCES));
+    assert_eq!(a.api.await_matches(SOURCES), b.api.await_matches(SOURCES));
     assert_eq!(a.api.all("players"), b.api.all("players"));
     await_delivered(&webhook, SOURCES);
     for aggregator in [&a, &b] {
@@ -79,7 +72,7 @@ fn the_survivor_finishes_open_matches_and_delivers_what_was_waiting() {
     pair[deliverer].process.kill();
     webhook.respond(|_| code(200));
     play(&collector, &mut sources, "open", 3..MATCH_LENGTH);
-    let matches = await_matches(&pair[1 - deliverer], 2 * SOURCES);
+    let matches = pair[1 - deliverer].api.await_matches(2 * SOURCES);
     assert!(matches.iter().all(|it| it["status"] == "complete" && it["revision"] == 1), "{matches:?}");
     await_delivered(&webhook, 2 * SOURCES);
 }
@@ -123,7 +116,7 @@ fn a_crash_reported_in_another_partition_closes_the_dead_servers_match() {
 
     // The grace period is longer than the test's patience.
     for aggregator in [a, b] {
-        assert!(await_matches(&aggregator, SOURCES).iter().all(|it| it["status"] == "incomplete"));
+        assert!(aggregator.api.await_matches(SOURCES).iter().all(|it| it["status"] == "incomplete"));
         assert_eq!(aggregator.api.all("crashes").len(), SOURCES);
     }
 }
@@ -180,9 +173,9 @@ fn once_results_have_aged_out_new_and_returning_aggregators_copy_another() {
     let a = Aggregator::start(&mut nats.aggregating("a"));
     late.iter().for_each(|it| it.api.await_partitions(4));
     play(&collector, &mut sources, "m", 3..MATCH_LENGTH);
-    let matches = await_matches(&a, SOURCES);
+    let matches = a.api.await_matches(SOURCES);
     assert!(matches.iter().all(|it| it["status"] == "complete"));
-    late.iter().for_each(|it| assert_eq!(await_matches(it, SOURCES), matches));
+    late.iter().for_each(|it| assert_eq!(it.api.await_matches(SOURCES), matches));
 }
 
 #[test]
@@ -202,17 +195,17 @@ fn a_lone_aggregators_data_starts_a_cluster_and_anothers_is_not_overwritten() {
         (aggregator, direct)
     };
     for name in ["a", "other"] {
-        await_matches(&start(name, true).0, SOURCES);
+        start(name, true).0.api.await_matches(SOURCES);
     }
     let (mut a, _direct) = start("a", false);
-    let matches = await_matches(&a, 2 * SOURCES);
+    let matches = a.api.await_matches(2 * SOURCES);
     let b = Aggregator::start(nats.aggregating("b").args(["--webhook", &webhook.url]));
     b.api.await_partitions(6);
     assert_eq!(b.api.all("matches"), matches);
 
     let mut other = Aggregator::start(&mut nats.aggregating("other"));
     other.process.await_log("holds data that is not the cluster's");
-    await_matches(&other, SOURCES);
+    other.api.await_matches(SOURCES);
 
     a.process.kill();
     webhook.respond(|_| code(200));
@@ -241,7 +234,7 @@ fn aggregators_go_on_from_their_data_when_nats_loses_all_of_its_own() {
     ahead.api.await_partitions(12);
     behind.process.signal("CONT");
     play(&collector, &mut sources, "m", 3..MATCH_LENGTH);
-    pair.iter().for_each(|it| assert!(await_matches(it, SOURCES).iter().all(|it| it["status"] == "complete")));
+    pair.iter().for_each(|it| assert!(it.api.await_matches(SOURCES).iter().all(|it| it["status"] == "complete")));
 }
 
 #[test]
@@ -267,7 +260,7 @@ fn results_that_were_meant_for_a_lost_stream_count_for_nothing_in_the_next() {
     nats.publish(&strays);
 
     play(&collector, &mut sources, "m", 4..MATCH_LENGTH);
-    let matches = await_matches(&aggregator, SOURCES);
+    let matches = aggregator.api.await_matches(SOURCES);
     assert!(matches.iter().all(|it| it["status"] == "complete" && it.to_string().contains("Ada")), "{matches:?}");
 }
 
@@ -280,14 +273,14 @@ fn a_player_erased_on_one_is_erased_on_all() {
     play(&collector, &mut sources, "done", 0..MATCH_LENGTH);
     play(&collector, &mut sources, "open", 0..3);
     a.api.await_applied("match_record", SOURCES as u64 * (MATCH_LENGTH + 3));
-    await_matches(&a, SOURCES);
+    a.api.await_matches(SOURCES);
 
     let answer = http(|client| client.delete(format!("{}/api/v1/players/Ada", a.api.0))).json();
     assert_eq!(answer["erased"]["matches"], SOURCES, "{answer}");
     play(&collector, &mut sources, "open", 3..MATCH_LENGTH);
-    let matches = await_matches(&b, 2 * SOURCES);
+    let matches = b.api.await_matches(2 * SOURCES);
     assert!(json!(matches).to_string().contains("Bob") && !json!(matches).to_string().contains("Ada"));
-    assert_eq!(await_matches(&a, 2 * SOURCES), matches);
+    assert_eq!(a.api.await_matches(2 * SOURCES), matches);
 }
 
 #[test]
@@ -338,7 +331,7 @@ fn an_aggregator_never_gives_up_its_data_for_a_staler_ones() {
     stale.process.finish();
     let mut collector = Collector::start(&mut nats.collecting());
     play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
-    let matches = await_matches(&fresh, SOURCES);
+    let matches = fresh.api.await_matches(SOURCES);
 
     [&mut collector.process, &mut fresh.process, &mut nats.server].into_iter().for_each(Process::kill);
     fs::remove_dir_all(nats.path("nats")).unwrap();
@@ -361,8 +354,8 @@ fn aggregators_with_different_rules_show_the_same_winners() {
     let collector = Collector::start(&mut nats.collecting());
     play(&collector, &mut sources(), "m", 0..MATCH_LENGTH);
 
-    let matches = await_matches(&a, SOURCES);
-    assert_eq!(await_matches(&b, SOURCES), matches);
+    let matches = a.api.await_matches(SOURCES);
+    assert_eq!(b.api.await_matches(SOURCES), matches);
     assert_eq!(a.api.all("players"), b.api.all("players"));
     let versions = BTreeSet::from_iter(matches.iter().map(|scored| scored["rulesVersion"].as_str()));
     assert_eq!(versions.len(), 2, "each has scored some");

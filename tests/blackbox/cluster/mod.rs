@@ -59,6 +59,14 @@ impl Api {
         assert_eq!([&line["recorded"], &line["applied"], &line["pending"], &line["dropped"]], [count, count, 0, 0]);
     }
 
+    /// Waits for `count` matches, each of which is scored one step after its last record is counted. No more may be.
+    #[track_caller]
+    fn await_matches(&self, count: usize) -> Vec<Value> {
+        let matches = eventually("the matches", || Some(self.all("matches")).filter(|it| it.len() >= count));
+        assert_eq!(matches.len(), count);
+        matches
+    }
+
     fn cluster(&self) -> Value {
         self.get("status")["cluster"].take()
     }
