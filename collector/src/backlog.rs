@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// What a collector's file holds.
-pub const FORMAT: Format = Format { name: "collector queue", version: 1 };
+pub const FORMAT: Format = Format { name: "collector queue", version: 2 };
 
 const CURSOR: &str = "aggregator";
 const IDENTITY: Table<String> = Table::new("identity");

@@ -3,12 +3,12 @@
 use redb::Builder;
 
 use crate::{
-    Key, Result, Table, Usage, WriteTxn,
+    Key, Read, Result, Table, Usage, WriteTxn,
     error::distrusting,
     transaction::{META, Suspects},
 };
 
-pub(crate) const USAGE: Table<Usage> = Table::new(META);
+const USAGE: Table<Usage> = Table::new(META);
 
 /// redb's default of 1 GiB is no faster for these access patterns.
 const CACHE_BYTES: usize = 16 << 20;
@@ -17,6 +17,14 @@ pub(crate) fn builder() -> Builder {
     let mut builder = Builder::new();
     builder.set_cache_size(CACHE_BYTES);
     builder
+}
+
+pub(crate) fn usage_key() -> Key {
+    Key::of("usage")
+}
+
+pub(crate) fn load_usage(txn: &impl Read) -> Result<Usage> {
+    Ok(USAGE.get(txn, &usage_key())?.unwrap_or_default())
 }
 
 /// Runs `change` in `txn` and commits it together with the tables' new `usage`.
@@ -32,7 +40,8 @@ pub(crate) fn transact<T>(
     let answer = change(&writing).and_then(|answer| {
         *usage = writing.usage.take();
         usage.tidy(META);
-        USAGE.put(&writing, &Key::of("usage"), usage)?;
+        usage.commits = writing.commit_number();
+        USAGE.put(&writing, &usage_key(), usage)?;
         Ok(answer)
     });
     // Rolling back, which dropping does, reads pages too.

@@ -6,9 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use redb::{Builder, Database};
+use redb::{Builder, Database, StorageBackend, backends::FileBackend};
 
-use crate::{Result, salvage};
+use crate::{Result, database, pages::Pages, salvage::salvage};
 
 /// The home of one store: a [`FileDisk`] in production, a [`MemoryDisk`](crate::MemoryDisk) under test.
 pub trait Disk: Debug + Send + Sync + 'static {
@@ -17,6 +17,11 @@ pub trait Disk: Debug + Send + Sync + 'static {
 
     /// Puts whatever can be read of a damaged database in its place. Nothing has it open.
     fn salvage(&self) -> Result<()>;
+
+    /// The database's bytes, to look for damage in. `None` if there is no database yet, or no way to its bytes.
+    fn backend(&self) -> Result<Option<Box<dyn StorageBackend>>> {
+        Ok(None)
+    }
 
     /// The size of the file, free pages included.
     fn file_bytes(&self) -> u64;
@@ -75,16 +80,27 @@ impl Disk for FileDisk {
     }
 
     fn salvage(&self) -> Result<()> {
+        let Some(pages) = self.backend()?.map(Pages::locked).transpose()? else { return Ok(()) };
         let fresh = self.path.with_extension("salvaging");
-        let rows = salvage::salvage(&self.path, &fresh)?;
+        fs::File::create(&fresh)?;
+        let salvaged = database::builder().create(&fresh).map_err(Into::into).and_then(|it| salvage(&pages, it));
+        // The likely cause of a failure is a full disk, which half a file would keep full.
+        let loss = salvaged.inspect_err(|_| drop(fs::remove_file(&fresh)))?;
 
         // A link, not a rename, so that a crash never leaves the store's own name without a file.
         let names = (1..u32::MAX).map(|number| self.path.with_extension(format!("damaged-{number}")));
         let kept = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
         fs::hard_link(&self.path, &kept).or_else(|_| fs::copy(&self.path, &kept).map(drop))?;
         fs::rename(&fresh, &self.path)?;
-        tracing::error!(rows, kept = %kept.display(), "the store was damaged; carrying on with the rows that could be read");
+        tracing::error!(kept = %kept.display(), "the store was salvaged: {loss}");
         self.sync_folder()
+    }
+
+    fn backend(&self) -> Result<Option<Box<dyn StorageBackend>>> {
+        match fs::File::options().read(true).write(true).open(&self.path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            opened => Ok(Some(Box::new(FileBackend::new(opened?)))),
+        }
     }
 
     fn file_bytes(&self) -> u64 {

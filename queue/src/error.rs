@@ -48,6 +48,12 @@ impl From<std::io::Error> for Error {
     }
 }
 
+impl From<redb::BackendError> for Error {
+    fn from(error: redb::BackendError) -> Self {
+        Self::Io(error.to_string())
+    }
+}
+
 macro_rules! through_redb_error {
     ($($source:ident),*) => {$(
         impl From<redb::$source> for Error {

@@ -3,16 +3,22 @@
 //! Entries are numbered from 0 and packed into rows, each keyed by the offset of its first entry. A row is deleted
 //! once every cursor has passed it. A reader that others must wait for saves its cursor before they move.
 
-use std::ops::ControlFlow;
+use std::{collections::VecDeque, ops::ControlFlow};
 
 use bytes::Bytes;
 use prost::Message;
 
-use crate::{Key, KeyRange, ROW_BYTES, Read, Result, Store, Table, WriteTxn};
+use crate::{Key, KeyRange, ROW_BYTES, Read, Result, Store, Table, WriteTxn, pages::PAGE_BYTES};
 
 const TABLE_PREFIX: &str = "log/";
-const ENDS: Table<u64> = Table::new("log_ends");
+pub(crate) const ENDS: Table<u64> = Table::new("log_ends");
 const CURSORS: Table<u64> = Table::new("log_cursors");
+
+/// Damage costs a whole row. So a row takes only the smallest page that holds this many entries, and fills that.
+const ENTRIES_PER_PAGE: usize = 8;
+
+/// What a page needs for its one row, besides the entries.
+const PAGE_OVERHEAD_BYTES: usize = 32;
 
 /// The name of a log in a [`Store`]. The log is made by its first append.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,7 +51,7 @@ impl Log {
 
     /// The logs of `store` that hold entries.
     pub fn all(store: &Store) -> Vec<Self> {
-        store.tables().into_iter().filter(|table| table.starts_with(TABLE_PREFIX)).map(|table| Self { table }).collect()
+        store.tables().iter().filter_map(|table| Self::of_table(table)).collect()
     }
 
     /// The name that it was given.
@@ -61,10 +67,13 @@ impl Log {
     /// Adds entries at the end.
     pub fn append(&self, txn: &WriteTxn<'_>, entries: impl IntoIterator<Item = Bytes>) -> Result<()> {
         let mut end = self.end(txn)?;
-        let mut entries = entries.into_iter().peekable();
-        while entries.peek().is_some() {
+        let mut entries: VecDeque<Bytes> = entries.into_iter().collect();
+        while !entries.is_empty() {
+            let first_bytes: usize = entries.iter().take(ENTRIES_PER_PAGE).map(framed).sum();
+            let page_bytes = (first_bytes + PAGE_OVERHEAD_BYTES).next_power_of_two().max(PAGE_BYTES);
+            let max_bytes = (page_bytes - PAGE_OVERHEAD_BYTES).min(ROW_BYTES);
             let (mut row, mut bytes) = (Row::default(), 0);
-            while let Some(entry) = entries.next_if(|entry| bytes == 0 || bytes + framed(entry) <= ROW_BYTES) {
+            while let Some(entry) = entries.pop_front_if(|entry| bytes == 0 || bytes + framed(entry) <= max_bytes) {
                 bytes += framed(&entry);
                 row.entries.push(entry);
             }
@@ -76,16 +85,8 @@ impl Log {
 
     /// The offset that the next entry will get.
     pub fn end(&self, txn: &impl Read) -> Result<u64> {
-        if let Some(end) = ENDS.get(txn, &self.key())? {
-            return Ok(end);
-        }
-        // The log is new, or its end was damaged. Offsets must not go back, or cursors would skip new entries.
-        let mut end = self.cursors(txn)?.max().unwrap_or(0);
-        txn.scan(&self.table, &KeyRange::all().reversed(), &mut |key, row| {
-            end = end.max(key.parts().number() + unpack(row).len() as u64);
-            ControlFlow::Break(())
-        })?;
-        Ok(end)
+        // Without that row the log is new, or its end was damaged.
+        ENDS.get(txn, &self.key())?.map_or_else(|| self.lowest_possible_end(txn), Ok)
     }
 
     /// Reads from offset `from` until the entries add up to `max_bytes` or more.
@@ -138,6 +139,45 @@ impl Log {
         changed.iter().try_for_each(|(key, row)| txn.put(&self.table, key, &row.encode_to_vec()))
     }
 
+    pub(crate) fn of_table(table: &str) -> Option<Self> {
+        table.starts_with(TABLE_PREFIX).then(|| Self { table: table.into() })
+    }
+
+    /// Puts right an end that a salvage has found in an earlier version.
+    pub(crate) fn mend_end(&self, txn: &WriteTxn<'_>) -> Result<()> {
+        ENDS.put(txn, &self.key(), &self.end(txn)?.max(self.lowest_possible_end(txn)?))
+    }
+
+    /// How many of the entries that some cursor has yet to pass are not there. It reads the whole log.
+    pub(crate) fn missing_entries(&self, txn: &impl Read) -> Result<u64> {
+        let (slowest, mut present) = (self.cursors(txn)?.min().unwrap_or(0), 0);
+        txn.scan(&self.table, &KeyRange::all(), &mut |key, row| {
+            let start = key.parts().number();
+            present += start.saturating_add(unpack(row).len() as u64).saturating_sub(start.max(slowest));
+            ControlFlow::Continue(())
+        })?;
+        Ok(self.end(txn)?.saturating_sub(slowest).saturating_sub(present))
+    }
+
+    /// How many entries a row that cannot be read had, going by where the next row starts.
+    pub(crate) fn entries_in_row(&self, txn: &WriteTxn<'_>, key: &Key) -> Result<u64> {
+        let next_start = match txn.key_after(&self.table, key)? {
+            Some(next) => next.parts().number(),
+            None => self.end(txn)?,
+        };
+        Ok(next_start.saturating_sub(key.parts().number()))
+    }
+
+    /// Offsets must not go back, or cursors would skip new entries and rows would be overwritten.
+    fn lowest_possible_end(&self, txn: &impl Read) -> Result<u64> {
+        let mut end = self.cursors(txn)?.max().unwrap_or(0);
+        txn.scan(&self.table, &KeyRange::all().reversed(), &mut |key, row| {
+            end = end.max(key.parts().number().saturating_add(unpack(row).len() as u64));
+            ControlFlow::Break(())
+        })?;
+        Ok(end)
+    }
+
     fn key(&self) -> Key {
         Key::of(self.name())
     }
@@ -155,6 +195,13 @@ impl Log {
         })?;
         Ok(start)
     }
+}
+
+/// The entries in a row of an unknown table, if it has the shape of a log's.
+pub(crate) fn entries_of_row(key: &[u8], value: &[u8]) -> Option<Vec<Bytes>> {
+    let row = Row { entries: unpack(value) };
+    (key.len() == size_of::<u64>() && !row.entries.is_empty() && row.encoded_len() == value.len())
+        .then_some(row.entries)
 }
 
 fn row_key(offset: u64) -> Key {

@@ -5,7 +5,7 @@ use std::{io, sync::Arc};
 use parking_lot::Mutex;
 use redb::{BackendError, Builder, Database, StorageBackend};
 
-use crate::{Disk, Error, Result};
+use crate::{Disk, Result, database, pages::Pages, salvage::salvage};
 
 /// A simulated disk. Clones are the same disk.
 #[derive(Debug, Clone, Default)]
@@ -62,6 +62,19 @@ impl MemoryDisk {
         platter.current = platter.synced.clone();
         platter.dirty.clear();
     }
+
+    /// The file as a reader would see it.
+    pub fn contents(&self) -> Vec<u8> {
+        self.0.lock().current.clone()
+    }
+
+    /// Changes the file behind its store's back, and durably, as a failing disk or a careless operator would.
+    pub fn tamper(&self, change: impl FnOnce(&mut Vec<u8>)) {
+        let mut platter = self.0.lock();
+        change(&mut platter.current);
+        (platter.synced, platter.is_created) = (platter.current.clone(), true);
+        platter.dirty.clear();
+    }
 }
 
 impl Disk for MemoryDisk {
@@ -77,7 +90,16 @@ impl Disk for MemoryDisk {
     }
 
     fn salvage(&self) -> Result<()> {
-        Err(Error::Damaged("no fault of a memory disk may break the file".into()))
+        let (fresh, Some(backend)) = (Self::default(), self.backend()?) else { return Ok(()) };
+        salvage(&Pages::unlocked(backend)?, fresh.open(&database::builder())?)?;
+        let salvaged = fresh.contents();
+        self.tamper(|bytes| *bytes = salvaged);
+        Ok(())
+    }
+
+    fn backend(&self) -> Result<Option<Box<dyn StorageBackend>>> {
+        let platter = self.0.lock();
+        Ok(platter.is_created.then(|| Box::new(Handle { disk: self.clone(), life: platter.life }) as _))
     }
 
     fn file_bytes(&self) -> u64 {

@@ -2,24 +2,26 @@
 
 use std::{
     cell::RefCell,
-    ops::ControlFlow,
+    fs::File,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use redb::{CompactionMode, Database, ReadableDatabase, ReadableTable};
+use redb::{CompactionMode, Database, ReadableDatabase};
 
 use crate::{
-    Change, Disk, Error, Key, KeyRange, Read, ReadTxn, Result, Table, Usage, WriteTxn,
-    database::{USAGE, builder, transact},
+    Change, Disk, Error, Format, Loss, Losses, ReadTxn, Result, Usage, WriteTxn, backup,
+    database::{builder, load_usage, transact},
     error::distrusting,
-    salvage,
-    transaction::{META, QUARANTINE, Suspects, definition},
+    format,
+    inspection::{self, Place},
+    loss,
+    pages::{Header, Pages},
+    quarantine,
+    transaction::Suspects,
 };
-
-const FORMAT: Table<StoredFormat> = Table::new(META);
 
 /// Room to leave on the file system, since on a full one even a delete can fail.
 const RESERVE_BYTES: u64 = 64 << 20;
@@ -32,15 +34,6 @@ const MAX_COMPACTED_BYTES: u64 = 32 << 20;
 
 /// Compaction also cuts the file short, which takes time in proportion to its size. Up to this size that is a moment.
 const MAX_BRIEFLY_COMPACTED_FILE_BYTES: u64 = 64 << 20;
-
-/// What a file holds. A file of another kind, or of a later version, is refused.
-#[derive(Debug, Clone, Copy)]
-pub struct Format {
-    /// Such as `collector queue`.
-    pub name: &'static str,
-    /// The version that this release writes.
-    pub version: u32,
-}
 
 /// How a store stood with its file system when it was last written or tended.
 #[derive(Debug, Clone, Copy)]
@@ -79,22 +72,14 @@ struct Status {
     openings: u64,
     /// The file's size after the last compaction, which another would not beat.
     compacted_bytes: u64,
-}
-
-#[derive(Clone, PartialEq, prost::Message)]
-struct StoredFormat {
-    #[prost(string, tag = "1")]
-    name: String,
-    #[prost(uint32, tag = "2")]
-    version: u32,
+    scrubbed_to: Place,
 }
 
 impl Store {
     /// Opens or creates the store on `disk`.
     pub fn open(disk: impl Disk, format: Format) -> Result<Self> {
         let store = Self::closed(disk, format);
-        let stamp = StoredFormat { name: format.name.into(), version: format.version };
-        let write_stamp = || store.write(|txn| FORMAT.put(txn, &Key::of("format"), &stamp));
+        let write_stamp = || store.write(|txn| format.save(txn));
         match write_stamp() {
             // The second attempt salvages first.
             Err(Error::Damaged(_)) => write_stamp()?,
@@ -106,15 +91,13 @@ impl Store {
     /// Checks that `disk` holds a store of this format, without salvaging or stamping it.
     pub fn check(disk: impl Disk, format: Format) -> Result<()> {
         let store = Self::closed(disk, format);
-        let txn = ReadTxn { txn: distrusting(|| Ok(store.database()?.begin_read()?))?, suspects: &store.suspects };
-        FORMAT.get(&txn, &Key::of("format"))?.map(drop).ok_or_else(|| Error::Format("it is empty".into()))
+        let database = store.database()?;
+        format::load(&store.snapshot(&database)?)?.map(drop).ok_or_else(|| Error::Format("it is empty".into()))
     }
 
     /// Runs `look` on a snapshot.
     pub fn read<T>(&self, look: impl FnOnce(&ReadTxn<'_>) -> Result<T>) -> Result<T> {
-        let result = self.database().and_then(|database| {
-            look(&ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects })
-        });
+        let result = self.database().and_then(|database| look(&self.snapshot(&database)?));
         result.inspect_err(|error| self.fail(error))
     }
 
@@ -127,7 +110,7 @@ impl Store {
             let txn = distrusting(|| Ok(database.begin_write()?))?;
             let answer = transact(txn, &mut usage, &self.suspects, |txn| {
                 let answer = change(txn)?;
-                quarantine_suspects(txn)?;
+                quarantine::take_suspects(txn)?;
                 Ok(answer)
             })?;
 
@@ -228,20 +211,39 @@ impl Store {
 
     /// How many damaged rows have been set aside, plus how many times the whole file was salvaged.
     pub fn quarantined(&self) -> Result<u64> {
-        let mut rows = 0;
-        self.read(|txn| {
-            txn.scan(QUARANTINE, &KeyRange::all(), &mut |_, _| {
-                rows += 1;
-                ControlFlow::Continue(())
-            })
-        })?;
-        Ok(rows)
+        self.read(|txn| quarantine::count(txn))
+    }
+
+    /// What it has lost and no operator has acknowledged, if anything.
+    pub fn loss(&self) -> Result<Option<Loss>> {
+        self.read(|txn| Ok(Losses::load(txn)?.unacknowledged))
+    }
+
+    /// Stops telling of the [`loss`](Self::loss), and returns it.
+    pub fn acknowledge_loss(&self) -> Result<Option<Loss>> {
+        self.write(loss::acknowledge)
+    }
+
+    /// Looks for damage in about the next `max_bytes` of the file, and deals with any. Returns whether that has ended a
+    /// pass over all of it. Writes carry on meanwhile.
+    pub fn scrub(&self, max_bytes: u64) -> Result<bool> {
+        let from = self.status.lock().scrubbed_to.clone();
+        let next = self.scrub_from(&from, max_bytes).inspect_err(|error| self.fail(error));
+        self.status.lock().scrubbed_to = next.clone().ok().flatten().unwrap_or_default();
+        self.recover()?;
+        Ok(matches!(next, Ok(None)))
     }
 
     /// Writes a snapshot to a new file at `path`, which can stand in for the store's own. Writes carry on meanwhile.
     pub fn backup(&self, path: &Path) -> Result<()> {
+        self.backup_into(File::options().read(true).write(true).create(true).truncate(true).open(path)?)
+    }
+
+    /// Like [`backup`](Self::backup), into an empty `file` that need not have a name.
+    pub fn backup_into(&self, file: File) -> Result<()> {
         let database = self.database()?;
-        distrusting(|| salvage::backup(&database.begin_read()?, path))
+        // A failure is likely to be the new file's, and so does not count against this store.
+        backup::write(&self.snapshot(&database)?, file)
     }
 
     fn closed(disk: impl Disk, format: Format) -> Self {
@@ -257,29 +259,39 @@ impl Store {
         if state.needs_salvage {
             self.disk.salvage()?;
             state.needs_salvage = false;
+            self.suspects.lock().clear();
+        }
+        if let Some(backend) = self.disk.backend()? {
+            inspection::before_opening(&Pages::locked(backend)?)?;
         }
         let database = Arc::new(distrusting(|| self.disk.open(&builder()))?);
-        let txn = ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects };
-        self.check_format(FORMAT.get(&txn, &Key::of("format"))?)?;
-        let mut usage = USAGE.get(&txn, &Key::of("usage"))?.unwrap_or_default();
+        let txn = self.snapshot(&database)?;
+        format::load(&txn)?.map_or(Ok(()), |stored| self.format.admit(&stored))?;
+        if quarantine::has_vital_rows(&txn)? {
+            return Err(Error::Damaged(
+                "an earlier release went on without a counter or the sizes of the tables".into(),
+            ));
+        }
+        let mut usage = load_usage(&txn)?;
         usage.estimate_missing(|table| txn.count_rows(table))?;
         let mut status = self.status.lock();
         (status.usage, status.openings) = (usage, status.openings + 1);
         Ok(state.database.insert(database).clone())
     }
 
-    fn check_format(&self, stored: Option<StoredFormat>) -> Result<()> {
-        let Format { name, version } = self.format;
-        match stored {
-            Some(stored) if stored.name != name => {
-                Err(Error::Format(format!("it holds the format \"{}\", not \"{name}\"", stored.name)))
-            }
-            Some(stored) if stored.version > version => Err(Error::Format(format!(
-                "it has {name} format {}, from a newer release; this release reads up to {version}",
-                stored.version
-            ))),
-            _ => Ok(()),
-        }
+    fn snapshot(&self, database: &Database) -> Result<ReadTxn<'_>> {
+        Ok(ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects })
+    }
+
+    fn scrub_from(&self, from: &Place, max_bytes: u64) -> Result<Option<Place>> {
+        // Between two writes, the header names the very commit whose pages the snapshot keeps from being reused.
+        let one_writer = self.writing.lock();
+        let database = self.database()?;
+        let _snapshot = self.snapshot(&database)?;
+        let Some(pages) = self.disk.backend()?.map(Pages::unlocked).transpose()? else { return Ok(None) };
+        let commit = Header::read(&pages)?.primary().ok_or_else(inspection::damaged_header)?;
+        drop(one_writer);
+        inspection::scrub(&pages, commit, from, max_bytes, &self.suspects)
     }
 
     /// After an I/O error redb refuses everything, so the database is closed here and opened by the next call.
@@ -340,20 +352,4 @@ impl Store {
         }
         Ok(())
     }
-}
-
-fn quarantine_suspects(txn: &WriteTxn<'_>) -> Result<()> {
-    let suspects = std::mem::take(&mut *txn.suspects.lock());
-    for ((table, key), row) in suspects {
-        let unchanged = distrusting(|| {
-            let rows = txn.txn.open_table(definition(&table))?;
-            Ok(rows.get(key.as_bytes())?.is_some_and(|stored| stored.value() == row))
-        })?;
-        if unchanged {
-            txn.remove(&table, &key)?;
-        }
-        tracing::error!(table, bytes = row.len(), "a row failed its checksum and was quarantined");
-        txn.put(QUARANTINE, &Key::of(&table).join(&key), &row)?;
-    }
-    Ok(())
 }

@@ -8,14 +8,21 @@ use std::{
 
 use bytes::Bytes as Value;
 use parking_lot::Mutex;
-use prost::Message;
 use redb::{ReadableTable, ReadableTableMetadata, TableDefinition, TableError, TableHandle};
 
-use crate::{Key, KeyRange, Result, Usage, error::distrusting};
+use crate::{
+    Error, Key, KeyRange, Result, Usage,
+    counters::{self, COUNTERS},
+    error::distrusting,
+    format, row,
+};
 
 /// The store's own tables.
 pub(crate) const META: &str = "meta";
 pub(crate) const QUARANTINE: &str = "quarantine";
+
+/// Without one of their rows the store would go wrong in other tables, so damage to them has it salvaged.
+pub(crate) const VITAL_TABLES: [&str; 2] = [META, COUNTERS.name()];
 
 /// Rows that failed their checksum, by table and key, waiting for a write to move them to quarantine.
 pub(crate) type Suspects = Mutex<BTreeMap<(String, Key), Vec<u8>>>;
@@ -26,15 +33,11 @@ type Journal = RefCell<BTreeMap<(String, Vec<u8>), Option<Value>>>;
 /// Is handed a scan's rows, and says when it has had enough.
 pub(crate) type Visitor<'a> = &'a mut dyn FnMut(Key, &[u8]) -> ControlFlow<()>;
 
-const CHECKSUM_BYTES: usize = 4;
 const MAX_SUSPECTS: usize = 1024;
 /// See [`WriteTxn::work`].
 const WORK_PER_READ: u64 = 1;
 const WORK_PER_WRITE: u64 = 4;
 const BYTES_PER_WORK: usize = 256;
-
-/// By name, each a number as protobuf.
-const COUNTERS: &str = "counters";
 
 /// What both kinds of transaction can do. Most callers go through a [`Table`](crate::Table) or a [`Log`](crate::Log).
 pub trait Read {
@@ -44,13 +47,12 @@ pub trait Read {
     /// Visits the rows in `range` until `visit` breaks. `visit` must not use this table.
     fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()>;
 
-    /// The number that [`WriteTxn::next_number`] last gave under `name`, or 0.
+    /// The number that [`WriteTxn::next_number`] last gave under `name`, or that it will go on from.
     fn last_number(&self, name: &str) -> Result<u64>
     where
         Self: Sized,
     {
-        let stored = self.get(COUNTERS, &Key::of(name))?;
-        Ok(stored.and_then(|value| u64::decode(&value[..]).ok()).unwrap_or(0))
+        counters::last_number(self, name)
     }
 }
 
@@ -67,6 +69,7 @@ pub struct WriteTxn<'a> {
     pub(crate) usage: RefCell<Usage>,
     journal: Option<&'a Journal>,
     work: Cell<u64>,
+    commit_number: u64,
 }
 
 impl<'a> WriteTxn<'a> {
@@ -76,14 +79,17 @@ impl<'a> WriteTxn<'a> {
         usage: Usage,
         journal: Option<&'a Journal>,
     ) -> Self {
-        Self { txn, suspects, usage: RefCell::new(usage), journal, work: Cell::new(0) }
+        let commit_number = usage.commits + 1;
+        Self { txn, suspects, commit_number, usage: RefCell::new(usage), journal, work: Cell::new(0) }
     }
 
     /// Stores `value` under `key`, in place of what was there.
     pub fn put(&self, table: &str, key: &Key, value: &[u8]) -> Result<()> {
+        let names_format = table == META && *key == format::key();
         let key = key.as_bytes();
         self.note(table, key, Some(value));
-        let row = [&checksum(key, value), value].concat();
+        let row =
+            if names_format { row::plain(key, value) } else { row::tagged(table, key, value, self.commit_number) };
         let replaced = distrusting(|| {
             let mut table = self.txn.open_table(definition(table))?;
             Ok(table.insert(key, &*row)?.map_or(0, |old| key.len() + old.value().len()))
@@ -158,11 +164,22 @@ impl<'a> WriteTxn<'a> {
         self.usage.borrow().tables().filter(|table| is_callers(table)).map(str::to_owned).collect()
     }
 
-    /// The next of 1, 2, 3… under `name`.
+    /// The next of 1, 2, 3… under `name`. After damage it may leap, but it never gives a number twice.
     pub fn next_number(&self, name: &str) -> Result<u64> {
-        let number = self.last_number(name)? + 1;
-        self.put(COUNTERS, &Key::of(name), &number.encode_to_vec())?;
-        Ok(number)
+        counters::next_number(self, name)
+    }
+
+    pub(crate) fn commit_number(&self) -> u64 {
+        self.commit_number
+    }
+
+    /// The key of the next row, whether or not that is sound.
+    pub(crate) fn key_after(&self, table: &str, key: &Key) -> Result<Option<Key>> {
+        distrusting(|| {
+            let (rows, after) = (self.txn.open_table(definition(table))?, key.clone().successor());
+            let next = rows.range(after.as_bytes()..)?.next().transpose()?;
+            Ok(next.map(|(key, _)| key.value().into()))
+        })
     }
 
     fn note(&self, table: &str, key: &[u8], value: Option<&[u8]>) {
@@ -234,28 +251,23 @@ fn is_callers(table: &str) -> bool {
     ![META, QUARANTINE].contains(&table)
 }
 
-/// The value in a stored row, if the row is what was written.
-pub(crate) fn verified<'a>(key: &[u8], row: &'a [u8]) -> Option<&'a [u8]> {
-    let (stored, value) = row.split_first_chunk()?;
-    (*stored == checksum(key, value)).then_some(value)
-}
-
-fn checksum(key: &[u8], value: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    let mut crc = crc32fast::Hasher::new();
-    crc.update(key);
-    crc.update(value);
-    crc.finalize().to_be_bytes()
-}
-
-fn checked<'a>(table: &str, key: &[u8], row: &'a [u8], suspects: &Suspects) -> Option<&'a [u8]> {
-    let value = verified(key, row);
-    if value.is_none() {
-        let mut suspects = suspects.lock();
-        if suspects.len() < MAX_SUSPECTS {
-            suspects.insert((table.to_owned(), key.into()), row.to_vec());
-        }
+/// Notes a row that has failed its checksum.
+pub(crate) fn suspect(table: &str, key: &[u8], row: &[u8], suspects: &Suspects) -> Result<()> {
+    if VITAL_TABLES.contains(&table) {
+        return Err(Error::Damaged(format!("a row of the table {table:?} fails its checksum")));
     }
-    value
+    let mut suspects = suspects.lock();
+    if suspects.len() < MAX_SUSPECTS {
+        suspects.insert((table.to_owned(), key.into()), row.to_vec());
+    }
+    Ok(())
+}
+
+fn checked<'a>(table: &str, key: &[u8], row: &'a [u8], suspects: &Suspects) -> Result<Option<&'a [u8]>> {
+    match row::verified(table, key, row) {
+        Some(content) => Ok(Some(content.value)),
+        None => suspect(table, key, row, suspects).map(|()| None),
+    }
 }
 
 fn get(
@@ -265,7 +277,8 @@ fn get(
     suspects: &Suspects,
 ) -> Result<Option<Vec<u8>>> {
     let row = rows.get(key.as_bytes())?;
-    Ok(row.and_then(|row| checked(table, key.as_bytes(), row.value(), suspects).map(<[u8]>::to_vec)))
+    let Some(row) = row else { return Ok(None) };
+    Ok(checked(table, key.as_bytes(), row.value(), suspects)?.map(<[u8]>::to_vec))
 }
 
 fn scan(
@@ -282,7 +295,7 @@ fn scan(
         distrusting(|| Ok(if range.reverse { rows.next_back() } else { rows.next() }.transpose()?))?
     {
         let (key, row) = distrusting(|| Ok((key.value(), row.value())))?;
-        if checked(table, key, row, suspects).is_some_and(|value| visit(key.into(), value).is_break()) {
+        if checked(table, key, row, suspects)?.is_some_and(|value| visit(key.into(), value).is_break()) {
             break;
         }
     }

@@ -18,6 +18,9 @@ pub struct Usage {
     /// By table: the bytes in the pages that hold those rows.
     #[prost(btree_map = "string, uint64", tag = "2")]
     footprints: BTreeMap<String, u64>,
+    /// How many commits the file has had, which numbers them. Version 1 did not count.
+    #[prost(uint64, tag = "3")]
+    pub(crate) commits: u64,
 }
 
 /// The part of the file that a row of `row_bytes`, key included, takes.

@@ -1,0 +1,24 @@
+//! Copying a snapshot into a file of its own.
+
+use std::{fs::File, ops::ControlFlow};
+
+use redb::backends::FileBackend;
+
+use crate::{KeyRange, Loss, Read, ReadTxn, Result, database, loss, rebuild::Rebuild, transaction::META};
+
+/// The copy notes that it is a backup, so a store that is opened on it knows that it has lost what came later.
+pub(crate) fn write(source: &ReadTxn<'_>, file: File) -> Result<()> {
+    let mut rebuild = Rebuild::new(database::builder().create_with_backend(FileBackend::new(file))?);
+    let mut loss = Loss { backup_unix_ms: Some(loss::now_unix_ms()), ..Loss::default() };
+    for table in source.tables()?.into_iter().chain([META.into()]) {
+        let (mut copied, mut outcome) = (0, Ok(()));
+        source.scan(&table, &KeyRange::all(), &mut |key, value| {
+            copied += 1;
+            outcome = rebuild.write(|txn| txn.put(&table, &key, value));
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        outcome?;
+        loss::add(&mut loss.rows, &table, source.count_rows(&table)?.saturating_sub(copied));
+    }
+    rebuild.finish(database::load_usage(source)?.commits, |txn| loss.note(txn))
+}
