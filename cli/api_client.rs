@@ -9,11 +9,12 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::Head
 use serde_json::Value;
 
 use crate::{
+    data_files::Service,
     failure::Failure,
     settings::{Context, secrets, values},
 };
 
-pub(crate) const DEFAULT_API: &str = "http://127.0.0.1:7421";
+const DEFAULT_API: &str = "http://127.0.0.1:7421";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -27,12 +28,34 @@ pub(crate) struct ApiFlags {
     api: Uri,
 }
 
+/// The services that a command is for.
+#[derive(Debug, Args)]
+pub(crate) struct ServiceUrls {
+    /// The aggregator's API listener [default: http://127.0.0.1:7421, unless --collector is given]
+    #[arg(long, env = "MATCHSPOOL_API", value_name = "URL", value_parser = values::http_url)]
+    api: Option<Uri>,
+
+    /// A collector's HTTP listener
+    #[arg(long, value_name = "URL", value_parser = values::http_url)]
+    collector: Option<Uri>,
+}
+
 pub(crate) struct ApiClient {
     client: Client,
     /// The listener's URL, without a slash at its end.
     base: String,
     flag: &'static str,
     authorization: Option<HeaderValue>,
+}
+
+impl ServiceUrls {
+    /// A client of each, the collector's first.
+    pub(crate) fn clients(&self, silence: Duration, context: &Context) -> Result<Vec<(Service, ApiClient)>, Failure> {
+        let api = self.api.clone().or_else(|| self.collector.is_none().then(|| Uri::from_static(DEFAULT_API)));
+        let all = [(Service::Collector, "--collector", self.collector.clone()), (Service::Aggregator, "--api", api)];
+        let given = all.into_iter().filter_map(|(service, flag, url)| Some((service, flag, url?)));
+        given.map(|(service, flag, url)| Ok((service, ApiClient::at(&url, flag, silence, context)?))).collect()
+    }
 }
 
 impl ApiClient {

@@ -2,6 +2,8 @@
 
 use std::process::ExitCode;
 
+use crate::logging::tell;
+
 #[derive(Debug)]
 pub(crate) enum Failure {
     /// Bad usage or settings, one mistake a line. Trying again as it is cannot help.
@@ -25,7 +27,7 @@ impl Failure {
     pub(crate) fn report(self) -> ExitCode {
         for line in self.lines() {
             // A cause can quote a file or a server, whose text must not drive the terminal.
-            eprintln!("error: {}", line.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"));
+            tell(format_args!("error: {}", line.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")));
         }
         ExitCode::from(if matches!(self, Self::Usage(_)) { 2 } else { 1 })
     }

@@ -11,17 +11,20 @@ use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use matchspool_gamelog::{Output, Reader, Summary};
 use matchspool_scoring::{Privacy, Report, text};
-use serde_json::Value;
 
-use crate::match_table::safe;
+use crate::{
+    logging::tell,
+    match_table::safe,
+    report_list::{self, Stop},
+};
 
 /// What match ids are derived from unless `--server-id` is given. It must be the same on every machine.
 pub(crate) const DEFAULT_SERVER_ID: &str = "game-log";
 
 pub(crate) const CHUNK_BYTES: usize = 64 << 10;
 
-/// Unlike a log, a file of reports is read whole.
-const MAX_REPORTS_BYTES: u64 = 256 << 20;
+/// Once so many mistakes are listed, further invalid reports are only counted.
+const LISTED_MISTAKES: usize = 20;
 
 /// An open file, or standard input.
 pub(crate) struct GameFile {
@@ -104,32 +107,29 @@ impl GameFile {
     /// One report, a list of them, or several one after another.
     fn read_reports(&mut self, privacy: &Privacy, take: &mut impl FnMut(Output) -> Result<()>) -> Result<()> {
         let name = &self.name;
-        let mut bytes = Vec::new();
-        let mut limited = self.bytes.by_ref().take(MAX_REPORTS_BYTES + 1);
-        limited.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-        if bytes.len() as u64 > MAX_REPORTS_BYTES {
-            bail!("{name} is over 256 MiB of JSON; split it");
-        }
-
-        let (mut mistakes, mut reports) = (Vec::new(), 0);
-        for value in serde_json::Deserializer::from_str(&text::decode(&bytes)).into_iter() {
-            let values = match value {
-                Ok(Value::Array(values)) => values,
-                Ok(value) => vec![value],
-                Err(error) => {
-                    mistakes.push((None, format!("not valid JSON: {error}")));
-                    break;
-                }
+        let (mut mistakes, mut unlisted, mut reports) = (Vec::new(), 0, 0);
+        let outcome = report_list::read(&mut self.bytes, |value| {
+            reports += 1;
+            let error = match Report::from_value(value, privacy) {
+                Ok(report) => return take(Output::Match(report)),
+                Err(error) => error,
             };
-            for value in values {
-                reports += 1;
-                match Report::from_value(value, privacy) {
-                    Ok(report) => take(Output::Match(report))?,
-                    Err(error) => {
-                        mistakes.extend(error.errors().iter().map(|error| (Some(reports), error.to_string())))
-                    }
-                }
+            if mistakes.len() < LISTED_MISTAKES {
+                mistakes.extend(error.errors().iter().map(|error| (Some(reports), error.to_string())));
+            } else {
+                unlisted += 1;
             }
+            Ok(())
+        });
+        if unlisted > 0 {
+            mistakes.push((None, format!("and {}", counted(unlisted, "more invalid report", "more invalid reports"))));
+        }
+        match outcome {
+            Ok(()) => {}
+            Err(Stop::Invalid(cause)) => mistakes.push((None, cause)),
+            Err(Stop::Unreadable(error)) if reports == 0 => bail!("cannot read {name}: {error}"),
+            Err(Stop::Unreadable(error)) => bail!("cannot read {name} past report {reports}: {error}"),
+            Err(Stop::Taker(error)) => return Err(error),
         }
 
         let line = |(report, mistake): &(Option<u64>, String)| match report.filter(|_| reports > 1) {
@@ -169,7 +169,7 @@ impl GameFile {
         let (name, summary) = (&self.name, reader.summary());
         self.progress.finish_and_clear();
         if summary.game_lines > 0 {
-            eprintln!("{name}: {}", tally.describe(summary));
+            tell(format_args!("{name}: {}", tally.describe(summary)));
         }
         outcome.with_context(|| format!("cannot read {name} past line {}", summary.lines))?;
 

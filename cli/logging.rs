@@ -1,6 +1,9 @@
 //! Logs go to stderr, as text or as JSON lines.
 
-use std::io::IsTerminal;
+use std::{
+    fmt::Display,
+    io::{IsTerminal, Write},
+};
 
 use tracing::Level;
 use tracing_subscriber::{
@@ -24,6 +27,11 @@ pub(crate) fn start(flags: &GlobalFlags, traces: Option<&Traces>) -> Result<(), 
         None => subscriber.init(),
     }
     Ok(())
+}
+
+/// Writes a line for people, beside the results. If nobody reads any more, there is nobody to tell that to either.
+pub(crate) fn tell(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }
 
 fn log_layer(filter: &str, format: LogFormat) -> Result<impl Layer<Registry> + use<>, Failure> {

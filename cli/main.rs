@@ -1,12 +1,17 @@
 //! The `matchspool` binary. It alone reads flags, handles signals and exits.
 
+// The macros that print panic once a reader such as `head` has gone.
+#![warn(clippy::print_stderr, clippy::print_stdout)]
+
 mod api_client;
 mod commands;
+mod data_files;
 mod failure;
 mod game_file;
 mod logging;
 mod match_table;
 mod own_listener;
+mod report_list;
 mod services;
 mod settings;
 mod signals;
@@ -52,6 +57,10 @@ fn run() -> Result<ExitCode, Failure> {
         None => None,
     };
     logging::start(&context.flags, traces.as_ref())?;
+
+    if cli.command.traced_service().is_some() {
+        settings::warn_of_stand_ins();
+    }
 
     let outcome = cli.command.run(context);
     if let Some(traces) = traces {

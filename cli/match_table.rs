@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use matchspool_proto::text::drives_terminal;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -48,14 +49,14 @@ pub(crate) fn render(scored: &Value) -> String {
 
 /// Replaces what could move the cursor, recolour the screen or reorder the line.
 pub(crate) fn safe(text: &str) -> String {
-    text.chars().map(|c| if is_unsafe(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
+    text.chars().map(|c| if drives_terminal(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
 /// One line of JSON in which those same characters are escaped, so that it is both exact and safe to show.
 pub(crate) fn safe_json(value: &Value) -> String {
     let mut line = String::new();
     for c in value.to_string().chars() {
-        let _ = if is_unsafe(c) { write!(line, "\\u{:04x}", u32::from(c)) } else { line.write_char(c) };
+        let _ = if drives_terminal(c) { write!(line, "\\u{:04x}", u32::from(c)) } else { line.write_char(c) };
     }
     line
 }
@@ -107,10 +108,6 @@ pub(crate) fn fraction(value: &Value) -> String {
 /// The members of a JSON list, or nothing.
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
-}
-
-fn is_unsafe(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 fn heading(scored: &Value) -> String {

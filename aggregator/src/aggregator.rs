@@ -43,7 +43,8 @@ impl Aggregator {
         let intake = Arc::new(Intake::new(&engine, committer.clone(), upkeep.clone()));
 
         let membership = Arc::new(OnceLock::new());
-        let entrance = Entrance { intake, export: export.clone(), membership: membership.clone() };
+        let entrance =
+            Entrance { intake, planner: planner.clone(), export: export.clone(), membership: membership.clone() };
         let reader = Reader::new(state.clone(), export.clone());
         let operator = Arc::new(Operator { state, planner, committer, upkeep, membership });
         let web = Web::new(reader, operator.clone());
@@ -89,11 +90,15 @@ impl Aggregator {
             _ = &mut writer => return Err(task_died("writer")),
             () = upkeep.run_shared_work() => Err(task_died("closer of matches")),
             () = upkeep.run_jobs() => Err(task_died("job runner")),
-            () = upkeep.log_space_warnings() => Err(task_died("watch on its room")),
+            () = upkeep.scrub() => Err(task_died("search for damage")),
+            () = upkeep.log_warnings() => Err(task_died("watch on its room")),
         };
         self.entrance.intake.close();
         self.web.close_tails();
         writer.await.map_err(|_| task_died("writer"))?;
+        // Without this, the last few seconds would not count toward any age, which harms nothing.
+        let state = self.engine.state.clone();
+        let _ = tokio::task::spawn_blocking(move || state.save_timeline(true)).await;
         outcome
     }
 
@@ -130,6 +135,7 @@ impl Aggregator {
     /// Makes this aggregator a replica, before it is run. `id` is not zero, and new with each start.
     pub fn join(&self, id: u64, cluster: Arc<dyn Cluster>) -> Replica {
         let membership = self.operator.membership.get_or_init(|| Arc::new(Membership::new(id, cluster)));
-        Replica::new(&self.engine, self.operator.committer.clone(), self.export.clone(), membership.clone())
+        let Operator { committer, upkeep, .. } = &*self.operator;
+        Replica::new(&self.engine, committer.clone(), upkeep.clock.clone(), self.export.clone(), membership.clone())
     }
 }

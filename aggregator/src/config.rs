@@ -35,6 +35,7 @@ impl Config {
         Preparer {
             rules: self.rules.clone(),
             projects: self.projects.clone(),
+            id_fields: BTreeMap::new(),
             match_grace_ms: i64::try_from(self.match_grace.as_millis()).unwrap_or(i64::MAX),
             max_open_matches: self.max_open_matches,
             // Any sender can make up a kind of record, so such batches must never take enough to stop intake.

@@ -1,15 +1,18 @@
 //! An aggregator with no socket, no thread and no clock.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use matchspool_model::{
     Item, LedgerLine, Partitions,
     command::{Command, Entry, Job},
 };
-use matchspool_prepare::{Abilities, Arrival};
+use matchspool_prepare::{Abilities, Arrival, ProjectSettings};
 use matchspool_queue::{Disk, Result, Store};
-use matchspool_state::{Answer, Applied, Budget, PendingErasure, Queued, State, ledger, membership};
+use matchspool_state::{Answer, Applied, Budget, ErasureList, PendingErasure, Queued, State, ledger, recovery};
 use serde_json::{Value, json};
 
 use crate::{
@@ -17,7 +20,7 @@ use crate::{
     planner::{Closable, Planner},
 };
 
-/// Applies batches to a store.
+/// Applies batches to a store. It believes the times that it is given; an [`Aggregator`](crate::Aggregator) checks its own.
 #[derive(Debug)]
 pub struct Engine {
     pub(crate) state: Arc<State>,
@@ -29,7 +32,24 @@ pub struct Engine {
 impl Engine {
     /// Opens the state on `disk`.
     pub fn open(disk: impl Disk, config: Config, now_ms: i64) -> Result<Self> {
-        Self::open_with(disk, config, Budget::default(), Abilities::CURRENT, now_ms)
+        Self::open_with(disk, ErasureList::default(), config, Budget::default(), Abilities::CURRENT, now_ms)
+    }
+
+    /// Like [`open`](Self::open), and it also lists every erasure on `list_disk`. If the state is older than that list,
+    /// as after a restore, the players who were erased since are erased again.
+    pub fn open_with_erasure_list(
+        disk: impl Disk,
+        list_disk: impl Disk + Clone,
+        config: Config,
+        now_ms: i64,
+    ) -> Result<Self> {
+        Self::open_with(disk, ErasureList::on(list_disk), config, Budget::default(), Abilities::CURRENT, now_ms)
+    }
+
+    /// Replaces the [projects](Config::projects). `id_fields` has, by project, the names of further fields and
+    /// attributes that hold a player's id.
+    pub fn set_projects(&self, projects: BTreeMap<String, ProjectSettings>, id_fields: BTreeMap<String, Vec<String>>) {
+        self.planner.reconfigure(|preparer| (preparer.projects, preparer.id_fields) = (projects, id_fields));
     }
 
     /// The file underneath.
@@ -55,8 +75,9 @@ impl Engine {
     /// Like [`apply`](Self::apply), but it takes only as many as come to about `memory_bytes` once decompressed, and at
     /// least one. It leaves the rest in `batches`.
     pub fn apply_some(&self, batches: &mut &[Bytes], memory_bytes: usize, now_ms: i64) -> Result<Vec<Item>> {
+        self.state.believe(now_ms);
         let arrivals = Arrival::take_from(batches, memory_bytes);
-        let mut applied = self.commit(self.planner.ingest(arrivals, now_ms), now_ms)?;
+        let mut applied = self.commit(self.planner.ingest(arrivals, now_ms)?, now_ms)?;
         while let Some(whole_matches) = self.planner.whole_matches()? {
             applied.extend(self.commit(self.planner.closings(whole_matches, now_ms)?.commands, now_ms)?);
         }
@@ -66,6 +87,7 @@ impl Engine {
     /// Closes the matches that have waited long enough, and runs every job that is due to its end, a short transaction
     /// at a time. Call it about once a second.
     pub fn maintain(&self, now_ms: i64) -> Result<Vec<Item>> {
+        self.state.believe(now_ms);
         self.store().tend()?;
         let mut items = Vec::new();
         while let Some(new_items) = self.maintain_once(now_ms)? {
@@ -100,12 +122,16 @@ impl Engine {
 
     pub(crate) fn open_with(
         disk: impl Disk,
+        erasure_list: ErasureList,
         config: Config,
         budget: Budget,
         abilities: Abilities,
         now_ms: i64,
     ) -> Result<Self> {
-        let state = Arc::new(State::open(disk, config.state_settings(budget), now_ms)?);
+        let state = Arc::new(State::open(disk, erasure_list, config.state_settings(budget), now_ms)?);
+        if !state.is_member() {
+            recovery::recover_fully(&state, now_ms)?;
+        }
         let planner = Arc::new(Planner::new(state.clone(), config.preparer(abilities)));
         Ok(Self { state, planner, config, started_ms: now_ms })
     }
@@ -113,8 +139,9 @@ impl Engine {
     /// Takes one step of everything that is due. Returns the new items, or `None` if nothing was due.
     pub(crate) fn maintain_once(&self, now_ms: i64) -> Result<Option<Vec<Item>>> {
         let mut applied = Vec::new();
+        recovery::recover(&self.state, now_ms)?;
         // In a cluster, only the log changes shared state.
-        if !membership::is_member(&self.state) {
+        if !self.state.is_member() {
             let due = Closable { partitions: Partitions::ALL, listening_since_ms: self.started_ms, until_ms: now_ms };
             applied.extend(self.commit(self.planner.closings(due, now_ms)?.commands, now_ms)?);
             applied.extend(self.commit(self.planner.ageing(now_ms)?, now_ms)?);

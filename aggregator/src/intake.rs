@@ -122,7 +122,7 @@ impl Intake {
         let planner = self.planner.clone();
         blocking(move || {
             let _core = core;
-            Ok(planner.ingest(arrivals, now_ms()))
+            planner.ingest(arrivals, now_ms())
         })
         .await
     }

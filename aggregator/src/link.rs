@@ -13,12 +13,13 @@ use matchspool_proto::{
 };
 use tonic::{Request, Response, Status, service::Routes};
 
-use crate::{clock::now_ms, errors::Error, intake::Intake, membership::Membership};
+use crate::{clock::now_ms, errors::Error, intake::Intake, membership::Membership, planner::Planner};
 
 /// Where a collector's request goes: to the cluster if there is one, and otherwise to this aggregator's own intake.
 #[derive(Clone)]
 pub(crate) struct Entrance {
     pub(crate) intake: Arc<Intake>,
+    pub(crate) planner: Arc<Planner>,
     pub(crate) export: Arc<Export>,
     pub(crate) membership: Arc<OnceLock<Arc<Membership>>>,
 }
@@ -41,6 +42,7 @@ impl Entrance {
             return membership.cluster.forward(request).await.map_err(Error::Cluster);
         }
         if let Some(status) = request.collector {
+            self.planner.note_collector(&status);
             self.export.note_collector(status, now_ms());
         }
         self.intake.take(request.batches).await

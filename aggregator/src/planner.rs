@@ -1,28 +1,38 @@
 //! Making commands. The planner reads the state and does the heavy work, but never writes and has no clock.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
+use matchspool_export::status::LOSS_TIME_GAUGE;
 use matchspool_model::{
-    Partitions,
+    Origin, Partitions,
     command::{Command, Erase},
 };
-use matchspool_prepare::{Arrival, Preparer};
-use matchspool_proto::hash_player_id;
+use matchspool_prepare::{Arrival, Preparer, Present};
+use matchspool_proto::{
+    hash_player_id,
+    limits::MAX_BATCH_AGE_MS,
+    v1::{CollectorStatus, NamedCount},
+};
 use matchspool_queue::Result;
 use matchspool_state::{
     State, forgetting,
     intake::{
         closing::{self, Due, Watch},
         held,
+        write_offs::REMEMBERED_LOSSES,
     },
+    recovery,
 };
+use parking_lot::{Mutex, RwLock};
 
 use crate::spans;
 
 #[derive(Debug)]
 pub(crate) struct Planner {
     state: Arc<State>,
-    preparer: Preparer,
+    preparer: RwLock<Arc<Preparer>>,
+    /// The times of the losses that collectors have reported lately. They repeat a report every few seconds.
+    reported_losses: Mutex<BTreeSet<i64>>,
 }
 
 /// Which open matches are to be closed.
@@ -44,21 +54,51 @@ pub(crate) struct Closings {
 
 impl Planner {
     pub(crate) fn new(state: Arc<State>, preparer: Preparer) -> Self {
-        Self { state, preparer }
+        Self { state, preparer: RwLock::new(Arc::new(preparer)), reported_losses: Mutex::default() }
     }
 
-    pub(crate) fn preparer(&self) -> &Preparer {
-        &self.preparer
+    pub(crate) fn preparer(&self) -> Arc<Preparer> {
+        self.preparer.read().clone()
     }
 
-    pub(crate) fn ingest(&self, arrivals: Vec<Arrival>, now_ms: i64) -> Vec<Command> {
+    /// Changes the settings by which input is prepared from now on.
+    pub(crate) fn reconfigure(&self, change: impl FnOnce(&mut Preparer)) {
+        change(Arc::make_mut(&mut self.preparer.write()));
+    }
+
+    pub(crate) fn ingest(&self, arrivals: Vec<Arrival>, now_ms: i64) -> Result<Vec<Command>> {
         let _span = spans::prepare(arrivals.len()).entered();
-        arrivals.into_iter().map(|arrival| self.preparer.ingest(arrival, now_ms)).collect()
+        let timeline = self.state.timeline();
+        let oldest_batch_ms = timeline.reaches_back(MAX_BATCH_AGE_MS).then(|| timeline.oldest_ms(MAX_BATCH_AGE_MS));
+        let present = Present { now_ms, oldest_batch_ms };
+        let mut commands = Vec::with_capacity(arrivals.len());
+        for arrival in arrivals {
+            let entry = arrival.entry().clone();
+            let command = self.preparer().ingest(arrival, present);
+            let erasures = match &command {
+                Command::Ingest(ingest) => {
+                    let Origin { project, received_unix_ms, .. } = &ingest.batch.origin;
+                    recovery::erasures_after(&self.state, project, *received_unix_ms, &entry)?
+                }
+                _ => Vec::new(),
+            };
+            commands.extend([command].into_iter().chain(erasures));
+        }
+        Ok(commands)
+    }
+
+    /// A collector has said how it is doing, which may be that it has lost batches.
+    pub(crate) fn note_collector(&self, status: &CollectorStatus) {
+        let mut losses = self.reported_losses.lock();
+        let is_loss = |gauge: &&NamedCount| gauge.name == LOSS_TIME_GAUGE && gauge.count > 0;
+        if let Some(gauge) = status.gauges.iter().find(is_loss).filter(|_| losses.len() < REMEMBERED_LOSSES) {
+            losses.insert(gauge.count.cast_signed());
+        }
     }
 
     /// `player_id` is raw or hashed.
     pub(crate) fn erase(&self, project: String, player_id: &str) -> Command {
-        let player_id = hash_player_id(&self.preparer.project(&project).namespace, player_id);
+        let player_id = hash_player_id(&self.preparer().project(&project).namespace, player_id);
         Command::Erase(Erase { project, player_id })
     }
 
@@ -74,7 +114,7 @@ impl Planner {
     /// Scores or postpones the first of the `closable` matches, as many as fit in one step.
     pub(crate) fn closings(&self, closable: Closable, now_ms: i64) -> Result<Closings> {
         let Closable { partitions, listening_since_ms, until_ms } = closable;
-        let watch = Watch { partitions, listening_since_ms, until_ms, grace_ms: self.preparer.match_grace_ms };
+        let watch = Watch { partitions, listening_since_ms, until_ms, grace_ms: self.preparer().match_grace_ms };
         // The snapshot ends before the scoring begins.
         let (all_due, has_more) =
             self.state.store().read(|txn| closing::due(txn, watch, self.state.settings().budget))?;
@@ -82,30 +122,32 @@ impl Planner {
 
         let _span = (!all_due.is_empty()).then(|| spans::close(all_due.len()).entered());
         let commands = all_due.into_iter().map(|due| match due {
-            Due::Close(open) => self.preparer.close(*open, now_ms),
+            Due::Close(open) => self.preparer().close(*open, now_ms),
             Due::Postpone(postpone) => Command::PostponeMatch(postpone),
         });
         Ok(Closings { commands: commands.collect(), has_backlog })
     }
 
     /// The next steps of the work on shared state that no batch causes: applying the held batches that this release
-    /// can read, and forgetting. In a cluster, one aggregator does it for all.
+    /// can read, writing off what collectors have lost, and forgetting. In a cluster, one aggregator does it for all.
     pub(crate) fn ageing(&self, now_ms: i64) -> Result<Vec<Command>> {
         /// A batch is held compressed, and can be many times its size once opened.
         const HELD_BYTES_DIVISOR: usize = 16;
 
         let settings = self.state.settings();
-        let (held, forgets) = self.state.store().read(|txn| {
-            let readable = |batch: &_| self.preparer.abilities.can_release(batch);
+        let losses = std::mem::take(&mut *self.reported_losses.lock());
+        let (held, write_offs, forgets) = self.state.store().read(|txn| {
+            let readable = |batch: &_| self.preparer().abilities.can_release(batch);
             let held = held::releasable(txn, readable, settings.budget.entry_bytes / HELD_BYTES_DIVISOR)?;
-            Ok((held, forgetting::due(txn, settings, now_ms)?))
+            let forgets = forgetting::due(txn, settings, &self.state.timeline(), now_ms)?;
+            Ok((held, recovery::due_write_offs(txn, losses)?, forgets))
         })?;
         if !held.is_empty() {
             tracing::info!(batches = held.len(), "applying batches that an earlier release could not read");
             // Their sources are not forgotten in the meantime, since those tell which of them are second copies.
-            return Ok(held.into_iter().map(|(key, batch)| self.preparer.release(key, &batch)).collect());
+            return Ok(held.into_iter().map(|(key, batch)| self.preparer().release(key, &batch)).collect());
         }
-        Ok(forgets.into_iter().map(Command::Forget).collect())
+        Ok(write_offs.into_iter().chain(forgets.into_iter().map(Command::Forget)).collect())
     }
 
     /// A step of each job that is due. They are this aggregator's own, and never go through a cluster's log.

@@ -22,12 +22,12 @@ use matchspool_prepare::Arrival;
 use matchspool_proto::v1::CollectorStatus;
 use matchspool_queue::Result;
 pub use matchspool_state::{Position, membership::Admission};
-use matchspool_state::{Queued, State, Trouble, copy, membership};
+use matchspool_state::{Queued, State, Trouble, copy, membership, recovery};
 use prost::Message;
 
 pub use crate::membership::{Appending, Cluster};
 use crate::{
-    clock::now_ms,
+    clock::{Clock, now_ms},
     committer::Committer,
     engine::Engine,
     membership::Membership,
@@ -40,6 +40,7 @@ pub struct Replica {
     state: Arc<State>,
     planner: Arc<Planner>,
     committer: Arc<Committer>,
+    clock: Arc<Clock>,
     export: Arc<Export>,
     membership: Arc<Membership>,
 }
@@ -75,7 +76,11 @@ pub struct Import {
 
 /// Readies `engine` to run alone. If it was a replica, it can then no longer follow the log from where it was.
 pub fn leave(engine: &Engine) -> Result<()> {
-    membership::leave(&engine.state)
+    if engine.state.is_member() {
+        membership::leave(&engine.state)?;
+        recovery::recover_fully(&engine.state, engine.started_ms)?;
+    }
+    Ok(())
 }
 
 /// The size of an encoded `AdmittedBatch` once decompressed, which is what a step's time and memory depend on.
@@ -97,7 +102,7 @@ impl Replica {
         let mut commands = closings.commands;
         let arrivals: Vec<Arrival> = taken.iter().flat_map(|input| &input.batches).cloned().map(Arrival::new).collect();
         if !arrivals.is_empty() {
-            commands.extend(self.planner.ingest(arrivals, now_ms));
+            commands.extend(self.planner.ingest(arrivals, now_ms)?);
         }
         if commands.is_empty() {
             return Ok(None);
@@ -114,8 +119,10 @@ impl Replica {
         Ok((!commands.is_empty()).then(|| self.encode(commands, now_ms)))
     }
 
-    /// Like [`due_ageing`](Self::due_ageing), for a caller that appends one about once a minute whatever it holds.
+    /// Like [`due_ageing`](Self::due_ageing), for a caller that appends one about once a minute whatever it holds,
+    /// and who vouches for `now_ms`.
     pub fn ageing(&self, now_ms: i64) -> Bytes {
+        self.state.believe(now_ms);
         // The store logs a failure, and what was due is due again next time.
         self.encode(self.planner.ageing(now_ms).unwrap_or_default(), now_ms)
     }
@@ -134,7 +141,20 @@ impl Replica {
 
     /// A collector has said how it is doing.
     pub fn note_collector(&self, status: CollectorStatus) {
+        self.planner.note_collector(&status);
         self.export.note_collector(status, now_ms());
+    }
+
+    /// When this aggregator started or, if its clock has jumped since, what that read just after the jump. The time
+    /// before that is no server's silence.
+    pub fn clock_steady_since_ms(&self) -> i64 {
+        self.clock.read().steady_since_ms
+    }
+
+    /// Whether its data was damaged, so that it should take another replica's and offer its own to none. That lasts until
+    /// it has a copy, or an operator acknowledges the loss.
+    pub fn needs_copy(&self) -> Result<bool> {
+        self.state.store().read(|txn| recovery::needs_copy(txn))
     }
 
     /// Where it stands.
@@ -144,6 +164,8 @@ impl Replica {
 
     /// The entry with which this replica offers its data as the start of an empty log.
     pub fn founding(&self, now_ms: i64) -> Result<Bytes> {
+        // No other replica has what this one lacks.
+        recovery::recover_fully(&self.state, now_ms)?;
         Ok(self.encode([Command::Found(membership::founding(&self.state, self.membership.id)?)], now_ms))
     }
 
@@ -189,12 +211,13 @@ impl Replica {
     pub(crate) fn new(
         engine: &Engine,
         committer: Arc<Committer>,
+        clock: Arc<Clock>,
         export: Arc<Export>,
         membership: Arc<Membership>,
     ) -> Self {
         export.join_cluster();
         let replica =
-            Self { state: engine.state.clone(), planner: engine.planner.clone(), committer, export, membership };
+            Self { state: engine.state.clone(), planner: engine.planner.clone(), committer, clock, export, membership };
         replica.sinks().iter().for_each(|sink| replica.lease_sink(sink, 0));
         replica
     }
@@ -222,7 +245,7 @@ impl Replica {
     }
 
     fn decode(&self, encoded: Bytes) -> std::result::Result<Entry, prost::DecodeError> {
-        matchspool_legacy::read_entry(encoded, self.planner.preparer())
+        matchspool_legacy::read_entry(encoded, &self.planner.preparer())
     }
 }
 

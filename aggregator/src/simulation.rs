@@ -8,6 +8,7 @@ pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
 pub use matchspool_state::Budget;
+use matchspool_state::ErasureList;
 
 use crate::{
     aggregator::Aggregator,
@@ -21,11 +22,17 @@ struct NoCluster;
 
 /// Like [`Engine::open`], with steps as small as `budget` says, and as a release that has only these `abilities`.
 pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilities, now_ms: i64) -> Result<Engine> {
-    Engine::open_with(disk, config, budget, abilities, now_ms)
+    Engine::open_with(disk, ErasureList::default(), config, budget, abilities, now_ms)
+}
+
+/// Has the engine see `elapsed_ms` pass while its clock went to `now_ms`, as a running [`Aggregator`] does by itself.
+pub fn tick(engine: &Engine, now_ms: i64, elapsed_ms: i64) {
+    engine.state.tick(now_ms, elapsed_ms);
 }
 
 /// Like [`Engine::maintain`], but it takes only one step of each thing that is due. It is `None` if nothing was.
 pub fn maintain_once(engine: &Engine, now_ms: i64) -> Result<Option<Vec<Item>>> {
+    engine.state.believe(now_ms);
     engine.store().tend_briefly()?;
     engine.maintain_once(now_ms)
 }

@@ -9,11 +9,12 @@ use std::{
 };
 
 use matchspool_model::{Partitions, command::Command};
-use matchspool_state::{Answer, SpaceWarning, State, membership};
+use matchspool_queue::Loss;
+use matchspool_state::{Answer, SpaceWarning, State, recovery};
 use tokio::sync::Mutex;
 
 use crate::{
-    clock::now_ms,
+    clock::{Clock, Reading, now_ms},
     committer::Committer,
     engine::Engine,
     errors::{Error, blocking},
@@ -29,7 +30,7 @@ pub(crate) struct Upkeep {
     state: Arc<State>,
     planner: Arc<Planner>,
     committer: Arc<Committer>,
-    started_ms: i64,
+    pub(crate) clock: Arc<Clock>,
     /// Held from reading due matches until they are committed, or two tasks would score the same ones.
     closing_turn: Arc<Mutex<()>>,
     job_turn: Arc<Mutex<()>>,
@@ -42,19 +43,42 @@ pub(crate) struct Closed {
     pub(crate) has_backlog: bool,
 }
 
+/// What an operator should know.
+#[derive(PartialEq)]
+enum Warning {
+    Room(SpaceWarning),
+    Loss(Loss),
+}
+
+impl Warning {
+    fn all(state: &State) -> matchspool_queue::Result<Vec<Self>> {
+        let of_room = state.store().read(|txn| state.space_warnings(txn))?.into_iter().map(Self::Room);
+        Ok(of_room.chain(state.store().loss()?.map(Self::Loss)).collect())
+    }
+
+    fn log(&self) {
+        match self {
+            Self::Room(warning) => tracing::warn!("{warning}"),
+            Self::Loss(loss) => tracing::error!("the aggregator has an unacknowledged loss: {loss}"),
+        }
+    }
+}
+
 impl Upkeep {
     pub(crate) fn new(engine: &Engine, committer: Arc<Committer>) -> Self {
-        let (state, planner, started_ms) = (engine.state.clone(), engine.planner.clone(), engine.started_ms);
-        Self { state, planner, committer, started_ms, closing_turn: Arc::default(), job_turn: Arc::default() }
+        let (state, planner) = (engine.state.clone(), engine.planner.clone());
+        let clock = Arc::new(Clock::new(state.clone(), engine.started_ms));
+        Self { state, planner, committer, clock, closing_turn: Arc::default(), job_turn: Arc::default() }
     }
 
     /// Closes matches and ages the shared state, unless that is a cluster's. It returns only if a task has died.
     pub(crate) async fn run_shared_work(&self) {
         repeat(|| async {
-            if membership::is_member(&self.state) {
+            if self.state.is_member() {
                 return Ok(false);
             }
-            let due = Closable { partitions: Partitions::ALL, listening_since_ms: self.started_ms, until_ms: now_ms() };
+            let Reading { now_ms: until_ms, steady_since_ms: listening_since_ms } = self.clock.read();
+            let due = Closable { partitions: Partitions::ALL, listening_since_ms, until_ms };
             let closed = self.close(due).await?;
             let planner = self.planner.clone();
             let ageing = blocking(move || planner.ageing(now_ms())).await?;
@@ -69,8 +93,13 @@ impl Upkeep {
     /// Runs the jobs that are due. It returns only if a task has died.
     pub(crate) async fn run_jobs(&self) {
         repeat(|| async {
-            let planner = self.planner.clone();
-            let steps = blocking(move || planner.job_steps(now_ms())).await?;
+            let (state, planner, now_ms) = (self.state.clone(), self.planner.clone(), self.clock.read().now_ms);
+            let steps = blocking(move || {
+                state.save_timeline(false)?;
+                recovery::recover(&state, now_ms)?;
+                planner.job_steps(now_ms)
+            })
+            .await?;
             let has_work = !steps.is_empty();
             for step in steps {
                 self.commit_in_turn(vec![step]).await?;
@@ -80,19 +109,28 @@ impl Upkeep {
         .await;
     }
 
-    /// Logs each warning about the room when it arises, and once an hour after that. It returns only if a task has died.
-    pub(crate) async fn log_space_warnings(&self) {
-        let mut logged: Vec<(SpaceWarning, Instant)> = Vec::new();
+    /// Looks for damage in the store. It returns only if a task has died.
+    pub(crate) async fn scrub(&self) {
         loop {
             let state = self.state.clone();
-            let warnings = match blocking(move || state.store().read(|txn| state.space_warnings(txn, now_ms()))).await {
+            let Ok(rest) = blocking(move || Ok(state.store().scrub_in_turn())).await else { return };
+            tokio::time::sleep(rest).await;
+        }
+    }
+
+    /// Logs each warning about the room or a loss when it arises, and once an hour after that. It returns only if a task has died.
+    pub(crate) async fn log_warnings(&self) {
+        let mut logged: Vec<(Warning, Instant)> = Vec::new();
+        loop {
+            let state = self.state.clone();
+            let warnings = match blocking(move || Warning::all(&state)).await {
                 Err(Error::Died) => return,
                 other => other.unwrap_or_default(),
             };
             logged.retain(|(_, logged_at)| logged_at.elapsed() < WARNING_INTERVAL);
             for warning in warnings {
                 if logged.iter().all(|(known, _)| *known != warning) {
-                    tracing::warn!("{warning}");
+                    warning.log();
                     logged.push((warning, Instant::now()));
                 }
             }

@@ -1,85 +1,92 @@
-//! `backup`: snapshots of running services, in a folder that can serve as their data folder.
+//! `backup`: snapshots of running services, in a folder that `restore` takes.
 
 use std::{
-    fs,
-    io::Write,
+    fs::{self, File},
+    io::{self, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::Context as _;
-use axum::http::Uri;
 use bytesize::ByteSize;
 use clap::Args;
-use matchspool_queue::{FileDisk, Format, Store};
 use reqwest::Method;
 
 use crate::{
-    api_client::{ApiClient, DEFAULT_API},
+    api_client::{ApiClient, ServiceUrls},
     commands::print,
+    data_files::{Service, sync_folder},
     failure::Failure,
-    settings::{Context, values},
+    settings::Context,
 };
 
 /// A service says nothing until it has copied its whole file.
 const SNAPSHOT_TIME: Duration = Duration::from_secs(6 * 60 * 60);
 
 #[derive(Debug, Args)]
-#[command(after_help = "The admin token is read from MATCHSPOOL_ADMIN_TOKEN. To restore, stop the service, put the \
-                        file in its data folder in place of the one there, and start it.")]
+#[command(after_help = "The admin token is read from MATCHSPOOL_ADMIN_TOKEN. `matchspool restore` puts a backup back.")]
 pub(crate) struct Backup {
     /// Where to write aggregator.redb and collector.redb
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
-    /// The aggregator's API listener [default: http://127.0.0.1:7421, unless --collector is given]
-    #[arg(long, env = "MATCHSPOOL_API", value_name = "URL", value_parser = values::http_url)]
-    api: Option<Uri>,
-
-    /// A collector's HTTP listener, to back up its queue
-    #[arg(long, value_name = "URL", value_parser = values::http_url)]
-    collector: Option<Uri>,
+    #[command(flatten)]
+    services: ServiceUrls,
 }
 
 impl Backup {
+    /// Nothing has a name until all of it is on disk and sound, so a backup that is killed leaves nothing behind.
     pub(super) async fn run(self, context: &Context) -> Result<(), Failure> {
-        let api = self.api.or_else(|| self.collector.is_none().then(|| Uri::from_static(DEFAULT_API)));
-        // The collector goes first: a batch that moves on between the two snapshots is then in both, not in neither.
-        let services = [
-            (self.collector, "--collector", "collector.redb", matchspool_collector::FORMAT),
-            (api, "--api", "aggregator.redb", matchspool_aggregator::FORMAT),
-        ];
-
-        let mut downloads = Vec::new();
-        for (url, flag, name, format) in services {
-            let Some(url) = url else { continue };
-            let path = self.folder.join(name);
-            if path.exists() {
-                return Err(Failure::usage(format!("{} is already there; give an empty folder", path.display())));
-            }
-            downloads.push((ApiClient::at(&url, flag, SNAPSHOT_TIME, context)?, path, format));
+        let (folder, clients) = (&self.folder, self.services.clients(SNAPSHOT_TIME, context)?);
+        let path_of = |service: Service| self.folder.join(service.file_name());
+        if let Some(path) = clients.iter().map(|(service, _)| path_of(*service)).find(|path| path.exists()) {
+            return Err(Failure::usage(format!("{} is already there; give an empty folder", path.display())));
         }
 
-        fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
-        for (client, path, format) in downloads {
-            download(&client, &self.folder, &path, format).await?;
-            print(format_args!("{}: {}", path.display(), ByteSize(fs::metadata(&path)?.len())))?;
+        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        // The collector goes first: a batch that moves on between the two snapshots is then in both, not in neither.
+        let mut snapshots = Vec::new();
+        for (service, client) in clients {
+            let cannot_write = || format!("cannot write {}", path_of(service).display());
+            let file = tempfile::tempfile_in(folder).with_context(cannot_write)?;
+            download(&client, &file, cannot_write).await?;
+            matchspool_queue::verify(file.try_clone()?, service.format())
+                .with_context(|| format!("the answer is no {}", service.format().name))?;
+            snapshots.push((path_of(service), file));
+        }
+
+        for (path, file) in &snapshots {
+            give_name(file, folder, path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        sync_folder(folder)?;
+        for (path, file) in snapshots {
+            print(format_args!("{}: {}", path.display(), ByteSize(file.metadata()?.len())))?;
         }
         Ok(())
     }
 }
 
-/// The file gets its name only once it is whole, on disk, and known to open.
-async fn download(client: &ApiClient, folder: &Path, path: &Path, format: Format) -> Result<(), Failure> {
-    let cannot_write = || format!("cannot write {}", path.display());
-    let mut partial = tempfile::Builder::new().prefix("partial-").tempfile_in(folder).with_context(cannot_write)?;
+async fn download(client: &ApiClient, mut file: &File, cannot_write: impl Fn() -> String) -> Result<(), Failure> {
     let mut response = client.send(client.request(Method::GET, "/admin/backup")).await?;
     while let Some(chunk) = response.chunk().await.context("the snapshot broke off")? {
-        partial.write_all(&chunk).with_context(cannot_write)?;
+        file.write_all(&chunk).with_context(&cannot_write)?;
     }
-    partial.as_file().sync_all().with_context(cannot_write)?;
+    Ok(file.sync_all().with_context(cannot_write)?)
+}
 
-    Store::check(FileDisk::new(partial.path()), format).with_context(|| format!("the answer is no {}", format.name))?;
-    partial.persist_noclobber(path).with_context(cannot_write)?;
-    Ok(())
+/// Where the system cannot name a file that has no name, it is copied.
+fn give_name(mut file: &File, folder: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, linkat};
+        let open_file = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(file));
+        if linkat(CWD, open_file, CWD, path, AtFlags::SYMLINK_FOLLOW).is_ok() {
+            return Ok(());
+        }
+    }
+    let mut copy = tempfile::Builder::new().prefix("partial-").tempfile_in(folder)?;
+    file.rewind()?;
+    io::copy(&mut file, &mut copy)?;
+    copy.as_file().sync_all()?;
+    Ok(copy.persist_noclobber(path).map(drop)?)
 }

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod acknowledge;
 mod backup;
 mod check;
 mod dead_letters;
@@ -9,12 +10,14 @@ mod health;
 mod import;
 mod keygen;
 mod load;
+mod restore;
 mod score;
 mod sdk_flags;
 mod serve;
 mod simulate;
 mod status;
 mod tail;
+mod verify;
 mod watch;
 
 use std::{io::Write, process::ExitCode, time::Duration};
@@ -53,6 +56,12 @@ pub(crate) enum Command {
     Drain(drain::Drain),
     /// Save snapshots of running services
     Backup(backup::Backup),
+    /// Check every page and row of a backup, and exit 0 if it is sound
+    Verify(verify::Verify),
+    /// Put a backup in the data folder of services that are stopped
+    Restore(restore::Restore),
+    /// Stop a service from telling of what it has lost to damage or a restore
+    Acknowledge(acknowledge::Acknowledge),
     /// List, replay or discard the items that sinks have refused
     DeadLetters(dead_letters::DeadLetters),
     /// Report every mistake in the settings, without starting anything
@@ -93,6 +102,9 @@ impl Command {
             Self::Health(command) => block_on(command.run(&context))?,
             Self::Drain(command) => block_on(command.run(&context))?,
             Self::Backup(command) => block_on(command.run(&context))?,
+            Self::Verify(command) => command.run()?,
+            Self::Restore(command) => command.run()?,
+            Self::Acknowledge(command) => block_on(command.run(&context))?,
             Self::DeadLetters(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen(command) => command.run()?,

@@ -96,7 +96,7 @@ impl Collector {
             NextHop::Aggregator(url) => url,
             NextHop::Nats(servers) => {
                 let uplink = NatsUplink::new(self.nats.settings(context, "--forward-to", servers)?);
-                return prepare()?.run(uplink, shutdown).await;
+                return prepare()?.run(uplink, None, shutdown).await;
             }
         };
         context.check_encrypted(&url)?;
@@ -108,7 +108,7 @@ impl Collector {
         let channel = ClientTls { identity, ..context.client_tls() }.channel(&url);
         let channel = channel.map_err(|error| Failure::usage(format!("--forward-to: {error:#}")))?;
         let uplink = GrpcUplink::new(channel, secrets::link_key()?);
-        prepare()?.run(uplink, shutdown).await
+        prepare()?.run(uplink, None, shutdown).await
     }
 }
 
@@ -125,7 +125,7 @@ impl Aggregator {
             membership,
             Default::default(),
         )?
-        .run(shutdown)
+        .run(None, shutdown)
         .await
     }
 

@@ -50,6 +50,14 @@ fn report(status: &Value, now: Timestamp) -> String {
     let store = &status["store"];
     let state = status["trouble"].as_str().map_or("ready".into(), |trouble| format!("NOT READY: {}", safe(trouble)));
     let mut out = format!("Aggregator {}: {state}\n", text(&status["version"]));
+    for loss in items(&status["losses"]) {
+        let service =
+            loss["collector"].as_str().map_or("the aggregator".into(), |id| format!("collector {}", safe(id)));
+        let _ = writeln!(out, "  LOSS in {service}, {}: {}", ago(&loss["time"], now), text(&loss["summary"]));
+    }
+    if items(&status["losses"]).next().is_some() {
+        out += "  once that is seen to, run `matchspool acknowledge`\n";
+    }
     // An aggregator of an earlier release says only what its rows hold, and its quota.
     let stored = store.get("chargedBytes").unwrap_or(&store["usedBytes"]);
     let room = store.get("roomBytes").unwrap_or(&store["quotaBytes"]);

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::{
     api_client::{ApiClient, ApiFlags},
     failure::Failure,
+    logging::tell,
     match_table::{items, safe, safe_json},
     settings::Context,
     signals,
@@ -97,12 +98,12 @@ impl Tail {
     /// A record's line. What the stream says of itself goes to stderr.
     fn show(&self, line: &Value) -> Option<String> {
         match line["type"].as_str().unwrap_or_default() {
-            "tail.started" => eprintln!("following project {}; Ctrl-C stops", safe(&self.project)),
+            "tail.started" => tell(format_args!("following project {}; Ctrl-C stops", safe(&self.project))),
             "tail.lagged" => {
                 let missed = line["data"]["missedCommits"].as_u64().unwrap_or(0);
-                eprintln!(
+                tell(format_args!(
                     "fell behind and skipped the records of {missed} commits; they are stored, and a filter helps"
-                );
+                ));
             }
             notice if notice.starts_with("tail.") => {}
             _ if self.json => return Some(safe_json(line)),

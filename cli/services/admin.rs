@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Seek},
     path::PathBuf,
     sync::Arc,
 };
@@ -36,6 +36,7 @@ pub(super) fn collector_routes(collector: Collector, data_dir: PathBuf, token: O
     }
     let routes = Router::new()
         .route("/admin/drain", drain(collector.clone()))
+        .route("/admin/acknowledge", acknowledge(None, Some(collector.clone())))
         .route("/admin/backup", backup(collector, |it| it.backlog().store(), data_dir));
     guard::guarded(routes, token)
 }
@@ -56,9 +57,34 @@ fn drain(collector: Collector) -> MethodRouter {
     })
 }
 
-/// The caller guards them, along with the API.
-pub(super) fn aggregator_routes(aggregator: Aggregator, data_dir: PathBuf) -> Router {
-    Router::new().route("/admin/backup", backup(aggregator, |it| it.engine().store(), data_dir))
+/// The caller guards them, along with the API. `collector` is the one in the same process, if there is one.
+pub(super) fn aggregator_routes(aggregator: Aggregator, collector: Option<Collector>, data_dir: PathBuf) -> Router {
+    Router::new()
+        .route("/admin/acknowledge", acknowledge(Some(aggregator.clone()), collector))
+        .route("/admin/backup", backup(aggregator, |it| it.engine().store(), data_dir))
+}
+
+/// Has these services stop telling of their losses, and answers with what those were.
+fn acknowledge(aggregator: Option<Aggregator>, collector: Option<Collector>) -> MethodRouter {
+    post(move || async move {
+        let acknowledging = tokio::task::spawn_blocking(move || {
+            let of_aggregator = aggregator.iter().map(|it| ("the aggregator", it.engine().store()));
+            let mut sentences = Vec::new();
+            for (service, store) in
+                of_aggregator.chain(collector.iter().map(|it| ("the collector", it.backlog().store())))
+            {
+                if let Some(loss) = store.acknowledge_loss()? {
+                    tracing::info!("an operator has acknowledged the loss of {service}: {loss}");
+                    sentences.push(format!("{service}: {loss}"));
+                }
+            }
+            anyhow::Ok(sentences)
+        });
+        match acknowledging.await.map_err(Into::into).flatten() {
+            Ok(sentences) => Json(json!({"acknowledged": sentences})).into_response(),
+            Err(error) => refusal(StatusCode::SERVICE_UNAVAILABLE, format!("cannot store: {error:#}")),
+        }
+    })
 }
 
 /// Answers with a snapshot of a service's file. It is made in the data folder, one at a time.
@@ -70,11 +96,11 @@ fn backup<S: Clone + Send + Sync + 'static>(service: S, store: fn(&S) -> &Store,
         };
         let snapshot = tokio::task::spawn_blocking(move || {
             let _turn = turn;
-            // Its name goes when this ends, and its content once it has been sent.
-            let file = tempfile::Builder::new().prefix("backup-").tempfile_in(data_dir)?;
-            store(&service).backup(file.path())?;
-            let content = file.reopen()?;
-            anyhow::Ok((content.metadata()?.len(), content))
+            // It has no name, so it goes once it has been sent, or with the process.
+            let mut file = tempfile::tempfile_in(data_dir)?;
+            store(&service).backup_into(file.try_clone()?)?;
+            file.rewind()?;
+            anyhow::Ok((file.metadata()?.len(), file))
         });
         match snapshot.await.map_err(Into::into).flatten() {
             Ok((bytes, content)) => {

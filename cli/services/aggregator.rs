@@ -5,11 +5,13 @@ use std::{net::SocketAddr, path::PathBuf};
 use anyhow::Context as _;
 use matchspool_aggregator::{Aggregator, Config, Engine, replica};
 use matchspool_cluster::{Member, Monitor, Settings};
+use matchspool_collector::Collector;
 use matchspool_proto::{Key, v1::link_service_server::SERVICE_NAME};
 use matchspool_queue::FileDisk;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    data_files::{ERASURE_LIST, Service},
     failure::Failure,
     services::{
         admin, data_file,
@@ -18,7 +20,7 @@ use crate::{
         health::{self, SharedRegistry},
         listener::Listener,
     },
-    settings::{self, AggregatorFlags, Context, ServiceFlags, secrets},
+    settings::{self, AggregatorFlags, ConfigFile, Context, ServiceFlags, secrets},
     signals,
 };
 
@@ -29,6 +31,7 @@ pub(crate) struct AggregatorService {
     intake: Option<(Listener, Option<Key>)>,
     registry: SharedRegistry,
     data_dir: PathBuf,
+    config_path: Option<PathBuf>,
     exports: Exports,
     member: Option<Member>,
 }
@@ -61,15 +64,18 @@ impl AggregatorService {
         let api = Listener::bind("api", flags.api_listen, context, service, None)?;
         let intake = intake.map(|intake| intake.bind(context, service)).transpose()?;
 
-        let path = data_file(service, "aggregator.redb")?;
-        let engine = Engine::open(FileDisk::new(&path), config, jiff::Timestamp::now().as_millisecond())
+        let path = data_file(service, Service::Aggregator.file_name())?;
+        let (disk, list_disk) = (FileDisk::new(&path), FileDisk::new(path.with_file_name(ERASURE_LIST)));
+        let engine = Engine::open_with_erasure_list(disk, list_disk, config, jiff::Timestamp::now().as_millisecond())
             .with_context(|| format!("cannot open {}", path.display()))?;
+        set_projects(&engine, &context.file)?;
         if membership.is_none() {
             replica::leave(&engine).with_context(|| format!("cannot write {}", path.display()))?;
         }
         let aggregator = Aggregator::new(engine);
         let member = membership.map(|it| Member::new(&aggregator, it.settings, it.monitors, host_name()));
-        Ok(Self { aggregator, member, api, admin_token, intake, registry, data_dir: service.data_dir(), exports })
+        let (data_dir, config_path) = (service.data_dir(), context.file.path.clone());
+        Ok(Self { aggregator, member, api, admin_token, intake, registry, data_dir, config_path, exports })
     }
 
     pub(crate) fn admin_token(flags: &AggregatorFlags) -> Result<Option<String>, Failure> {
@@ -98,16 +104,27 @@ impl AggregatorService {
         })
     }
 
-    pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
-        let Self { aggregator, api, admin_token, intake, registry, data_dir, exports, member } = self;
-        // A reload that is sent to every service must not kill this one.
-        signals::on_hangup(|| {})?;
+    /// `collector` is the one in the same process, if there is one.
+    pub(crate) async fn run(self, collector: Option<Collector>, shutdown: CancellationToken) -> Result<(), Failure> {
+        let Self { aggregator, api, admin_token, intake, registry, data_dir, config_path, exports, member } = self;
+        // A collector in the same process reloads for both.
+        if collector.is_none() {
+            let reloading = aggregator.clone();
+            signals::on_hangup(move || {
+                match ConfigFile::reload(config_path.as_deref())
+                    .and_then(|file| set_projects(reloading.engine(), &file))
+                {
+                    Ok(()) => tracing::info!("reloaded the projects"),
+                    Err(failure) => tracing::error!(mistakes = ?failure.lines(), "keeping the projects as they were"),
+                }
+            })?;
+        }
 
         aggregator.register_metrics(&mut registry.lock());
         let watched = aggregator.clone();
         let trouble = move || watched.trouble();
         let api_routes = guard::guarded(
-            aggregator.api_routes().merge(admin::aggregator_routes(aggregator.clone(), data_dir)),
+            aggregator.api_routes().merge(admin::aggregator_routes(aggregator.clone(), collector, data_dir)),
             admin_token,
         )
         .merge(health::http_routes(trouble.clone(), registry));
@@ -137,6 +154,11 @@ impl AggregatorService {
         let (outcome, (), _) = tokio::join!(running, api.serve(api_routes, stopped.clone()), intake);
         outcome
     }
+}
+
+pub(super) fn set_projects(engine: &Engine, file: &ConfigFile) -> Result<(), Failure> {
+    engine.set_projects(file.projects.for_aggregator()?, file.projects.id_fields());
+    Ok(())
 }
 
 /// What the other aggregators show this one as.

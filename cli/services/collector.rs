@@ -3,16 +3,19 @@
 use std::path::PathBuf;
 
 use anyhow::Context as _;
-use clap::CommandFactory;
+use matchspool_aggregator::Aggregator;
 use matchspool_collector::{Backlog, Collector, Config, Keyring, Uplink};
 use matchspool_proto::v1::ingest_service_server::SERVICE_NAME;
 use matchspool_queue::FileDisk;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    data_files::Service,
     failure::Failure,
     services::{
-        admin, data_file,
+        admin,
+        aggregator::set_projects,
+        data_file,
         health::{self, SharedRegistry},
         listener::Listener,
     },
@@ -45,7 +48,7 @@ impl CollectorService {
         let admin_token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
         let grpc = Listener::bind("grpc", flags.grpc_listen, context, service, None)?;
         let http = Listener::bind("http", flags.http_listen, context, service, None)?;
-        let path = data_file(service, "collector.redb")?;
+        let path = data_file(service, Service::Collector.file_name())?;
         let backlog = Backlog::open(FileDisk::new(&path), flags.queue_quota)
             .with_context(|| format!("cannot open {}", path.display()))?;
 
@@ -76,16 +79,23 @@ impl CollectorService {
         })
     }
 
-    pub(crate) async fn run(self, uplink: impl Uplink, shutdown: CancellationToken) -> Result<(), Failure> {
+    /// `aggregator` is the one in the same process, if there is one.
+    pub(crate) async fn run(
+        self,
+        uplink: impl Uplink,
+        aggregator: Option<Aggregator>,
+        shutdown: CancellationToken,
+    ) -> Result<(), Failure> {
         let Self { collector, grpc, http, registry, config_path, own_key, admin_token, data_dir } = self;
         let reloading = collector.clone();
         signals::on_hangup(move || {
-            let load = |path| ConfigFile::load(path, &crate::Cli::command());
-            match config_path
-                .as_deref()
-                .map_or(Ok(ConfigFile::default()), load)
-                .and_then(|file| keyring(&file, own_key.as_deref()))
-            {
+            let reloaded = ConfigFile::reload(config_path.as_deref()).and_then(|file| {
+                let keyring = keyring(&file, own_key.as_deref())?;
+                // The aggregator must know a project before the collector takes its first batch.
+                aggregator.iter().try_for_each(|aggregator| set_projects(aggregator.engine(), &file))?;
+                Ok(keyring)
+            });
+            match reloaded {
                 Ok(keyring) => {
                     reloading.set_keyring(keyring);
                     tracing::info!("reloaded the keys");
@@ -121,5 +131,5 @@ fn keyring(file: &ConfigFile, own_key: Option<&str>) -> Result<Keyring, Failure>
     {
         projects[0].keys.push(settings::default_key(secret.to_owned())?);
     }
-    Keyring::new(&projects).map_err(Failure::usage)
+    Keyring::with_id_fields(&projects, &file.projects.id_fields()).map_err(Failure::usage)
 }

@@ -55,13 +55,14 @@ impl Combined {
 
     /// The aggregator stops last, so that the collector can empty its queue into it.
     pub(crate) async fn run(self, shutdown: CancellationToken) -> Result<(), Failure> {
-        let uplink = InProcess(self.aggregator.aggregator.clone());
+        let aggregator = self.aggregator.aggregator.clone();
+        let collector = Some(self.collector.collector.clone());
         let collector_stopped = CancellationToken::new();
         let collecting = async {
             let _then_stop_the_aggregator = collector_stopped.clone().drop_guard();
-            self.collector.run(uplink, shutdown).await
+            self.collector.run(InProcess(aggregator.clone()), Some(aggregator), shutdown).await
         };
-        tokio::try_join!(collecting, self.aggregator.run(collector_stopped.clone())).map(drop)
+        tokio::try_join!(collecting, self.aggregator.run(collector, collector_stopped.clone())).map(drop)
     }
 }
 

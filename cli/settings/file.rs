@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::anyhow;
-use clap::{Arg, ArgAction, Command, error::ContextKind};
+use clap::{Arg, ArgAction, Command, CommandFactory, error::ContextKind};
 use matchspool_aggregator::{DataKind, Limit, Retention, sinks::Sink};
 use toml::de::DeTable;
 
@@ -38,6 +38,11 @@ impl ConfigFile {
     pub(crate) fn load(path: &Path, command: &Command) -> Result<Self, Failure> {
         let file = Self::load_despite_mistakes(path, command)?;
         if file.mistakes.is_empty() { Ok(file) } else { Err(Failure::Usage(file.mistakes)) }
+    }
+
+    /// Reads the file at `path` again, if there is one, for a service that is running.
+    pub(crate) fn reload(path: Option<&Path>) -> Result<Self, Failure> {
+        path.map_or_else(|| Ok(Self::default()), |path| Self::load(path, &crate::Cli::command()))
     }
 
     pub(super) fn load_despite_mistakes(path: &Path, command: &Command) -> Result<Self, Failure> {

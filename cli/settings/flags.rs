@@ -38,6 +38,8 @@ pub(crate) struct GlobalFlags {
     pub(crate) allow_plaintext: bool,
 }
 
+pub(crate) const DEFAULT_DATA_DIR: &str = "matchspool-data";
+
 #[derive(Debug, Clone, Args)]
 pub(crate) struct ServiceFlags {
     /// Where data is kept [default: matchspool-data]
@@ -133,7 +135,7 @@ pub(crate) enum LogFormat {
 
 impl ServiceFlags {
     pub(crate) fn data_dir(&self) -> PathBuf {
-        self.data_dir.clone().unwrap_or_else(|| "matchspool-data".into())
+        self.data_dir.clone().unwrap_or_else(|| DEFAULT_DATA_DIR.into())
     }
 
     pub(crate) fn identity(&self) -> anyhow::Result<Option<Identity>> {

@@ -14,7 +14,17 @@ use crate::{
 };
 
 const PREFIX: &str = "OTEL_EXPORTER_OTLP";
-const MAX_MILLISECONDS: u64 = 24 * 60 * 60 * 1000;
+
+/// A longer time, or none at all, is taken as this.
+const LONGEST_TIME: Duration = Duration::from_hours(24);
+
+/// Valid values that this binary lacks, by how their variable's name ends, each with what is used in its place. The same
+/// variables often serve other programs, so these must not stop a start. Every receiver has to take the stand-ins.
+const STAND_INS: [(&str, &[&str], &str); 3] = [
+    ("PROTOCOL", &["http/json"], "http/protobuf"),
+    ("COMPRESSION", &["zstd", "deflate", "snappy", "lz4", "zlib"], "gzip"),
+    ("SAMPLER", &["jaeger_remote", "parentbased_jaeger_remote", "xray"], "parentbased_always_on"),
+];
 
 /// What is exported, and where to.
 pub(crate) struct Otlp {
@@ -55,7 +65,7 @@ impl Context {
             tracing::warn!("metrics are exported as cumulative, whatever temporality is preferred");
         }
         let interval = read("OTEL_METRIC_EXPORT_INTERVAL", milliseconds)?.unwrap_or(Duration::from_secs(60));
-        let patience = read("OTEL_METRIC_EXPORT_TIMEOUT", milliseconds)?.unwrap_or(Duration::from_secs(30));
+        let patience = read("OTEL_METRIC_EXPORT_TIMEOUT", timeout)?.unwrap_or(Duration::from_secs(30));
         Ok(Some(Otlp { metrics, logs, interval, patience }))
     }
 
@@ -92,7 +102,7 @@ impl Context {
             url,
             headers: signal.option("HEADERS", headers)?.unwrap_or_default(),
             encoding: Encoding { grpc, gzip, resource: resource()? },
-            timeout: signal.option("TIMEOUT", milliseconds)?.unwrap_or(Duration::from_secs(10)),
+            timeout: signal.option("TIMEOUT", timeout)?.unwrap_or(Duration::from_secs(10)),
             tls: signal.tls(self.client_tls())?,
         }))
     }
@@ -172,9 +182,25 @@ impl Signal {
 /// Reads the variable `name`, or its `_FILE` twin. An error of `parse` must not repeat the value: it may be a secret.
 pub(super) fn read<T>(name: &str, parse: impl Fn(&str) -> anyhow::Result<T>) -> Result<Option<T>, Failure> {
     secrets::from_env(name)?
-        .map(|text| parse(&text))
+        .map(|text| parse(stand_in(name, &text).unwrap_or(&text)))
         .transpose()
         .map_err(|cause| Failure::usage(format!("{name}: {cause}")))
+}
+
+/// Logs each variable whose value has a stand-in.
+pub(crate) fn warn_of_stand_ins() {
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    for (name, value) in variables.filter(|(name, _)| name.starts_with("OTEL_")) {
+        if let Some(stand_in) = stand_in(&name, value.trim()) {
+            tracing::warn!("{name} is {}, which matchspool does not have; it uses {stand_in}", value.trim());
+        }
+    }
+}
+
+fn stand_in(name: &str, value: &str) -> Option<&'static str> {
+    let is_among = |values: &[&str]| values.iter().any(|lacking| lacking.eq_ignore_ascii_case(value));
+    STAND_INS.into_iter().find(|(ending, lacking, _)| name.ends_with(ending) && is_among(lacking)).map(|(.., it)| it)
 }
 
 fn resource() -> Result<Vec<(String, String)>, Failure> {
@@ -202,8 +228,13 @@ fn headers(text: &str) -> anyhow::Result<HeaderMap> {
 }
 
 pub(super) fn milliseconds(text: &str) -> anyhow::Result<Duration> {
-    let count = values::count(text).ok().filter(|count| *count <= MAX_MILLISECONDS);
-    count.map(Duration::from_millis).context("expected milliseconds, from 1 up to a day")
+    let time = values::count(text).ok().map(Duration::from_millis);
+    time.map(|time| time.min(LONGEST_TIME)).context("expected milliseconds, from 1 up")
+}
+
+/// 0 is no limit.
+fn timeout(text: &str) -> anyhow::Result<Duration> {
+    if text.parse() == Ok(0) { Ok(LONGEST_TIME) } else { milliseconds(text) }
 }
 
 fn choice(text: &str, yes: &str, no: &str) -> anyhow::Result<bool> {

@@ -6,7 +6,8 @@ use anyhow::{Context as _, anyhow};
 use ipnet::IpNet;
 use matchspool_aggregator::ProjectSettings;
 use matchspool_collector::{ApiKey, HttpSignature, Project};
-use matchspool_proto::Key;
+use matchspool_proto::{FieldName, Key};
+use matchspool_scoring::Privacy;
 
 use crate::{
     failure::Failure,
@@ -15,10 +16,11 @@ use crate::{
 
 const DEFAULT: &str = "default";
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 struct ProjectEntry {
     name: String,
     settings: ProjectSettings,
+    id_fields: Vec<String>,
     keys: Vec<ApiKey>,
 }
 
@@ -34,7 +36,7 @@ impl Projects {
             entries[0].keys.retain(|key| key.secret != secret);
             entries[0].keys.push(default_key(secret)?);
         }
-        let project = |ProjectEntry { name, settings, keys }| Project {
+        let project = |ProjectEntry { name, settings, keys, .. }| Project {
             name,
             namespace: settings.namespace,
             drop_display_names: settings.drop_display_names,
@@ -48,6 +50,17 @@ impl Projects {
         Ok(self.with_default_project()?.into_iter().map(|entry| (entry.name, entry.settings)).collect())
     }
 
+    /// By project: the names of further fields that hold a player's id.
+    pub(crate) fn id_fields(&self) -> BTreeMap<String, Vec<String>> {
+        self.0.iter().map(|entry| (entry.name.clone(), entry.id_fields.clone())).collect()
+    }
+
+    /// How a command that reads a file hides its players.
+    pub(crate) fn default_privacy(&self) -> Result<Privacy, Failure> {
+        let entry = self.with_default_project()?.swap_remove(0);
+        Ok(entry.settings.privacy().id_fields(entry.id_fields))
+    }
+
     /// The settings under which a command that reads a file hashes its players.
     pub(crate) fn default_project(&self) -> Result<ProjectSettings, Failure> {
         Ok(self.with_default_project()?.swap_remove(0).settings)
@@ -55,7 +68,7 @@ impl Projects {
 
     fn with_default_project(&self) -> Result<Vec<ProjectEntry>, Failure> {
         let mut entries = self.0.clone();
-        entries.push(ProjectEntry { name: DEFAULT.into(), settings: ProjectSettings::default(), keys: Vec::new() });
+        entries.push(ProjectEntry { name: DEFAULT.into(), ..ProjectEntry::default() });
         entries.sort_by_key(|entry| entry.name != DEFAULT);
         entries.dedup_by(|later, earlier| later.name == earlier.name);
         if let Some(namespace) = secrets::from_env("MATCHSPOOL_NAMESPACE")? {
@@ -88,12 +101,13 @@ pub(super) fn read(root: &mut Section<'_>) -> Projects {
                 .unwrap_or(default.drop_display_names),
             rate_bots: section.value("rate_bots", values::switch).unwrap_or(default.rate_bots),
         };
+        let id_fields = section.list("id_fields", field_name).unwrap_or_default();
         let keys = section.sections("keys").iter_mut().filter_map(|key| read_key(key, &mut secrets_seen)).collect();
         let Some(name) = section.required("name", name) else { continue };
         if entries.iter().any(|entry| entry.name == name) {
             section.mistake("name", format!("there is already a project {name:?}"));
         }
-        entries.push(ProjectEntry { name, settings, keys });
+        entries.push(ProjectEntry { name, settings, id_fields, keys });
     }
     Projects(entries)
 }
@@ -120,6 +134,14 @@ pub(super) fn name(text: &str) -> anyhow::Result<String> {
     let is_plain =
         (1..=64).contains(&text.len()) && text.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
     is_plain.then(|| text.to_owned()).context("expected up to 64 letters, digits, hyphens and underscores")
+}
+
+/// A path, a pattern or a list in one text would match nothing, and leave the ids raw without a word.
+fn field_name(text: &str) -> anyhow::Result<String> {
+    if text.contains([',', '.', '*']) || FieldName::new(text).as_str().is_empty() {
+        return Err(anyhow!("expected one field's name, with ASCII letters or digits; it is found at any depth"));
+    }
+    Ok(text.to_owned())
 }
 
 fn not_empty(text: &str) -> anyhow::Result<()> {

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// The queue's memory is taken at the start, so its size needs a bound.
+/// The queue's memory is taken at the start, so a larger size is taken as this.
 const MAX_QUEUED_SPANS: u64 = 100_000;
 
 /// Which spans are exported, how often, and where to.
@@ -78,6 +78,7 @@ fn batching() -> Result<BatchConfig, Failure> {
 }
 
 fn span_count(text: &str) -> anyhow::Result<usize> {
-    let count = values::count(text).ok().filter(|count| *count <= MAX_QUEUED_SPANS);
-    count.map(|count| count as usize).with_context(|| format!("expected a whole number from 1 to {MAX_QUEUED_SPANS}"))
+    let count = values::count(text).ok().filter(|count| i32::try_from(*count).is_ok());
+    let count = count.with_context(|| format!("expected a whole number from 1 to {}", i32::MAX))?;
+    Ok(count.min(MAX_QUEUED_SPANS) as usize)
 }

@@ -29,6 +29,7 @@ mod diagnostic;
 mod drops;
 mod encounters;
 mod error;
+mod forks;
 mod lane;
 #[cfg(feature = "tracing-layer")]
 mod layer;

@@ -4,12 +4,12 @@ use std::{
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{
-            AtomicBool, AtomicU32, AtomicU64,
+            AtomicBool, AtomicU32, AtomicU64, AtomicUsize,
             Ordering::{Acquire, Relaxed},
         },
         mpsc::SyncSender,
     },
-    time::{SystemTime, UNIX_EPOCH},
+    time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
 use matchspool_proto::{
@@ -32,6 +32,11 @@ use crate::{
 
 /// The most that may wait in the inbox, beyond one item of any size.
 const MAX_INBOX_BYTES: usize = 2 << 20;
+
+/// What recorders that are gone may hold before a new one waits, what each holds at least, and the longest wait.
+const MAX_CLOSED_LANE_BYTES: usize = 8 << 20;
+const MIN_LANE_BYTES: usize = 256 << 10;
+const CLOSED_LANE_PATIENCE_US: i64 = 100_000;
 
 pub(crate) struct Shared {
     // A recorder touches only these.
@@ -57,6 +62,9 @@ pub(crate) struct Shared {
     pub(crate) events_backlogged: AtomicBool,
     pub(crate) results_backlogged: AtomicBool,
     pub(crate) stopped: AtomicBool,
+    /// How many recorders are gone whose buffers the sender has yet to read and free.
+    pub(crate) closed_lanes: AtomicUsize,
+    pub(crate) process_id: u32,
     forks: u64,
 }
 
@@ -105,6 +113,8 @@ impl Shared {
             events_backlogged: AtomicBool::new(false),
             results_backlogged: AtomicBool::new(false),
             stopped: AtomicBool::new(false),
+            closed_lanes: AtomicUsize::new(0),
+            process_id: std::process::id(),
             forks: os::forks(),
         }
     }
@@ -161,6 +171,17 @@ impl Shared {
     pub(crate) fn urge(&self, command: Command) {
         lock(&self.inbox).commands.push(command);
         self.wake.notify_one();
+    }
+
+    /// Waits a moment while the recorders that are gone hold too much memory. Only a game that makes and frees them by the
+    /// hundred gets ahead of the sender.
+    pub(crate) fn wait_for_closed_lanes(&self) {
+        let limit = (MAX_CLOSED_LANE_BYTES / self.tuning.buffer_bytes.max(MIN_LANE_BYTES)).max(1);
+        let until_us = self.clock.now_us() + CLOSED_LANE_PATIENCE_US;
+        while self.closed_lanes.load(Relaxed) > limit && self.is_running() && self.clock.now_us() < until_us {
+            self.wake.notify_one();
+            std::thread::sleep(Duration::from_micros(100));
+        }
     }
 
     pub(crate) fn take_commands(&self) -> Vec<Command> {

@@ -16,6 +16,7 @@ use crate::{
     Config, Connection, Counter, Diagnostic, EventType, Exit, FlushError, Gauge, Pass, Player, Recorder, StartError,
     Status, Value,
     background::{self, Threads},
+    forks,
     lane::{self, Lane},
     registry::{MAX_COUNTERS, MAX_GAUGES, MAX_PASSES, Names, Shape, index_in},
     ring::Ring,
@@ -53,6 +54,7 @@ impl Telemetry {
     /// Makes a recorder for one thread. Each has its own buffer, heartbeats and part of the flight recorder.
     pub fn recorder(&self) -> Recorder {
         let Some(shared) = self.shared() else { return Recorder::default() };
+        shared.wait_for_closed_lanes();
         let (producer, consumer) = lane::buffer(shared.tuning.buffer_bytes);
         let lane = Arc::new(Lane::new(shared.ring.lane(shared.clock.now_us())));
         lock(&shared.new_lanes).push((lane.clone(), consumer));
@@ -196,6 +198,7 @@ impl Telemetry {
             return Ok(Self::disabled());
         }
         let (id, shared, threads) = background::start(config, exit)?;
+        forks::watch(&shared);
         Ok(Self { session: Some(Arc::new(Session { id, shared, threads: Mutex::new(Some(threads)) })) })
     }
 
@@ -222,11 +225,12 @@ impl Session {
     fn shutdown(&self, timeout: Duration) {
         let shared = &self.shared;
         if shared.is_forked() {
-            return;
+            return forks::child_leaves(shared);
         }
         let Some(threads) = lock(&self.threads).take() else { return };
         shared.stopped.store(true, Release);
         shared.ring.mark_clean();
+        forks::stop_watching(shared);
 
         // The sender stops a little early, to leave time for both threads to end.
         let until_us = shared.clock.now_us() + micros(timeout);
@@ -238,6 +242,7 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         if self.shared.is_forked() {
+            forks::child_leaves(&self.shared);
             // The handles name threads that do not exist in this process.
             return std::mem::forget(self.threads.get_mut().map(Option::take));
         }

@@ -8,7 +8,10 @@ use std::time::Duration;
 use async_nats::{Message, Request, RequestErrorKind};
 use bytes::Bytes;
 use futures_util::StreamExt;
-use tokio::{sync::mpsc, time::timeout};
+use tokio::{
+    sync::mpsc,
+    time::{sleep, timeout},
+};
 
 use crate::{
     error::{Error, Result, blocking, failed_to},
@@ -18,6 +21,8 @@ use crate::{
 
 /// How long one side waits for the other, whose disk may be busy.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+const DAMAGE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Like [`fetch`], when there is no other way.
 pub(crate) async fn need(node: &Node, session: &Session) -> Result<()> {
@@ -34,6 +39,11 @@ pub(crate) async fn need(node: &Node, session: &Session) -> Result<()> {
 /// Replaces this aggregator's data with another's. Returns false, with nothing changed, if none offers any.
 pub(crate) async fn fetch(node: &Node, session: &Session) -> Result<bool> {
     let Some(subject) = find_offer(session).await? else { return Ok(false) };
+    take(node, session, subject).await.map(|()| true)
+}
+
+/// Replaces this aggregator's data with what another offers on `subject`.
+pub(crate) async fn take(node: &Node, session: &Session, subject: String) -> Result<()> {
     let next = async || {
         let answer = session.client.send_request(subject.clone(), Request::new().timeout(Some(PATIENCE))).await;
         answer.map(|answer| answer.payload).map_err(failed_to("copy another aggregator's data"))
@@ -52,11 +62,38 @@ pub(crate) async fn fetch(node: &Node, session: &Session) -> Result<bool> {
         return Err(Error::Mismatch("the other aggregator broke off the copy".into()));
     }
     tracing::info!(bytes, "copied another aggregator's data");
-    Ok(true)
+    Ok(())
+}
+
+/// Offers this aggregator's data while that is sound. While it is damaged, this looks for another's instead, and ends with
+/// [`Error::Damaged`] once it has found some. Until then the aggregator works on with what it has.
+pub(crate) async fn offer_unless_damaged(node: &Node, session: &Session) -> Result<()> {
+    let is_damaged = || node.with_replica(|replica| replica.needs_copy());
+    let until_damaged = async || -> Result<()> {
+        while !is_damaged().await? {
+            sleep(DAMAGE_CHECK_INTERVAL).await;
+        }
+        Ok(())
+    };
+    loop {
+        if !is_damaged().await? {
+            tokio::select! {
+                ended = offer(node, session) => return ended,
+                damaged = until_damaged() => damaged?,
+            }
+        }
+        // The wait also lets NATS learn that this aggregator's own offer is withdrawn.
+        sleep(DAMAGE_CHECK_INTERVAL).await;
+        if is_damaged().await?
+            && let Some(subject) = find_offer(session).await?
+        {
+            return Err(Error::Damaged(subject));
+        }
+    }
 }
 
 /// Gives this aggregator's data to whoever asks, one at a time, from when it is in step.
-pub(crate) async fn offer(node: &Node, session: &Session) -> Result<()> {
+async fn offer(node: &Node, session: &Session) -> Result<()> {
     node.link.until_in_step().await;
     let subscribing = session.client.queue_subscribe(offers(session), "aggregators".into());
     let mut requests = subscribing.await.map_err(failed_to("subscribe in NATS"))?;

@@ -21,6 +21,9 @@ pub(crate) enum Error {
     /// A message that this aggregator needs is not in the results stream.
     #[error("result {0} is no longer in NATS")]
     AgedOut(u64),
+    /// Another aggregator offers its data on this subject.
+    #[error("this aggregator's data is damaged")]
+    Damaged(String),
     /// The process should end.
     #[error("a task of the cluster died")]
     Died,

@@ -93,13 +93,16 @@ impl Member {
                 ended = worker::run(node, session) => ended,
                 ended = bucket.run(node) => ended,
                 ended = deliveries::run(node, session) => ended,
-                ended = copy::offer(node, session) => ended,
+                ended = copy::offer_unless_damaged(node, session) => ended,
                 ended = self.hear_collectors(session) => ended,
                 () = self.inspect(session) => Ok(()),
             };
-            let Err(error @ Error::AgedOut(_)) = ended else { return ended };
+            let Err(error @ (Error::AgedOut(_) | Error::Damaged(_))) = ended else { return ended };
             node.link.note_out_of_step(&error.to_string());
-            copy::need(node, session).await?;
+            match error {
+                Error::Damaged(offer) => copy::take(node, session, offer).await?,
+                _ => copy::need(node, session).await?,
+            }
         }
     }
 

@@ -76,7 +76,9 @@ impl Worker<'_> {
         let fetching = self.cursors(batches_end).await?.into_iter().map(|(it, cursor)| self.fetch(it, cursor));
         let (inputs, full): (Vec<Input>, Vec<bool>) = try_join_all(fetching).await?.into_iter().unzip();
 
-        let since_ms = self.listening_since_ms;
+        // After a jump back, the time at which it took its partitions lies in the future, and is passed over.
+        let took_over_ms = Some(self.listening_since_ms).filter(|took_over_ms| *took_over_ms <= now_ms());
+        let since_ms = self.node.replica.clock_steady_since_ms().max(took_over_ms.unwrap_or(i64::MIN));
         let step = self.node.with_replica(move |replica| replica.step(&inputs, since_ms, now_ms())).await?;
         let Some(step) = step else { return Ok(IDLE_SPACING) };
         self.node.append_and_apply(self.session, step).await?;

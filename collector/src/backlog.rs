@@ -64,6 +64,7 @@ impl Backlog {
     /// Opens the queue on `disk`. It will hold at most `quota_bytes` of batches.
     pub fn open(disk: impl Disk, quota_bytes: u64) -> Result<Self> {
         let store = Store::open(disk, FORMAT)?;
+        store.scrub_at_start()?;
         let id = store.write(|txn| {
             IDENTITY.update(txn, &Key::of("id"), |id| {
                 if id.is_empty() {
@@ -202,6 +203,19 @@ impl Backlog {
         used >= self.quota_bytes
             || (used >= self.quota_bytes - reserve && self.store.table_bytes(log.table()) >= reserve / 8)
     }
+}
+
+/// Adds to a `restored` backup the batches that the queue which it has `replaced` had yet to forward.
+pub fn inherit_batches(restored: &Store, replaced: &Store) -> Result<()> {
+    for log in Log::all(replaced) {
+        let mut from = Some(replaced.read(|txn| log.position(txn, CURSOR))?);
+        while let Some(offset) = from {
+            let read = replaced.read(|txn| log.read(txn, offset, SHIPMENT_BYTES))?;
+            from = read.more.then_some(read.next);
+            restored.write(|txn| log.append(txn, read.entries.into_iter().map(|(_, entry)| entry)))?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,13 +1,17 @@
 //! Finding the project behind a key.
 
-use std::{collections::HashMap, net::IpAddr, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    net::IpAddr,
+    sync::Arc,
+};
 
 use matchspool_proto::{Key, namespace_fingerprint};
+use matchspool_scoring::Privacy;
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
-use tokio::sync::Semaphore;
 
-use crate::{ApiKey, Project, Retry, http::MAX_PROJECT_REQUESTS, rate::Bucket};
+use crate::{ApiKey, Project, Retry, http::Room, rate::Bucket};
 
 /// Every key that the collector accepts.
 #[derive(Debug, Default)]
@@ -22,8 +26,9 @@ pub struct Credential {
     pub(crate) terms: ApiKey,
     pub(crate) key: Key,
     pub(crate) namespace_fingerprint: u64,
-    /// The HTTP requests that its project may still start.
-    pub(crate) requests: Arc<Semaphore>,
+    pub(crate) privacy: Privacy,
+    /// What its project's HTTP requests may take.
+    pub(crate) room: Room,
     bucket: Mutex<Bucket>,
 }
 
@@ -42,9 +47,19 @@ pub enum KeyringError {
 impl Keyring {
     /// Indexes the keys of `projects`.
     pub fn new(projects: &[Project]) -> Result<Self, KeyringError> {
+        Self::with_id_fields(projects, &BTreeMap::new())
+    }
+
+    /// Like [`new`](Self::new). `id_fields` has, by project, the names of further fields that hold a player's id.
+    pub fn with_id_fields(
+        projects: &[Project],
+        id_fields: &BTreeMap<String, Vec<String>>,
+    ) -> Result<Self, KeyringError> {
         let mut by_id = HashMap::new();
         for project in projects {
-            let (shared, requests) = (Arc::new(project.clone()), Arc::new(Semaphore::new(MAX_PROJECT_REQUESTS)));
+            let (shared, room) = (Arc::new(project.clone()), Room::of_project());
+            let privacy = Privacy::new(&project.namespace).drop_display_names(project.drop_display_names);
+            let privacy = privacy.id_fields(id_fields.get(&project.name).into_iter().flatten());
             for terms in &project.keys {
                 let key =
                     Key::new(&terms.secret).map_err(|error| KeyringError::TooShort(project.name.clone(), error))?;
@@ -53,7 +68,8 @@ impl Keyring {
                     terms: terms.clone(),
                     key,
                     namespace_fingerprint: namespace_fingerprint(&project.namespace),
-                    requests: requests.clone(),
+                    privacy: privacy.clone(),
+                    room: room.clone(),
                     bucket: Mutex::new(Bucket::new(terms.records_per_second)),
                 });
                 if let Some(first) = by_id.insert(credential.key.id().to_owned(), credential) {

@@ -6,10 +6,12 @@
 mod admission;
 mod backlog;
 mod config;
+mod damage;
 mod forwarder;
 mod grpc;
 mod http;
 mod keyring;
+mod memory;
 mod metrics;
 mod rate;
 mod receipts;
@@ -25,7 +27,7 @@ use std::{
 };
 
 pub use admission::{Admission, Admitted, Retry, admit};
-pub use backlog::{Backlog, FORMAT, Shipment};
+pub use backlog::{Backlog, FORMAT, Shipment, inherit_batches};
 pub use config::{ApiKey, Config, HttpSignature, Project};
 pub use keyring::{Credential, Keyring, KeyringError};
 use matchspool_queue::{Commit, GroupCommit};
@@ -170,6 +172,8 @@ impl Collector {
             () = shutdown.cancelled() => None,
             _ = &mut writer => Some(TaskDied("writer")),
             _ = &mut forwarder => Some(TaskDied("forwarder")),
+            () = damage::scrub(shared.clone()) => Some(TaskDied("search for damage")),
+            () = damage::log_loss(&shared) => None,
         };
         shared.draining.cancel();
         shared.commits.close();
@@ -216,8 +220,11 @@ impl Shared {
     }
 
     fn write(&self) {
-        let mut swept = Instant::now();
+        let (mut ticked, mut swept) = (Instant::now(), Instant::now());
+        // Without what was stored, receipts are only kept longer.
+        let mut expiry = receipts::Expiry::load(self.backlog.store()).unwrap_or_default();
         self.commits.run(COMMIT_SPACING, IDLE_TICK, |batches| {
+            expiry.tick(now_ms(), std::mem::replace(&mut ticked, Instant::now()).elapsed());
             let idle = batches.is_empty();
             if idle && self.draining.is_cancelled() {
                 self.sealed.store(true, Ordering::Release);
@@ -234,7 +241,7 @@ impl Shared {
             if swept.elapsed() >= RECEIPT_SWEEP {
                 swept = Instant::now();
                 // A failure shows in the store's own health, and the next sweep tries again.
-                let _ = receipts::expire(self.backlog.store(), now_ms());
+                let _ = expiry.sweep(self.backlog.store());
             }
             result
         });

@@ -6,6 +6,7 @@ use std::{
 };
 
 use matchspool_proto::v1::{CollectorStatus, NamedCount};
+use matchspool_queue::Loss;
 use parking_lot::Mutex;
 use prometheus_client::{
     metrics::{
@@ -38,6 +39,9 @@ pub(crate) struct Metrics {
     quota_bytes: Gauge,
     file_bytes: Gauge,
     quarantined_rows: Gauge,
+    loss_unacknowledged: Gauge,
+    lost_batches: Gauge,
+    loss: Mutex<Option<Loss>>,
     /// The refusals again, in a form that can be listed for the aggregator.
     refusals: Mutex<BTreeMap<String, u64>>,
 }
@@ -77,6 +81,9 @@ impl Metrics {
             quota_bytes: add(registry, "quota_bytes", "The disk quota"),
             file_bytes: add(registry, "file_bytes", "Size of the queue's file"),
             quarantined_rows: add(registry, "quarantined_rows", "Damaged rows that were set aside"),
+            loss_unacknowledged: add(registry, "loss_unacknowledged", "1 from damage or a restore until acknowledged"),
+            lost_batches: add(registry, "lost_batches", "The acked batches that are known to be gone by that"),
+            loss: Mutex::default(),
             refusals: Mutex::default(),
         }
     }
@@ -113,8 +120,18 @@ impl Metrics {
         if let Ok(rows) = backlog.store().quarantined() {
             set(&self.quarantined_rows, rows);
         }
+        if let Ok(loss) = backlog.store().loss() {
+            set(&self.loss_unacknowledged, loss.is_some().into());
+            set(&self.lost_batches, loss.iter().flat_map(|loss| loss.entries.values()).sum());
+            *self.loss.lock() = loss;
+        }
         let oldest = next.and_then(|shipment| shipment.oldest_unix_ms);
         self.backlog_age_seconds.set(oldest.map_or(0, |oldest| now_ms.saturating_sub(oldest).max(0) / 1000));
+    }
+
+    /// What was lost and not acknowledged, when the backlog was last observed.
+    pub(crate) fn loss(&self) -> Option<Loss> {
+        self.loss.lock().clone()
     }
 
     pub(crate) fn backlog_age(&self) -> Duration {
@@ -131,7 +148,17 @@ impl Metrics {
             ("quota_bytes", self.quota_bytes.get()),
             ("quarantined_rows", self.quarantined_rows.get()),
         ];
-        let gauges = gauges.into_iter().map(|(name, value)| (name.to_owned(), value.max(0).cast_unsigned()));
+        let of_loss = self.loss.lock().as_ref().map(|loss| {
+            let is_uncounted = loss.is_uncounted || loss.backup_unix_ms.is_some();
+            let lost_batches = self.lost_batches.get();
+            [
+                ("loss_unix_ms", loss.noted_unix_ms),
+                ("lost_batches", lost_batches),
+                ("loss_is_uncounted", is_uncounted.into()),
+            ]
+        });
+        let gauges = gauges.into_iter().chain(of_loss.into_iter().flatten());
+        let gauges = gauges.map(|(name, value)| (name.to_owned(), value.max(0).cast_unsigned()));
         let counts = gauges.chain(self.refusals.lock().clone()).map(|(name, count)| NamedCount { name, count });
         CollectorStatus { id: id.to_owned(), gauges: counts.collect() }
     }

@@ -2,7 +2,9 @@
 //!
 //! A receipt commits with its batch. It only improves answers: the aggregator decides what counts.
 
-use matchspool_queue::{Key, KeyRange, Log, Read, Result, Store, Table, WriteTxn};
+use std::time::Duration;
+
+use matchspool_queue::{Key, KeyRange, Log, Read, Result, Store, Table, Timeline, WriteTxn};
 
 const KEPT_MS: i64 = 24 * 3_600_000;
 
@@ -67,9 +69,37 @@ pub(crate) fn record(txn: &WriteTxn<'_>, project: &str, claim: Claim, max_bytes:
     RECEIPTS.put(txn, &key, &receipt)
 }
 
-/// Removes receipts that are over a day old. With none to remove, it writes nothing.
-pub(crate) fn expire(store: &Store, now_ms: i64) -> Result<()> {
-    let old = KeyRange::all().before(Key::default().signed(now_ms.saturating_sub(KEPT_MS)));
+/// Removes the receipts that it has seen grow a day old.
+#[derive(Default)]
+pub(crate) struct Expiry {
+    timeline: Timeline,
+}
+
+impl Expiry {
+    pub(crate) fn load(store: &Store) -> Result<Self> {
+        let timeline = store.read(|txn| {
+            let newest_ms = BY_AGE.first(txn, &KeyRange::all().reversed())?.map(|(key, ())| key.parts().signed());
+            Ok(Timeline::load(txn)?.or(newest_ms.map(Timeline::resumed_at)).unwrap_or_default())
+        })?;
+        Ok(Self { timeline })
+    }
+
+    /// Call it before each commit that may make receipts. See [`Timeline::tick`].
+    pub(crate) fn tick(&mut self, now_ms: i64, elapsed: Duration) {
+        self.timeline.tick(now_ms, i64::try_from(elapsed.as_millis()).unwrap_or(0));
+    }
+
+    /// In a store without receipts, it writes nothing.
+    pub(crate) fn sweep(&self, store: &Store) -> Result<()> {
+        if store.table_bytes(BY_AGE.name()) > 0 && store.read(|txn| self.timeline.needs_saving(txn))? {
+            store.write(|txn| self.timeline.save(txn))?;
+        }
+        remove_before(store, self.timeline.oldest_ms(KEPT_MS))
+    }
+}
+
+fn remove_before(store: &Store, oldest_ms: i64) -> Result<()> {
+    let old = KeyRange::all().before(Key::default().signed(oldest_ms));
     let expired = store.read(|txn| BY_AGE.list(txn, &old, MAX_EXPIRED_AT_ONCE))?;
     if expired.is_empty() {
         return Ok(());
@@ -101,15 +131,25 @@ mod tests {
     }
 
     #[test]
-    fn a_receipt_lasts_a_day() {
+    fn a_receipt_lasts_a_day_that_is_seen_to_pass() {
         let store = Store::open(MemoryDisk::default(), crate::FORMAT).unwrap();
         take(&store, "old", 1_000, u64::MAX);
         take(&store, "new", 2_000, u64::MAX);
 
-        expire(&store, 1_500 + KEPT_MS).unwrap();
+        let mut expiry = Expiry::load(&store).unwrap();
+        let mut sweep_at = |now_ms: i64, elapsed_ms: i64| {
+            expiry.tick(now_ms, Duration::from_millis(elapsed_ms.cast_unsigned()));
+            expiry.sweep(&store).unwrap();
+        };
+
+        sweep_at(400 * KEPT_MS, 0);
+        assert_eq!([has(&store, "old"), has(&store, "new")], [true, true]);
+
+        sweep_at(1_500 + KEPT_MS, KEPT_MS - 500);
         assert_eq!([has(&store, "old"), has(&store, "new")], [false, true]);
 
-        expire(&store, 2_500 + KEPT_MS).unwrap();
+        sweep_at(2_500 + KEPT_MS, 1000);
+        sweep_at(3_500 + 2 * KEPT_MS, KEPT_MS + 1000);
         assert_eq!(store.table_bytes(RECEIPTS.name()) + store.table_bytes(BY_AGE.name()), 0);
     }
 

@@ -117,6 +117,35 @@ tests:
       - {series: 'matchspool_aggregator_quarantined_rows', values: 1x30}
     alert_rule_test:
       - {eval_time: 25m, alertname: RowsQuarantined}
+  - name: DataLost fires
+    input_series:
+      - {series: 'matchspool_aggregator_loss_unacknowledged', values: 1x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: DataLost
+        exp_alerts:
+          - exp_labels: {severity: "critical"}
+            exp_annotations: {summary: A service was damaged or restored and nobody has acknowledged it}
+  - name: DataLost stays quiet
+    input_series:
+      - {series: 'matchspool_collector_loss_unacknowledged', values: 1x10 0x20}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: DataLost}
+  - name: RecordsDropped and GameServersCrashing fire for a series that has just begun
+    input_series:
+      - {series: 'matchspool_ledger_dropped_total{project="a",reason="invalid"}', values: _x18 1x12}
+      - {series: 'matchspool_crashes_total{project="a",build="7",fatal="true"}', values: _x18 3x12}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: RecordsDropped
+        exp_alerts:
+          - exp_labels: {project: "a", reason: "invalid", severity: "warning"}
+            exp_annotations: {summary: Records were given up}
+      - eval_time: 25m
+        alertname: GameServersCrashing
+        exp_alerts:
+          - exp_labels: {project: "a", build: "7", severity: "warning"}
+            exp_annotations: {summary: A build keeps crashing}
   - name: RecordsDropped fires
     input_series:
       - {series: 'matchspool_ledger_dropped_total{project="a",reason="spool_full"}', values: 0+9x30}

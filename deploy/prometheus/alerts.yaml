@@ -41,8 +41,15 @@ groups:
         expr: delta(matchspool_collector_quarantined_rows[1h]) > 0 or delta(matchspool_aggregator_quarantined_rows[1h]) > 0
         labels: {severity: critical}
         annotations: {summary: A service found damaged data on its disk}
+      - alert: DataLost
+        expr: matchspool_collector_loss_unacknowledged > 0 or matchspool_aggregator_loss_unacknowledged > 0
+        labels: {severity: critical}
+        annotations: {summary: A service was damaged or restored and nobody has acknowledged it}
+      # A series begins with its first loss, which increase() does not see. So a new series counts in full.
       - alert: RecordsDropped
-        expr: sum by (project, reason) (increase(matchspool_ledger_dropped_total[15m])) > 0
+        expr: sum by (project, reason) (
+            (matchspool_ledger_dropped_total unless last_over_time(matchspool_ledger_dropped_total[1h] offset 15m))
+            or increase(matchspool_ledger_dropped_total[15m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations: {summary: Records were given up}
@@ -66,7 +73,9 @@ groups:
         labels: {severity: critical}
         annotations: {summary: A sink is past its quota and losing items}
       - alert: GameServersCrashing
-        expr: sum by (project, build) (increase(matchspool_crashes_total{fatal="true"}[15m])) >= 3
+        expr: sum by (project, build) (
+            (matchspool_crashes_total{fatal="true"} unless last_over_time(matchspool_crashes_total[1h] offset 15m))
+            or increase(matchspool_crashes_total{fatal="true"}[15m])) >= 3
         labels: {severity: warning}
         annotations: {summary: A build keeps crashing}
       - alert: GameFramesOverBudget

@@ -128,3 +128,16 @@ CREATE TABLE IF NOT EXISTS encounters (
 );
 CREATE INDEX IF NOT EXISTS encounters_by_time ON encounters (project, time);
 ALTER TABLE encounters ENABLE ROW LEVEL SECURITY;
+
+-- Supabase gives its roles no right to a new table. The sink's key stands for service_role, which needs these three for
+-- an insert that may meet a row that is already there. On another server, grant the same to the sink's role.
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_roles WHERE rolname = 'service_role') THEN
+        EXECUTE format('GRANT USAGE ON SCHEMA %I TO service_role', current_schema());
+        GRANT SELECT, INSERT, UPDATE
+            ON matches, telemetry_sessions, telemetry_runs, telemetry_samples, client_diag_events, encounters
+            TO service_role;
+    END IF;
+END
+$$;

@@ -17,7 +17,9 @@ pub const FORMAT_VERSION: u32 = 1;
 /// The length of a source id.
 pub const SOURCE_BYTES: usize = 16;
 
+/// Fields of `Records`.
 const DICTIONARY_FIELD: u32 = 1;
+const LAST_KNOWN_FIELD: u32 = 12;
 
 /// The deepest that records nest: a crash, its ring row, a breadcrumb, its snapshot, a gauge.
 const MAX_NESTING: u32 = 5;
@@ -77,6 +79,19 @@ impl Batch {
         header.uncompressed_bytes = 0;
         let header = header.encode_to_vec().into();
         Self { source: self.source.clone(), sequence: self.sequence, header, payload: Bytes::new() }
+    }
+
+    /// The same batch with `records` in place of those that it opens into. The kinds that this release does not know stay.
+    pub fn with_known_records(&self, records: &Records) -> Result<Self, BatchError> {
+        let mut header = self.read_header()?;
+        let mut plain = records.encode_to_vec();
+        for (number, content) in fields(&decompress(&header, &self.payload)?).filter(|(it, _)| *it > LAST_KNOWN_FIELD) {
+            prost::encoding::bytes::encode(number, &content.to_vec(), &mut plain);
+        }
+        header.uncompressed_bytes = u32::try_from(plain.len()).unwrap_or(u32::MAX);
+        header.set_compression(Compression::Lz4);
+        let (header, payload) = (header.encode_to_vec().into(), lz4_flex::block::compress(&plain).into());
+        Ok(Self { source: self.source.clone(), sequence: self.sequence, header, payload })
     }
 
     /// Decodes the header, and checks it and the batch's name against the limits.
@@ -252,6 +267,21 @@ mod tests {
         let header = tombstone.read_header().unwrap();
         assert_eq!((header.tombstone(), header.record_count()), (DropReason::SpoolFull, 50));
         assert_eq!((tombstone.sequence, tombstone.payload.len()), (1, 0));
+    }
+
+    #[test]
+    fn other_records_take_the_place_of_every_known_kind_and_of_no_other() {
+        let field = |number: u32| [(number as u8) << 3 | 2, 1, b'x'];
+        assert!(Records::decode(&field(LAST_KNOWN_FIELD)[..]).is_err());
+        assert_eq!(Records::decode(&field(LAST_KNOWN_FIELD + 1)[..]).unwrap(), Records::default());
+
+        let (mut batch, _) = sealed(Compression::Unspecified);
+        batch.payload = [&batch.payload[..], &field(LAST_KNOWN_FIELD + 1)].concat().into();
+        let emptied = batch.with_known_records(&Records::default()).unwrap();
+        assert_eq!(
+            decompress(&emptied.read_header().unwrap(), &emptied.payload).unwrap()[..],
+            field(LAST_KNOWN_FIELD + 1)
+        );
     }
 
     #[test]

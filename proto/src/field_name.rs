@@ -1,8 +1,18 @@
 //! Which fields of a report or an event say who a player is. The SDK and the services hash by these same lists.
 
-/// A field whose name ends in one of these holds a player's id, whatever its value looks like.
-const ID_ENDINGS: [&str; 9] =
-    ["playerid", "playerids", "guid", "guids", "steamid", "ipaddress", "killerid", "victimid", "attackerid"];
+/// A field whose name ends in one of these, or in its plural, holds a player's id, whatever its value looks like.
+#[rustfmt::skip]
+const ID_ENDINGS: &[&str] = &[
+    "playerid", "guid", "killerid", "victimid", "attackerid", "accountid", "userid", "authid",
+    "steamid", "steamid2", "steamid3", "steamid32", "steamid64", "steam2", "steam3", "steam64", "steam64id",
+    "xuid", "xboxid", "xboxliveid", "gamertag", "psnid", "onlineid", "epicid", "eosid", "nintendoid", "nsaid",
+    "puuid", "riotid", "battlenetid", "battletag", "ubisoftid", "uplayid", "playfabid", "oculusid", "gogid",
+    "discordid", "twitchid", "googleid", "appleid", "facebookid", "gamecenterid",
+    "email", "emailaddress", "ipaddress", "macaddress", "hwid", "hardwareid",
+];
+
+/// These hold a player's id too, but are matched whole: `gpuid` is none.
+const IDS: [&str; 4] = ["auth", "puid", "mail", "emailaddresses"];
 
 /// These are matched whole, since many other names end in `ip` or `address`.
 const ADDRESSES: [&str; 9] =
@@ -30,7 +40,9 @@ impl FieldName {
 
     /// Whether the field always identifies a player, as `guid` and `victimId` do.
     pub fn is_player_id(&self) -> bool {
-        ID_ENDINGS.iter().any(|ending| self.0.ends_with(ending))
+        let singular = self.0.strip_suffix('s').unwrap_or(&self.0);
+        IDS.contains(&self.as_str())
+            || ID_ENDINGS.iter().any(|ending| self.0.ends_with(ending) || singular.ends_with(ending))
     }
 
     /// Whether the field holds a network address, as `ip` does. The address may be a player's or a server's.
@@ -61,14 +73,25 @@ mod tests {
 
     #[test]
     fn case_and_separators_do_not_hide_an_id() {
-        for name in ["playerId", "player_id", "PLAYER-ID", "player.id", "cl_guid", "lastAttackerId"] {
+        for name in [
+            "playerId",
+            "player_id",
+            "PLAYER-ID",
+            "player.id",
+            "cl_guid",
+            "lastAttackerId",
+            "steamId64",
+            "E-Mail",
+            "xuids",
+        ] {
             assert!(FieldName::new(name).is_player_id(), "{name}");
         }
     }
 
     #[test]
     fn each_test_takes_only_its_own_names() {
-        let names = ["matchId", "ship", "mapName", "guid", "client_ip", "target", "targetId", "targetName"];
+        let names =
+            ["matchId", "ship", "gpuId", "author", "mapName", "guid", "client_ip", "target", "targetId", "targetName"];
         let taken_by = |test: fn(&FieldName) -> bool| -> Vec<&str> {
             names.into_iter().filter(|name| test(&FieldName::new(name))).collect()
         };

@@ -41,6 +41,12 @@ pub fn utf8_or_latin1(bytes: &[u8]) -> Cow<'_, str> {
     Cow::Owned(text)
 }
 
+/// Whether a terminal that is shown `character` could move its cursor, change its colours or reorder the line.
+pub fn drives_terminal(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 impl Utf16 {
     /// Recognizes UTF-16 by its first four bytes, which start with a byte order mark or are two ASCII characters.
     pub fn detect(bytes: &[u8]) -> Option<Self> {

@@ -1,6 +1,6 @@
 //! Copying a snapshot into a file of its own.
 
-use std::{fs::File, ops::ControlFlow};
+use std::{fs::File, ops::ControlFlow, time::SystemTime};
 
 use redb::backends::FileBackend;
 
@@ -9,7 +9,7 @@ use crate::{KeyRange, Loss, Read, ReadTxn, Result, database, loss, rebuild::Rebu
 /// The copy notes that it is a backup, so a store that is opened on it knows that it has lost what came later.
 pub(crate) fn write(source: &ReadTxn<'_>, file: File) -> Result<()> {
     let mut rebuild = Rebuild::new(database::builder().create_with_backend(FileBackend::new(file))?);
-    let mut loss = Loss { backup_unix_ms: Some(loss::now_unix_ms()), ..Loss::default() };
+    let mut loss = Loss { backup_unix_ms: Some(loss::unix_ms(SystemTime::now())), ..Loss::default() };
     for table in source.tables()?.into_iter().chain([META.into()]) {
         let (mut copied, mut outcome) = (0, Ok(()));
         source.scan(&table, &KeyRange::all(), &mut |key, value| {

@@ -36,7 +36,7 @@ pub trait Disk: Debug + Send + Sync + 'static {
 }
 
 /// A file in a folder.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct FileDisk {
     path: PathBuf,
 }

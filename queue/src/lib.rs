@@ -28,8 +28,10 @@ mod quarantine;
 mod rebuild;
 mod row;
 mod salvage;
+mod scrubbing;
 mod store;
 mod table;
+mod timeline;
 mod transaction;
 mod usage;
 
@@ -45,6 +47,7 @@ pub use loss::{Loss, Losses};
 pub use memory_disk::{Fault, MemoryDisk};
 pub use store::{DiskSpace, Store};
 pub use table::Table;
+pub use timeline::{CLOCK_TOLERANCE_MS, Timeline};
 pub use transaction::{Read, ReadTxn, WriteTxn};
 pub use usage::{Usage, footprint_of_row};
 

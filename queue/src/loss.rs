@@ -63,6 +63,16 @@ impl Loss {
         self.rows.values().chain(self.entries.values()).fold(0, |sum, count| sum.saturating_add(*count))
     }
 
+    /// Whether the file was damaged, as opposed to only being a backup.
+    pub fn has_damage(&self) -> bool {
+        self.salvages > 0 || self.count() > 0
+    }
+
+    /// Whether the store has exactly the rows that it had, for all the damage.
+    pub fn is_harmless(&self) -> bool {
+        self.count() == 0 && self.backup_unix_ms.is_none() && self.doubtful_rows.is_empty() && !self.is_uncounted
+    }
+
     /// Adds it to what is unacknowledged.
     pub(crate) fn note(&self, txn: &WriteTxn<'_>) -> Result<()> {
         LOSSES.update(txn, &key(), |losses| {
@@ -71,7 +81,7 @@ impl Loss {
                 losses.latest_doubtful = losses.latest;
             }
             let sum = losses.unacknowledged.get_or_insert_default();
-            sum.noted_unix_ms = now_unix_ms();
+            sum.noted_unix_ms = unix_ms(SystemTime::now());
             sum.salvages += self.salvages;
             sum.backup_unix_ms = self.backup_unix_ms.or(sum.backup_unix_ms);
             sum.is_uncounted |= self.is_uncounted;
@@ -98,7 +108,7 @@ impl fmt::Display for Loss {
             clauses.push(format!("it was restored from a backup of {taken:.0}, and lacks what came after that"));
         }
         let lost = [list(&self.entries, "batch", "batches"), list(&self.rows, "row", "rows")].concat().join(", ");
-        if self.salvages > 0 || !lost.is_empty() {
+        if self.has_damage() {
             clauses.push(match (lost.is_empty(), self.is_uncounted) {
                 (true, false) => "its file was damaged, and no row is missing".into(),
                 (true, true) => "its file was damaged, and what it lost could not be counted".into(),
@@ -127,8 +137,8 @@ pub(crate) fn add(counts: &mut BTreeMap<String, u64>, name: &str, more: u64) {
 }
 
 /// The times of a loss are only shown. Nothing is decided by them.
-pub(crate) fn now_unix_ms() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+pub(crate) fn unix_ms(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
 
 fn key() -> Key {

@@ -5,7 +5,7 @@ use std::{
     fs::File,
     path::Path,
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use parking_lot::Mutex;
@@ -222,6 +222,14 @@ impl Store {
     /// Stops telling of the [`loss`](Self::loss), and returns it.
     pub fn acknowledge_loss(&self) -> Result<Option<Loss>> {
         self.write(loss::acknowledge)
+    }
+
+    /// This file is a backup that was `taken` then, and is being put to use. One of version 1 does not know that itself.
+    pub fn note_restore(&self, taken: SystemTime) -> Result<()> {
+        self.write(|txn| {
+            let known = Losses::load(txn)?.unacknowledged.and_then(|loss| loss.backup_unix_ms);
+            Loss { backup_unix_ms: known.or(Some(loss::unix_ms(taken))), ..Loss::default() }.note(txn)
+        })
     }
 
     /// Looks for damage in about the next `max_bytes` of the file, and deals with any. Returns whether that has ended a

@@ -34,8 +34,12 @@ def sentry(requests):
 
 
 def postgres(requests):
-    """Runs the statement that PostgREST's manual describes for each request, and then all of them again."""
-    script, tables = [(SQL / "postgres.sql").read_text()] * 2, set()
+    """Runs the statement that PostgREST's manual describes for each request, and then all of them again.
+
+    It does so in Supabase's role, which has only the rights that the schema grants.
+    """
+    schema, tables = (SQL / "postgres.sql").read_text(), set()
+    script = [schema, "CREATE ROLE service_role BYPASSRLS;", schema, "SET ROLE service_role;"]
     for request in requests * 2:
         url = urlsplit(request["uri"])
         table, rows = url.path.strip("/"), json.loads(request["body"])

@@ -7,7 +7,7 @@ use matchspool_proto::v1::{Ack, StreamRequest, StreamResponse, Verdict};
 
 use crate::{
     aggregators::Aggregators,
-    machine::Machine,
+    machine::{Machine, Role},
     world::{Bug, PROJECTS, Scene, Spell, secret_of},
 };
 
@@ -57,7 +57,7 @@ impl Collector {
             keys: vec![ApiKey::new(secret_of(name))],
         };
         Self {
-            machine: Machine::new(),
+            machine: Machine::new(Role::Collector),
             keyring: Keyring::new(&PROJECTS.map(project)).unwrap(),
             link_down: Spell::default(),
         }

@@ -1,14 +1,26 @@
 //! The machine under a service: its disk, its clock, and the ways in which they fail.
 
-use matchspool_queue::{Error, Fault, MemoryDisk};
+use matchspool_queue::{Disk, Error, Fault, MemoryDisk};
 
 use crate::world::{Scene, Spell};
 
+const WILD_ERROR_MS: i64 = 400 * 86_400_000;
+const HEADER_BYTES: usize = 320;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Collector,
+    Aggregator,
+}
+
 pub(crate) struct Machine<S> {
+    role: Role,
     disk: MemoryDisk,
     /// `None` while it is down.
     pub(crate) service: Option<S>,
     clock_error_ms: i64,
+    /// For its spell, the clock is off by a further 400 days.
+    wild_clock: (Spell, i64),
     down: Spell,
     disk_fault: Option<Spell>,
     /// The next write that fails is where the machine dies, in the middle of a commit.
@@ -16,13 +28,14 @@ pub(crate) struct Machine<S> {
 }
 
 impl<S> Machine<S> {
-    pub(crate) fn new() -> Self {
-        let (down, disk_fault) = Default::default();
-        Self { disk: MemoryDisk::default(), service: None, clock_error_ms: 0, down, disk_fault, is_doomed: false }
+    pub(crate) fn new(role: Role) -> Self {
+        let (disk, wild_clock, down, disk_fault) = Default::default();
+        Self { role, disk, service: None, clock_error_ms: 0, wild_clock, down, disk_fault, is_doomed: false }
     }
 
     pub(crate) fn clock_ms(&self, scene: &Scene<'_>) -> i64 {
-        scene.unix_ms() + self.clock_error_ms
+        let (spell, wild_error_ms) = self.wild_clock;
+        scene.unix_ms() + self.clock_error_ms + if spell.lasts(scene) { wild_error_ms } else { 0 }
     }
 
     /// Lets faults begin and end, and starts the service with `open` when its time has come.
@@ -45,18 +58,24 @@ impl<S> Machine<S> {
         if scene.strikes("a service's clock jumps", 60) {
             self.clock_error_ms = scene.clock_error_ms();
         }
+        if scene.wild_clocks == self.role && scene.strikes("a service's clock is 400 days off", 80) {
+            self.wild_clock = (scene.spell(3_000), if scene.random.bool() { WILD_ERROR_MS } else { -WILD_ERROR_MS });
+        }
         if self.service.is_some() && scene.strikes("a service dies", 40) {
             self.die(scene);
         }
 
         if self.service.is_none() && !self.down.lasts(scene) {
+            if self.disk.file_bytes() > 0 && scene.strikes("a file is damaged", 6) {
+                self.damage(scene);
+            }
             let opened = open(self.disk.clone(), self.clock_ms(scene));
             self.service = self.survive(scene, opened)?;
         }
         Ok(())
     }
 
-    /// Takes the outcome of a storage call. It may fail, but no fault here may damage the file.
+    /// Takes the outcome of a storage call. It may fail, but damage must be dealt with when a file is opened.
     pub(crate) fn survive<T>(&mut self, scene: &mut Scene<'_>, outcome: Result<T, Error>) -> Result<Option<T>, String> {
         match outcome {
             Ok(value) => Ok(Some(value)),
@@ -75,6 +94,12 @@ impl<S> Machine<S> {
     pub(crate) fn replace_disk(&mut self, scene: &mut Scene<'_>) {
         self.die(scene);
         self.disk = MemoryDisk::default();
+    }
+
+    /// Breaks the file in a way that touches no row, and so may cost none.
+    fn damage(&self, scene: &mut Scene<'_>) {
+        let (is_cut, bit) = (scene.random.bool(), scene.random.usize(..8 * HEADER_BYTES));
+        self.disk.tamper(|file| if is_cut { file.truncate(file.len() - 1) } else { file[bit / 8] ^= 1 << (bit % 8) });
     }
 
     fn die(&mut self, scene: &mut Scene<'_>) {

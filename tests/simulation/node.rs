@@ -14,7 +14,7 @@ use serde_json::Value;
 use tower::ServiceExt;
 
 use crate::{
-    machine::Machine,
+    machine::{Machine, Role},
     receiver::Receiver,
     world::{PROJECTS, Scene},
 };
@@ -47,11 +47,13 @@ pub(crate) struct Running {
     couriers: [Courier; 2],
     /// When this run started, by its own clock.
     pub(crate) started_ms: i64,
+    /// When it last saw time pass, by the true clock.
+    ticked_ms: Option<i64>,
 }
 
 impl Node {
     pub(crate) fn new(rules: RuleSet, budget: Budget, is_replica: bool) -> Self {
-        Self { machine: Machine::new(), rules, budget, is_replica, is_busy: true }
+        Self { machine: Machine::new(Role::Aggregator), rules, budget, is_replica, is_busy: true }
     }
 
     /// Lets faults come and go, and takes one step of whatever is due.
@@ -62,10 +64,14 @@ impl Node {
             let couriers = [0, 1].map(|sink| Courier::new(&config.sinks[sink]));
             let aggregator = Aggregator::new(simulation::open(disk, config, budget, Abilities::CURRENT, started_ms)?);
             let replica = id.map(|id| simulation::join(&aggregator, id));
-            Ok(Running { aggregator, replica, couriers, started_ms })
+            Ok(Running { aggregator, replica, couriers, started_ms, ticked_ms: None })
         })?;
 
         let now_ms = self.machine.clock_ms(scene);
+        let ticked_ms = self.machine.service.as_mut().map(|running| running.ticked_ms.replace(scene.now_ms));
+        if let Some((engine, ticked_ms)) = self.engine().zip(ticked_ms) {
+            simulation::tick(engine, now_ms, ticked_ms.map_or(0, |before_ms| scene.now_ms - before_ms));
+        }
         if (self.is_busy || scene.now_ms % 1000 == 0)
             && let Some(outcome) = self.engine().map(|engine| simulation::maintain_once(engine, now_ms))
         {

@@ -11,6 +11,7 @@ use crate::{
     checks::{Outcome, Witness},
     collector::Collector,
     game_server::GameServer,
+    machine::Role,
     node::{RuleSet, SHORT_LIFE},
     script,
 };
@@ -29,15 +30,17 @@ const SETTLING_MS: i64 = 15 * 60_000;
 const ROLLUP_SPACING_MS: i64 = 60_000;
 
 /// What a run of hundreds of seeds must have met, beyond the faults themselves, to prove anything.
-const RARE: [&str; 16] = [
+const RARE: [&str; 18] = [
     "a batch comes twice",
     "a death within a commit",
+    "a file is damaged",
     "a full queue pushes back",
     "a full spool evicts",
     "a match is revised",
     "a match stays incomplete",
     "a replica copies another",
     "a service loses power",
+    "a service's clock is 400 days off",
     "a sink gets an item again",
     "a skewed clock is refused",
     "a store is unavailable",
@@ -62,6 +65,7 @@ pub(crate) struct World {
     now_ms: i64,
     random: Rng,
     has_faults: bool,
+    wild_clocks: Role,
     bug: Option<Bug>,
     servers: Vec<GameServer>,
     collectors: [Collector; 2],
@@ -75,6 +79,8 @@ pub(crate) struct Scene<'a> {
     pub(crate) now_ms: i64,
     pub(crate) random: &'a mut Rng,
     pub(crate) witness: &'a mut Witness,
+    /// Whose clocks can be far off. If both kinds were, nobody could tell the true date.
+    pub(crate) wild_clocks: Role,
     has_faults: bool,
     bug: Option<Bug>,
 }
@@ -101,7 +107,8 @@ impl World {
             ..7 => Aggregators::alone(RuleSet::Builtin, any_budget(&mut random)),
             _ => Aggregators::cluster(&mut random),
         };
-        Self { has_faults: true, bug, ..Self::new(script, random, aggregators) }
+        let wild_clocks = if random.bool() { Role::Collector } else { Role::Aggregator };
+        Self { has_faults: true, wild_clocks, bug, ..Self::new(script, random, aggregators) }
     }
 
     fn new(script: u64, random: Rng, aggregators: Aggregators) -> Self {
@@ -111,6 +118,7 @@ impl World {
             now_ms: 0,
             random,
             has_faults: false,
+            wild_clocks: Role::Aggregator,
             bug: None,
             servers: (0..3).map(server).collect(),
             collectors: [Collector::new(), Collector::new()],
@@ -123,7 +131,7 @@ impl World {
     pub(crate) fn run(&mut self) -> Result<Outcome, String> {
         self.aggregators.receivers[1].is_dead = self.has_faults;
         self.settle("deliver to the first sink", |all| all.have_delivered_to(0))?;
-        // When an aggregator's clock has gone back, an unfinished match and old data wait that much longer.
+        // What a fast clock has dated, such as a heartbeat, takes that much longer to grow old.
         self.now_ms += 2 * MAX_CLOCK_ERROR_MS + 2 * SHORT_LIFE.as_millis() as i64;
         self.now_ms -= self.now_ms % 1000;
         self.settle("finish their matches and jobs", |all| all.are_idle() && all.have_delivered_to(0))?;
@@ -151,8 +159,8 @@ impl World {
     fn step(&mut self) -> Result<bool, String> {
         let Self { now_ms, random, witness, servers, collectors, aggregators, .. } = self;
         let is_calm = *now_ms >= FAULTS_END_MS;
-        let mut scene =
-            Scene { now_ms: *now_ms, random, witness, has_faults: self.has_faults && !is_calm, bug: self.bug };
+        let (has_faults, wild_clocks, bug) = (self.has_faults && !is_calm, self.wild_clocks, self.bug);
+        let mut scene = Scene { now_ms: *now_ms, random, witness, wild_clocks, has_faults, bug };
         *now_ms += if is_calm { 4 * STEP_MS } else { STEP_MS };
 
         servers.iter_mut().try_for_each(|server| server.step(&mut scene, collectors))?;

@@ -17,6 +17,8 @@ pub(crate) struct Judgement {
     pub(crate) pause_ms: Option<i64>,
     /// How many items the receiver turned down while it took the request, without saying which.
     pub(crate) rejected: u64,
+    /// Whether a refusal is more likely the receiver's fault or the key's than an item's.
+    pub(crate) is_doubtful: bool,
     /// The answer in words, for people. It may repeat a secret.
     pub(crate) summary: String,
 }
@@ -36,7 +38,7 @@ pub(crate) enum Verdict {
     Misconfigured,
     /// The receiver wants nothing more.
     Gone,
-    /// Some item of the request will never be taken.
+    /// Some item of the request will never be taken, unless the receiver is refusing everything.
     Refused,
 }
 
@@ -51,7 +53,7 @@ pub(crate) struct LastAnswer {
 
 impl Judgement {
     pub(crate) fn new(verdict: Verdict, summary: String) -> Self {
-        Self { verdict, pause_ms: None, rejected: 0, summary }
+        Self { verdict, pause_ms: None, rejected: 0, is_doubtful: false, summary }
     }
 
     /// What a status means unless a protocol knows better.

@@ -17,6 +17,9 @@ pub struct ExportStatus {
     pub otlp: Option<OtlpStatus>,
 }
 
+/// The gauge in which a collector that has an unacknowledged loss says when that was noted.
+pub const LOSS_TIME_GAUGE: &str = "loss_unix_ms";
+
 /// What a collector last said of itself.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -45,7 +45,7 @@ pub struct Entry {
 /// Protobuf has no list of a oneof, only of messages that hold one.
 #[derive(Clone, PartialEq, Message)]
 struct Slot {
-    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12")]
+    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
     command: Option<Command>,
 }
 
@@ -88,6 +88,9 @@ pub enum Command {
     /// Publish a match that an entry of version 1 carried.
     #[prost(message, tag = "12")]
     PublishMatch(Box<PublishMatch>),
+    /// Count all that is pending as lost, for the loss that a collector or an aggregator noted at this time.
+    #[prost(int64, tag = "13")]
+    WriteOff(i64),
 }
 
 /// A batch, with the settings that decide what becomes of it.

@@ -6,7 +6,7 @@
 use bytes::Bytes;
 use matchspool_proto::{
     hash_player_id,
-    v1::{AdmittedBatch, MatchRecord, Records, match_record::Change, value::Kind},
+    v1::{MatchRecord, Records, match_record::Change, value::Kind},
 };
 use memchr::memmem;
 use prost::Message;
@@ -17,6 +17,7 @@ use crate::{
     documents::{Document, Match},
     events::EventBatch,
     packed::Encoded,
+    player_ids,
     values::Opaque,
 };
 
@@ -133,11 +134,7 @@ impl Erasure {
 
     /// Whether an encoded `AdmittedBatch` holds the id, as it is or once opened.
     pub fn is_in_batch(&self, entry: &Bytes) -> bool {
-        let open = || {
-            let batch = AdmittedBatch::decode(entry.clone()).ok()?.batch?;
-            batch.open(&batch.read_header().ok()?).ok()
-        };
-        self.is_in(entry) || open().is_some_and(|records| self.is_in(&records.encode_to_vec()))
+        player_ids::in_batch(entry).contains(&self.player_id)
     }
 
     fn stand_in(&self) -> String {

@@ -17,6 +17,7 @@ mod origin;
 pub mod outbox;
 mod packed;
 mod partitions;
+pub mod player_ids;
 pub mod prepared;
 mod retention;
 pub mod values;

@@ -3,11 +3,10 @@
 use std::cell::RefCell;
 
 use bytes::Bytes;
-use matchspool_proto::is_hashed_player_id;
 use prost::Message;
 use zstd::bulk::{Compressor, Decompressor};
 
-use crate::documents::Document;
+use crate::{documents::Document, player_ids};
 
 // Making one of these takes longer than packing a small document does.
 thread_local! {
@@ -17,10 +16,6 @@ thread_local! {
 
 /// Ids and field names repeat within a document, and the lowest level finds nearly all of that.
 const ZSTD_LEVEL: i32 = 1;
-
-/// What every hashed id starts with, and how long one is.
-const ID_PREFIX: &str = "sha256:";
-const ID_BYTES: usize = ID_PREFIX.len() + 64;
 
 /// A document that is encoded and compressed, so that a commit only has to copy it.
 #[derive(Clone, PartialEq, Message)]
@@ -49,7 +44,7 @@ impl Packed {
     /// Packs `document`, and also finds the hashed player ids in it, wherever a game has put them.
     pub fn with_player_ids(document: &Document) -> (Self, Vec<String>) {
         let encoded = Encoded::new(document);
-        (encoded.pack(), encoded.player_ids())
+        (encoded.pack(), player_ids::in_bytes(&encoded.0))
     }
 
     /// The document that is stored under `key` at `revision`. Those two are decided after a document is packed.
@@ -91,14 +86,5 @@ impl Encoded {
         let mut zstd = COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(&self.0)).unwrap_or_default();
         zstd.shrink_to_fit();
         Packed { zstd: zstd.into(), plain_bytes: self.0.len() as u64 }
-    }
-
-    fn player_ids(&self) -> Vec<String> {
-        let starts = memchr::memmem::find_iter(&self.0, ID_PREFIX);
-        let texts = starts.filter_map(|start| str::from_utf8(self.0.get(start..start + ID_BYTES)?).ok());
-        let mut ids: Vec<&str> = texts.filter(|text| is_hashed_player_id(text)).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        ids.into_iter().map(str::to_owned).collect()
     }
 }

@@ -28,11 +28,10 @@ impl Retention {
         self.0[kind as usize] = limit;
     }
 
-    /// Data of this kind that was stored before the returned time has expired.
+    /// The longest that one kind is kept.
     #[doc(hidden)]
-    pub fn oldest_ms(&self, kind: DataKind, now_ms: i64) -> i64 {
-        let max_age_ms = i64::try_from(self.limit(kind).max_age.as_millis()).unwrap_or(i64::MAX);
-        now_ms.saturating_sub(max_age_ms)
+    pub fn max_age_ms(&self, kind: DataKind) -> i64 {
+        i64::try_from(self.limit(kind).max_age.as_millis()).unwrap_or(i64::MAX)
     }
 }
 

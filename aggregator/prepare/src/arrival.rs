@@ -22,6 +22,11 @@ pub(crate) struct Envelope {
 }
 
 impl Arrival {
+    /// The encoded `AdmittedBatch`.
+    pub fn entry(&self) -> &Bytes {
+        &self.entry
+    }
+
     /// Reads as much of `entry` as is cheap. Whatever is wrong with it comes out when it is prepared.
     pub fn new(entry: Bytes) -> Self {
         let mut admitted = match AdmittedBatch::decode(entry.clone()) {

@@ -4,13 +4,12 @@ use bytes::Bytes;
 use matchspool_model::{
     Origin,
     command::{Command, Ingest},
-    documents::DeadReason,
+    documents::{DeadBatch, DeadReason},
     events::EventBatch,
     prepared::{HeldBatch, PreparedBatch, PreparedEvents, PreparedLog, PreparedRecord, PreparedRecords},
 };
 use matchspool_proto::{
     BatchError, kind_name,
-    limits::MAX_BATCH_AGE_MS,
     v1::{Batch, BatchHeader, DropCount, DropReason, KindCount, MatchLog, RecordKind, Records, match_record::Change},
 };
 use prost::Message;
@@ -18,20 +17,22 @@ use prost::Message;
 use crate::{
     arrival::{Arrival, Envelope},
     documents::{self, dead_batch},
+    holding,
+    present::Present,
     settings::Preparer,
     vetting,
 };
 
 impl Preparer {
     /// The command that applies a batch. Whatever is wrong with the batch, the command accounts for it.
-    pub fn ingest(&self, arrival: Arrival, now_ms: i64) -> Command {
-        self.command(self.batch(arrival, None, now_ms), None)
+    pub fn ingest(&self, arrival: Arrival, present: Present) -> Command {
+        self.command(self.batch(arrival, None, present), None)
     }
 
     /// The command that applies what can now be read of the batch that is `held` under `key`.
     pub fn release(&self, key: Vec<u8>, held: &HeldBatch) -> Command {
         let only_kinds = held.newer_format.is_none().then_some(&held.unknown_kinds[..]);
-        let mut batch = self.batch(Arrival::new(held.entry.clone()), only_kinds, held.held_ms);
+        let mut batch = self.batch(Arrival::new(held.entry.clone()), only_kinds, Present::by_clock(held.held_ms));
         if only_kinds.is_some() {
             (batch.header, batch.is_counted) = (None, true);
             // The batch's item key was claimed when its other records were applied.
@@ -59,9 +60,8 @@ impl Preparer {
             match self.report(origin, &sent) {
                 Ok(scored) => prepared.matches.push(scored),
                 Err(error) => {
-                    // A report that does not parse was not cleaned of raw ids either, so only the cause is kept.
                     let (reason, detail) = (DeadReason::Dropped(DropReason::Invalid), format!("match_report: {error}"));
-                    prepared.invalid_reports.push(dead_batch(origin, reason, detail, Bytes::new(), now_ms));
+                    prepared.invalid_reports.push(dead_batch(origin, reason, detail, now_ms));
                 }
             }
         }
@@ -80,18 +80,19 @@ impl Preparer {
     }
 
     /// With `only_kinds`, records of other kinds are left out.
-    fn batch(&self, arrival: Arrival, only_kinds: Option<&[i32]>, now_ms: i64) -> PreparedBatch {
-        let Arrival { entry, project, opened } = arrival;
+    fn batch(&self, arrival: Arrival, only_kinds: Option<&[i32]>, present: Present) -> PreparedBatch {
+        let (Arrival { entry, project, opened }, now_ms) = (arrival, present.now_ms);
         let readable = opened.and_then(|envelope| match envelope.header.format_version {
             format if format > self.abilities.format => Err(BatchError::NewerFormat(format)),
             _ => Ok(envelope),
         });
-        let Envelope { origin, header, batch } = match readable {
+        let Envelope { mut origin, mut header, batch } = match readable {
             Ok(envelope) => envelope,
             Err(error) => return unreadable(entry, project, &error, now_ms),
         };
 
-        let is_too_old = origin.created_unix_us / 1000 < now_ms.saturating_sub(MAX_BATCH_AGE_MS);
+        present.undo_absurd_correction(&mut origin);
+        let is_too_old = present.is_too_late_for(&origin);
         let mut prepared = PreparedBatch { origin, is_too_old, ..PreparedBatch::default() };
         if !header.is_tombstone() {
             let opened = match is_too_old {
@@ -101,21 +102,16 @@ impl Preparer {
             match opened {
                 Ok(records) => {
                     let is_wanted = |kind: i32| only_kinds.is_none_or(|kinds| kinds.contains(&kind));
-                    self.hold_unknown_kinds(&mut prepared, &header, is_wanted, &entry, now_ms);
+                    self.hold_unknown_kinds(&mut prepared, &header, is_wanted, &entry, &records, now_ms);
                     let is_kept = |kind: i32| is_wanted(kind) && self.abilities.knows(kind);
                     self.accept(&mut prepared, &header, batch.payload, records, is_kept, now_ms);
                 }
                 Err((reason, detail)) => {
+                    header.counts = counts_of_dropped(&batch, &header);
                     let dropped =
                         |all: &KindCount| DropCount { kind: all.kind, reason: reason.into(), count: all.count };
                     prepared.dropped = header.counts.iter().map(dropped).collect();
-                    prepared.dead.push(dead_batch(
-                        &prepared.origin,
-                        DeadReason::Dropped(reason),
-                        detail,
-                        entry,
-                        now_ms,
-                    ));
+                    prepared.dead.push(dead_batch(&prepared.origin, DeadReason::Dropped(reason), detail, now_ms));
                 }
             }
         }
@@ -131,6 +127,7 @@ impl Preparer {
         header: &BatchHeader,
         is_wanted: impl Fn(i32) -> bool,
         entry: &Bytes,
+        records: &Records,
         now_ms: i64,
     ) {
         let is_unknown = |count: &&KindCount| is_wanted(count.kind) && !self.abilities.knows(count.kind);
@@ -139,9 +136,12 @@ impl Preparer {
 
         let kind = kind_name(first.kind);
         let detail = format!("kept for a release that knows {kind}; the batch's other records were applied");
-        prepared.dead.push(dead_batch(&prepared.origin, DeadReason::UnknownKind, detail, entry.clone(), now_ms));
+        let origin = &prepared.origin;
+        let entry = holding::without_raw_ids(entry, records.clone(), &self.privacy(&origin.project));
+        let dead = DeadBatch::new(origin, DeadReason::UnknownKind, detail, entry.clone(), now_ms);
+        prepared.dead.push(documents::pack_dead_batch(origin, dead));
         let unknown_kinds = prepared.unknown.iter().map(|count| count.kind).collect();
-        prepared.held = Some(HeldBatch { entry: entry.clone(), held_ms: now_ms, newer_format: None, unknown_kinds });
+        prepared.held = Some(HeldBatch { entry, held_ms: now_ms, newer_format: None, unknown_kinds });
     }
 
     fn accept(
@@ -159,7 +159,7 @@ impl Preparer {
             keep_only(&mut records, is_kept);
         }
 
-        let vetted = vetting::vet(&mut records, &self.project(&origin.project).namespace);
+        let vetted = vetting::vet(&mut records, &self.privacy(&origin.project));
         let reason = DropReason::Invalid;
         for invalid in &vetted.invalid {
             let (count, cause) = (invalid.count, invalid.cause);
@@ -172,8 +172,7 @@ impl Preparer {
         if let Some(first) = vetted.invalid.first() {
             let kind = kind_name(first.kind.into());
             let detail = format!("{kind}: {}; the batch's valid records were applied", first.cause);
-            // The input may hold ids that were never hashed, so only the cause is kept.
-            prepared.dead.push(dead_batch(origin, DeadReason::Dropped(reason), detail, Bytes::new(), now_ms));
+            prepared.dead.push(dead_batch(origin, DeadReason::Dropped(reason), detail, now_ms));
         }
         let is_as_it_came = is_all_kept && vetted.is_untouched() && records.match_logs.is_empty();
 
@@ -191,9 +190,9 @@ fn unreadable(entry: Bytes, project: String, error: &BatchError, now_ms: i64) ->
         BatchError::NewerFormat(format) => {
             let detail = format!("{error}; it is kept, and applied after an upgrade");
             let held = HeldBatch { entry, held_ms: now_ms, newer_format: Some(format), unknown_kinds: Vec::new() };
-            (dead_batch(&origin, DeadReason::NewerFormat, detail, Bytes::new(), now_ms), Some(held))
+            (dead_batch(&origin, DeadReason::NewerFormat, detail, now_ms), Some(held))
         }
-        _ => (dead_batch(&origin, DeadReason::Dropped(error.reason()), error.to_string(), entry, now_ms), None),
+        _ => (dead_batch(&origin, DeadReason::Dropped(error.reason()), error.to_string(), now_ms), None),
     };
     PreparedBatch { origin, dead: vec![dead], held, ..PreparedBatch::default() }
 }
@@ -207,6 +206,20 @@ fn open(batch: &Batch, header: &BatchHeader) -> Result<Records, BatchError> {
         return Err(BatchError::Undecodable("the payload does not hold the records that the header counts".into()));
     }
     Ok(records)
+}
+
+/// What the ledger counts for a batch that is dropped whole: of each kind, what its header says or what it holds,
+/// whichever is more. If neither tells of anything, a payload counts as one record, so that it shows all the same.
+fn counts_of_dropped(batch: &Batch, header: &BatchHeader) -> Vec<KindCount> {
+    let mut counts = header.counts.clone();
+    for held in batch.open(header).unwrap_or_default().counts() {
+        let stated = counts.iter().filter(|it| it.kind == held.kind).fold(0, |sum, it| it.count.saturating_add(sum));
+        counts.extend((held.count > stated).then(|| KindCount { count: held.count - stated, ..held }));
+    }
+    if counts.iter().all(|stated| stated.count == 0) && !batch.payload.is_empty() {
+        counts.push(KindCount { kind: RecordKind::Unspecified.into(), count: 1 });
+    }
+    counts
 }
 
 fn keep_only(records: &mut Records, is_kept: impl Fn(i32) -> bool) {

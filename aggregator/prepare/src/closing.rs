@@ -1,6 +1,5 @@
 //! Scoring a match that came record by record.
 
-use bytes::Bytes;
 use matchspool_model::{
     command::{CloseMatch, Closing, Command, MatchRecords},
     documents::DeadReason,
@@ -16,7 +15,7 @@ impl Preparer {
         let kept = records.len() as u64;
         let is_whole = has_all && kept == count;
 
-        let privacy = self.project(&origin.project).privacy();
+        let privacy = self.privacy(&origin.project);
         let closing = match assembly::assemble(&name.match_id, &origin, records, is_whole, &privacy) {
             Ok(None) => None,
             Ok(Some(assembled)) => {
@@ -27,7 +26,7 @@ impl Preparer {
             Err(error) => {
                 let detail = format!("match {:?} makes no report: {error}", name.match_id);
                 let reason = DeadReason::Dropped(DropReason::Invalid);
-                Some(Closing::Invalid(dead_batch(&origin, reason, detail, Bytes::new(), now_ms)))
+                Some(Closing::Invalid(dead_batch(&origin, reason, detail, now_ms)))
             }
         };
         Command::CloseMatch(Box::new(CloseMatch { name, records: count, erasures, is_whole, closing }))

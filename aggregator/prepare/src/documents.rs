@@ -29,14 +29,9 @@ pub(crate) fn take_from(origin: &Origin, records: &mut Records) -> Vec<PreparedD
     all
 }
 
-pub(crate) fn dead_batch(
-    origin: &Origin,
-    reason: DeadReason,
-    detail: String,
-    input: Bytes,
-    now_ms: i64,
-) -> PreparedDocument {
-    pack_dead_batch(origin, DeadBatch::new(origin, reason, detail, input, now_ms))
+/// Only the cause is kept. What could not be read could not be cleaned of raw ids either.
+pub(crate) fn dead_batch(origin: &Origin, reason: DeadReason, detail: String, now_ms: i64) -> PreparedDocument {
+    pack_dead_batch(origin, DeadBatch::new(origin, reason, detail, Bytes::new(), now_ms))
 }
 
 /// Prepares a dead batch, whose key is left to the commit.

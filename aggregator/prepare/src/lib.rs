@@ -9,12 +9,15 @@ mod batch;
 mod closing;
 mod documents;
 mod fingerprint;
+mod holding;
 mod matches;
+mod present;
 mod scored;
 mod settings;
 mod vetting;
 
 pub use arrival::Arrival;
 pub use documents::pack_dead_batch;
+pub use present::Present;
 pub use scored::read_scored_match;
 pub use settings::{Abilities, Preparer, ProjectSettings};

@@ -24,13 +24,13 @@ pub(crate) struct Circumstances {
 impl Preparer {
     /// Scores a report that was put together from so many `records`.
     pub fn assembled_report(&self, origin: &Origin, json: &[u8], records: u64) -> Result<PreparedMatch, ReportError> {
-        let report = Report::parse(json, &self.project(&origin.project).privacy())?;
+        let report = Report::parse(json, &self.privacy(&origin.project))?;
         let circumstances = Circumstances { records, sent_unix_us: origin.unix_us(0), ..Circumstances::default() };
         Ok(self.score(origin, report, circumstances))
     }
 
     pub(crate) fn report(&self, origin: &Origin, sent: &MatchReport) -> Result<PreparedMatch, ReportError> {
-        let report = Report::parse(sent.json.as_bytes(), &self.project(&origin.project).privacy())?;
+        let report = Report::parse(sent.json.as_bytes(), &self.privacy(&origin.project))?;
         let circumstances = Circumstances { sent_unix_us: origin.unix_us(sent.time_us), ..Circumstances::default() };
         Ok(self.score(origin, report, circumstances))
     }

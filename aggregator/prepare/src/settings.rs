@@ -13,6 +13,8 @@ pub struct Preparer {
     pub rules: Rules,
     /// By name. A project that is not listed has the defaults.
     pub projects: BTreeMap<String, ProjectSettings>,
+    /// By project: the names of further fields that hold a player's id.
+    pub id_fields: BTreeMap<String, Vec<String>>,
     /// How long a match waits for a silent server, or for missing records.
     pub match_grace_ms: i64,
     /// The most matches that one project may have open.
@@ -48,6 +50,11 @@ impl Preparer {
     pub fn project(&self, name: &str) -> &ProjectSettings {
         static DEFAULT: LazyLock<ProjectSettings> = LazyLock::new(ProjectSettings::default);
         self.projects.get(name).unwrap_or(&DEFAULT)
+    }
+
+    /// How the project called `name` hides who its players are.
+    pub(crate) fn privacy(&self, name: &str) -> Privacy {
+        self.project(name).privacy().id_fields(self.id_fields.get(name).into_iter().flatten())
     }
 }
 

@@ -2,13 +2,13 @@
 //! Later stages rely on what is checked here.
 
 use matchspool_proto::{
-    hash_player_id, is_hashed_player_id,
     limits::{MAX_ATTRIBUTES, MAX_LABELS, MAX_NAME_BYTES},
     v1::{
         Column, Crash, Encounter, Event, EventBlock, FrameHistogram, Heartbeat, MatchLog, RecordKind, Records,
-        match_record::Change, ring_row::Row,
+        match_record::Change,
     },
 };
+use matchspool_scoring::Privacy;
 
 /// A dictionary lets a small batch stand for a great deal of text. This is the most, written out.
 const MAX_EXPANDED_BYTES: usize = 64 << 20;
@@ -32,7 +32,7 @@ pub(crate) struct Invalid {
 
 type Verdict = Result<(), &'static str>;
 
-pub(crate) fn vet(records: &mut Records, namespace: &str) -> Vetted {
+pub(crate) fn vet(records: &mut Records, privacy: &Privacy) -> Vetted {
     let mut vetted = Vetted::default();
     let mut budget = MAX_EXPANDED_BYTES;
     let mut blocks = std::mem::take(&mut records.event_blocks);
@@ -49,12 +49,14 @@ pub(crate) fn vet(records: &mut Records, namespace: &str) -> Vetted {
     vetted.keep_valid(&mut records.frame_details, RecordKind::FrameDetail, |_| 1, |it| short([&it.run_id]));
     vetted.keep_valid(&mut records.runs, RecordKind::Run, |_| 1, |run| named(&run.run_id).and(sound(&run.frame_time)));
 
-    for_each_player_id(records, |id| {
-        if !id.is_empty() && !is_hashed_player_id(id) {
-            *id = hash_player_id(namespace, id);
-            vetted.has_hashed_ids = true;
+    for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
+        if let Some(Change::Join(join)) = &mut record.change
+            && join.player_id.is_empty()
+        {
+            join.player_id = format!("{}#{}", join.display_name, join.player);
         }
-    });
+    }
+    vetted.has_hashed_ids = privacy.scrub_records(records);
     vetted
 }
 
@@ -75,33 +77,6 @@ impl Vetted {
             self.invalid.push(Invalid { kind, count: size(entry) as u64, cause });
             false
         });
-    }
-}
-
-fn for_each_player_id(records: &mut Records, mut visit: impl FnMut(&mut String)) {
-    let mut references: Vec<u32> = records.event_blocks.iter().flat_map(|block| &block.player_ids).copied().collect();
-    references.sort_unstable();
-    references.dedup();
-    for index in references.into_iter().filter_map(|reference| reference.checked_sub(1)) {
-        records.dictionary.get_mut(index as usize).into_iter().for_each(&mut visit);
-    }
-
-    records.events.iter_mut().for_each(|it| visit(&mut it.player_id));
-    records.runs.iter_mut().for_each(|it| visit(&mut it.player_id));
-    records.diagnostics.iter_mut().for_each(|it| visit(&mut it.player_id));
-    records.encounters.iter_mut().for_each(|it| visit(&mut it.player_id));
-    for row in records.crashes.iter_mut().flat_map(|crash| &mut crash.ring) {
-        if let Some(Row::Breadcrumb(event)) = &mut row.row {
-            visit(&mut event.player_id);
-        }
-    }
-    for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
-        if let Some(Change::Join(join)) = &mut record.change {
-            if join.player_id.is_empty() {
-                join.player_id = format!("{}#{}", join.display_name, join.player);
-            }
-            visit(&mut join.player_id);
-        }
     }
 }
 

@@ -51,4 +51,4 @@ pub use project::ProjectSnapshot;
 pub use query::{Filters, Listed, Query};
 pub use reader::Reader;
 pub use snapshot::Snapshot;
-pub use status::{JobStatus, Status, StoreStatus, WorkUnit};
+pub use status::{JobStatus, LossStatus, Status, StoreStatus, WorkUnit};

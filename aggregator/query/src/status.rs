@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use matchspool_export::status::ExportStatus;
-use matchspool_model::{DataKind, LedgerLine};
+use matchspool_export::status::{Collector, ExportStatus, LOSS_TIME_GAUGE};
+use matchspool_model::{DataKind, LedgerLine, values::Time};
+use matchspool_queue::{Loss, Losses};
 use matchspool_state::{DueJob, Remaining, intake::closing};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -21,6 +22,8 @@ pub struct Status {
     /// Why no batch is being applied just now.
     #[schema(required)]
     pub trouble: Option<String>,
+    /// What the aggregator and its collectors have lost, until an operator acknowledges it.
+    pub losses: Vec<LossStatus>,
     /// How full the store is.
     pub store: StoreStatus,
     /// The jobs that have work to do.
@@ -33,6 +36,21 @@ pub struct Status {
     /// Null unless the aggregator is one of a cluster.
     #[schema(value_type = Option<Object>)]
     pub cluster: Option<serde_json::Value>,
+}
+
+/// What one service has lost to damage or to a restore.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = Loss)]
+pub struct LossStatus {
+    /// The id of the collector that it befell, or null for the aggregator.
+    #[schema(required)]
+    pub collector: Option<String>,
+    /// When it was noted.
+    pub time: Time,
+    /// How many rows, or a collector's batches, are known to be gone.
+    pub count: u64,
+    /// What happened, and what is gone.
+    pub summary: String,
 }
 
 /// How full the store is.
@@ -89,13 +107,16 @@ pub enum WorkUnit {
 impl Snapshot<'_> {
     /// The pipeline's status. Only the running aggregator knows of its `trouble` and its `cluster`.
     pub fn status(&self, trouble: Option<String>, cluster: Option<serde_json::Value>) -> Result<Status> {
+        let peers = self.sources.export.status(self.txn, self.now_ms())?;
+        let own_loss = Losses::load(self.txn)?.unacknowledged.map(LossStatus::from);
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             trouble,
+            losses: own_loss.into_iter().chain(peers.collectors.iter().filter_map(LossStatus::of_collector)).collect(),
             store: self.store_status()?,
             jobs: self.jobs()?,
             ledger: self.ledger()?,
-            peers: self.sources.export.status(self.txn, self.now_ms())?,
+            peers,
             cluster,
         })
     }
@@ -108,7 +129,7 @@ impl Snapshot<'_> {
             file_bytes: store.file_bytes(),
             quota_bytes: state.settings().quota_bytes,
             room_bytes: space.room_bytes(),
-            warnings: state.space_warnings(self.txn, self.now_ms())?.iter().map(ToString::to_string).collect(),
+            warnings: state.space_warnings(self.txn)?.iter().map(ToString::to_string).collect(),
             charged_bytes: space.charged_bytes(),
             lasting_bytes: space.lasting_bytes(),
             held_bytes: space.held_bytes(),
@@ -130,6 +151,34 @@ impl Snapshot<'_> {
             });
         }
         Ok(jobs)
+    }
+}
+
+impl LossStatus {
+    fn of_collector(collector: &Collector) -> Option<Self> {
+        let gauge = |name| collector.gauges.get(name).copied().unwrap_or(0);
+        let (noted_unix_ms, count) = (i64::try_from(gauge(LOSS_TIME_GAUGE)).ok()?, gauge("lost_batches"));
+        let lost = match (count, gauge("loss_is_uncounted") > 0) {
+            (0, false) => "no batch is missing".into(),
+            (0, true) => "what it lost could not be counted".into(),
+            (1, false) => "it lost 1 batch".into(),
+            (_, false) => format!("it lost {count} batches"),
+            (_, true) => format!("it lost {count} or more batches"),
+        };
+        let summary = format!("its file was damaged or restored, and {lost}");
+        let time = Time::from_ms(noted_unix_ms);
+        (noted_unix_ms > 0).then(|| Self { collector: Some(collector.id.clone()), time, count, summary })
+    }
+}
+
+impl From<Loss> for LossStatus {
+    fn from(loss: Loss) -> Self {
+        Self {
+            collector: None,
+            time: Time::from_ms(loss.noted_unix_ms),
+            count: loss.count(),
+            summary: loss.to_string(),
+        }
     }
 }
 

@@ -9,16 +9,17 @@ use matchspool_model::{
     Item, Origin,
     command::{Closing, Command, Dispose, Entry, Ingest, Job},
 };
-use matchspool_queue::{DiskSpace, Read, Result, Store, WriteTxn};
+use matchspool_queue::{DiskSpace, Read, Result, Store, Timeline, WriteTxn};
 
 use crate::{
     context::Context,
+    erasure_list::ErasureList,
     erasures::{self, Erasures, PendingErasure},
     forgetting,
     intake::{
         open_matches,
         stage::{Accepted, Intake},
-        upkeep,
+        upkeep, write_offs,
     },
     jobs,
     ledger::Tally,
@@ -68,9 +69,20 @@ pub enum Answer {
     Disposed(u64),
 }
 
+/// What a commit goes by, besides the store.
+#[derive(Clone, Copy)]
+pub(crate) struct Surroundings<'a> {
+    pub(crate) settings: &'a Settings,
+    /// It has noted the time of every entry that is to be applied.
+    pub(crate) timeline: &'a Timeline,
+    pub(crate) erasure_list: &'a ErasureList,
+}
+
 struct Transaction<'a> {
     txn: &'a WriteTxn<'a>,
     settings: &'a Settings,
+    timeline: &'a Timeline,
+    erasure_list: &'a ErasureList,
     disk: Option<DiskSpace>,
     /// It is the default outside a cluster, and is then not saved.
     position: Position,
@@ -91,24 +103,34 @@ impl Queued {
     pub fn logged(sequence: u64, entry: Entry) -> Self {
         Self { sequence: Some(sequence), ..Self::own(entry) }
     }
+
+    /// The time with which its rows are stamped.
+    pub(crate) fn now_ms(&self) -> i64 {
+        self.entry.now_ms
+    }
+
+    /// A write-off reads the ledger, which a transaction brings up to date only at its end.
+    fn needs_new_transaction(&self) -> bool {
+        matches!(self.commands.front(), Some(Command::WriteOff(_)))
+    }
 }
 
-/// Applies commands from the front of `queue`, at least one, and leaves the rest there. Old data is removed by this
-/// aggregator's own clock, which says `now_ms`. After an error, the queue is of no more use.
+/// Applies commands from the front of `queue`, at least one, and leaves the rest there. `now_ms` is this
+/// aggregator's own time. After an error, the queue is of no more use.
 pub(crate) fn commit(
     store: &Store,
-    settings: &Settings,
+    surroundings: Surroundings<'_>,
     queue: &mut VecDeque<Queued>,
     now_ms: i64,
 ) -> Result<Vec<Applied>> {
     let disk = store.disk_space();
     store.write(|txn| {
-        let mut transaction = Transaction::begin(txn, settings, disk)?;
+        let mut transaction = Transaction::begin(txn, surroundings, disk)?;
         let mut all_applied = Vec::new();
         while let Some(queued) = queue.front_mut() {
             all_applied.push(transaction.apply_entry(queued)?);
             queue.pop_front_if(|queued| queued.commands.is_empty());
-            if !transaction.has_budget() {
+            if !transaction.has_budget() || queue.front().is_some_and(Queued::needs_new_transaction) {
                 break;
             }
         }
@@ -118,11 +140,14 @@ pub(crate) fn commit(
 }
 
 impl<'a> Transaction<'a> {
-    fn begin(txn: &'a WriteTxn<'a>, settings: &'a Settings, disk: Option<DiskSpace>) -> Result<Self> {
+    fn begin(txn: &'a WriteTxn<'a>, surroundings: Surroundings<'a>, disk: Option<DiskSpace>) -> Result<Self> {
+        let Surroundings { settings, timeline, erasure_list } = surroundings;
         let position = Position::load(txn)?;
         Ok(Self {
             txn,
             settings,
+            timeline,
+            erasure_list,
             disk,
             is_in_cluster: position.is_some(),
             position: position.unwrap_or_default(),
@@ -157,7 +182,7 @@ impl<'a> Transaction<'a> {
             *answer = self.apply(context, command, log_sequence)?;
             items.append(&mut self.results.items);
             self.position.commands_applied += u64::from(queued.sequence.is_some());
-            if !self.has_budget() {
+            if !self.has_budget() || queued.needs_new_transaction() {
                 break;
             }
         }
@@ -201,8 +226,8 @@ impl<'a> Transaction<'a> {
         'a: 'b,
     {
         let work_limit = self.txn.work() + self.settings.budget.job_work;
-        let Self { txn, settings, disk, erasures: erasures_before, .. } = *self;
-        Context { txn, settings, tally, disk, now_ms, erasures_before, work_limit }
+        let Self { txn, settings, timeline, disk, erasures: erasures_before, .. } = *self;
+        Context { txn, settings, tally, timeline, disk, now_ms, erasures_before, work_limit }
     }
 
     fn apply(&mut self, context: Context<'_>, command: Command, log_sequence: u64) -> Result<Option<Answer>> {
@@ -220,7 +245,7 @@ impl<'a> Transaction<'a> {
             Command::PostponeMatch(postpone) => open_matches::postpone(self.txn, &postpone)?,
             Command::Forget(forget) => forgetting::step(context, forget)?,
             Command::Erase(erase) => {
-                let pending = jobs::erasure::begin(context, erase)?;
+                let pending = jobs::erasure::begin(self.txn, self.erasure_list, erase, context.now_ms)?;
                 self.erasures = pending.erasure.number;
                 // A replica that applied an erasure while it was of version 1 has no such note, so none may have.
                 if !self.is_in_cluster || self.position.log_version > 1 {
@@ -238,6 +263,7 @@ impl<'a> Transaction<'a> {
                     return Ok(jobs::step(context, job, &self.position)?.map(Answer::Erased));
                 }
             }
+            Command::WriteOff(lost_ms) => write_offs::write_off(context, lost_ms)?,
             Command::Found(_) => {}
             Command::AdoptRows(rows) => {
                 upkeep::adopt_rows(self.txn, rows.intake)?;
@@ -314,6 +340,9 @@ impl<'a> Transaction<'a> {
         }
         all_applied.iter().for_each(|applied| tally.absorb(&applied.tally));
         tally.save(self.txn)?;
+        if self.timeline.needs_saving(self.txn)? {
+            self.timeline.save(self.txn)?;
+        }
         if self.is_in_cluster { self.position.save(self.txn) } else { Ok(()) }
     }
 }

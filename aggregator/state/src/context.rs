@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use bytes::Bytes;
-use matchspool_queue::{DiskSpace, Key, KeyRange, Read, Result, WriteTxn};
+use matchspool_queue::{DiskSpace, Key, KeyRange, Read, Result, Timeline, WriteTxn};
 
-use crate::{disk, ledger::Tally, settings::Settings};
+use crate::{ages::Ages, disk, ledger::Tally, settings::Settings};
 
 /// How many rows, and how many bytes, a walk reads before it visits them.
 const ROWS_PER_READ: usize = 32;
@@ -16,6 +16,7 @@ pub(crate) struct Context<'a> {
     pub(crate) txn: &'a WriteTxn<'a>,
     pub(crate) settings: &'a Settings,
     pub(crate) tally: &'a Tally,
+    pub(crate) timeline: &'a Timeline,
     /// How the file stood with its file system when the transaction began.
     pub(crate) disk: Option<DiskSpace>,
     /// The time of the command's entry.
@@ -26,7 +27,11 @@ pub(crate) struct Context<'a> {
     pub(crate) work_limit: u64,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub(crate) fn ages(&self) -> Ages<'a> {
+        Ages { retention: &self.settings.retention, timeline: self.timeline, now_ms: self.now_ms }
+    }
+
     pub(crate) fn has_budget(&self) -> bool {
         self.txn.work() < self.work_limit
     }

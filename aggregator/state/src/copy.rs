@@ -1,7 +1,7 @@
 //! Copying one replica's data to another, row by row, for when the log no longer reaches back far enough.
 
 use bytes::{Buf, Bytes, BytesMut};
-use matchspool_queue::{Change, KeyRange, Read, Result, WriteTxn};
+use matchspool_queue::{Change, Key, KeyRange, Read, Result, Table, Timeline, WriteTxn};
 use prost::Message;
 
 use crate::{
@@ -9,11 +9,15 @@ use crate::{
     ledger::Tally,
     outbox::Outbox,
     position::{LOCAL_TABLES, POSITION, Position},
+    recovery,
     state::State,
 };
 
 /// Rows are stored in transactions of about this size.
 const TRANSACTION_BYTES: usize = 8 << 20;
+
+/// It has a row only within a copy: the timeline that tells how old the other rows are.
+const TIMELINE: Table<Timeline> = Table::new("copied_timeline");
 
 /// A copy that is coming in. Until it is finished, the store stands in no log.
 #[derive(Debug)]
@@ -29,6 +33,8 @@ pub fn export(state: &State, piece_bytes: usize, mut send: impl FnMut(Bytes) -> 
         tables.sort_by_key(|table| table == POSITION.name());
 
         let (mut unsent, mut is_wanted) = (BytesMut::new(), true);
+        let timeline = Change::put(TIMELINE.name(), &Key::default(), &state.timeline().encode_to_vec());
+        unsent.extend_from_slice(&timeline.encode_length_delimited_to_vec());
         for table in tables {
             txn.scan(&table, &KeyRange::all(), &mut |key, value| {
                 unsent.extend_from_slice(&Change::put(&table, &key, value).encode_length_delimited_to_vec());
@@ -63,7 +69,12 @@ impl Incoming {
     pub fn finish(mut self, state: &State) -> Result<bool> {
         self.store_rows(state)?;
         state.store().write(|txn| {
+            state.adopt_timeline(txn, TIMELINE.get(txn, &Key::default())?)?;
+            TIMELINE.remove(txn, &Key::default())?;
             let position = Position::load(txn)?.unwrap_or_default();
+            if !position.is_partial {
+                recovery::note_copy(txn)?;
+            }
             // A courier must forget what it has read. The copied edition could be the one that it knows, so it moves by
             // an amount that is new with each copy.
             let new_editions = position.sequence << 20;
@@ -98,7 +109,9 @@ pub(crate) fn clear_if_partial(state: &State) -> Result<()> {
     for table in store.tables().iter().filter(|table| is_shared(table) && *table != POSITION.name()) {
         let clear_some = |txn: &WriteTxn<'_>| {
             let work_limit = settings.budget.commit_work;
-            let context = Context { txn, settings, tally, disk: None, now_ms: 0, erasures_before: 0, work_limit };
+            let timeline = &Timeline::default();
+            let context =
+                Context { txn, settings, tally, timeline, disk: None, now_ms: 0, erasures_before: 0, work_limit };
             context.walk(table, KeyRange::all(), |key, _| txn.remove(table, key))
         };
         while store.write(clear_some)?.is_some() {}

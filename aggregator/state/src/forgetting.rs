@@ -3,11 +3,11 @@
 //! Every replica must know the same copies, so this is done by commands in the log, and not by a job of each replica.
 
 use matchspool_model::{
-    DataKind,
+    DataKind, Retention,
     command::{Forget, Memory},
 };
 use matchspool_proto::limits::MAX_BATCH_AGE_MS;
-use matchspool_queue::{Read, Result};
+use matchspool_queue::{Read, Result, Timeline};
 
 use crate::{
     context::Context,
@@ -24,10 +24,10 @@ use crate::{
 const BATCH_MEMORY_MS: i64 = MAX_BATCH_AGE_MS + 24 * 60 * 60 * 1000;
 
 /// A step for each memory that may hold something that is old enough to forget.
-pub fn due(txn: &impl Read, settings: &Settings, now_ms: i64) -> Result<Vec<Forget>> {
+pub fn due(txn: &impl Read, settings: &Settings, timeline: &Timeline, now_ms: i64) -> Result<Vec<Forget>> {
     let mut steps = Vec::new();
     for memory in Memory::ALL {
-        let oldest_ms = oldest_ms(memory, settings, now_ms);
+        let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention));
         if sweep::is_due(txn, table(memory), oldest_ms, now_ms)? {
             let from = Some(Sweep::load(txn, table(memory))?.next_key().into());
             steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows(), from });
@@ -64,18 +64,17 @@ fn table(memory: Memory) -> &'static str {
     }
 }
 
-fn oldest_ms(memory: Memory, settings: &Settings, now_ms: i64) -> i64 {
-    let oldest_of = |kind| settings.retention.oldest_ms(kind, now_ms);
-    let oldest_batch_ms = now_ms.saturating_sub(MAX_BATCH_AGE_MS);
+/// How long something is remembered.
+fn life_ms(memory: Memory, retention: &Retention) -> i64 {
     match memory {
-        Memory::Sources => now_ms.saturating_sub(BATCH_MEMORY_MS),
-        Memory::ItemKeys => oldest_batch_ms,
+        Memory::Sources => BATCH_MEMORY_MS,
+        Memory::ItemKeys => MAX_BATCH_AGE_MS,
         // A log can be imported again for as long as its matches are shown, and its events must be known as long.
-        Memory::EventKeys => oldest_batch_ms.min(oldest_of(DataKind::Matches)),
+        Memory::EventKeys => MAX_BATCH_AGE_MS.max(retention.max_age_ms(DataKind::Matches)),
         Memory::SeenItems => {
             let kinds = seen::KINDS.into_iter().filter(|kind| *kind != DataKind::Matches);
-            kinds.map(oldest_of).fold(now_ms, i64::min).saturating_sub(BATCH_MEMORY_MS)
+            kinds.map(|kind| retention.max_age_ms(kind)).fold(0, i64::max).saturating_add(BATCH_MEMORY_MS)
         }
-        Memory::HeldBatches => oldest_of(DataKind::DeadBatches),
+        Memory::HeldBatches => retention.max_age_ms(DataKind::DeadBatches),
     }
 }

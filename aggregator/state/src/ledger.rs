@@ -6,7 +6,7 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
 use matchspool_model::{LedgerLine, add_to, command::RawRow};
-use matchspool_proto::{kind_name, reason_name};
+use matchspool_proto::{kind_name, reason_name, v1::DropReason};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use prost::Message;
 
@@ -72,6 +72,15 @@ pub fn projects(txn: &impl Read) -> Result<Vec<String>> {
     Ok(projects)
 }
 
+/// Adds to `tally` what makes all that is pending count as lost.
+pub(crate) fn write_off_pending(txn: &impl Read, tally: &Tally) -> Result<()> {
+    for (key, counts) in LEDGER.list(txn, &KeyRange::all(), usize::MAX)? {
+        let mut parts = key.parts();
+        tally.write_off(&parts.text(), parts.signed() as i32, counts.announced.saturating_sub(counts.arrived));
+    }
+    Ok(())
+}
+
 /// Folds the kinds and reasons that no release will have into "unspecified", so that a sender cannot make rows at will.
 pub(crate) fn bounded(number: i32) -> i32 {
     if (0..256).contains(&number) { number } else { 0 }
@@ -107,6 +116,13 @@ impl Tally {
             Fate::RepeatedItem => &mut counts.repeated_items,
         };
         add_to(figure, records);
+    }
+
+    /// These pending records will never come.
+    pub(crate) fn write_off(&self, project: &str, kind: i32, records: u64) {
+        for fate in [Fate::Arrived, Fate::Dropped(DropReason::Lost.into())] {
+            self.add(project, kind, fate, records);
+        }
     }
 
     /// Adds the tally that an entry of version 1 carried.

@@ -5,25 +5,27 @@
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | [`membership`], [`copy`], `state` | What the owner of a store calls |
+//! | [`membership`], [`copy`], [`recovery`], `state` | What the owner of a store calls |
 //! | `commit` | Applies commands, within a budget |
 //! | `jobs`, [`forgetting`], `space` | All that is long, in steps, and what must go for lack of room |
 //! | [`outbox`] | What waits for each sink |
 //! | `results` | What is new to a project: item keys and revisions |
 //! | [`intake`] | What belongs to one source: its batches, its open matches, and the batches that are held |
 //! | [`views`] | What the API reads |
-//! | `erasures`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
+//! | `erasures`, `erasure_list`, `ages`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
 //!
 //! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
 //! it, and they depend on nothing else. That is intake, results, the ledger and the ratings. The rest is each replica's
 //! own, and its jobs remove from it by its own settings. The upgrade's jobs do add to the shared tables, but only what
 //! the rows of version 1 say already, and a commit looks at both.
 
+mod ages;
 mod cached;
 mod commit;
 mod context;
 pub mod copy;
 mod disk;
+mod erasure_list;
 mod erasures;
 pub mod forgetting;
 pub mod intake;
@@ -33,6 +35,7 @@ pub mod membership;
 mod number_set;
 pub mod outbox;
 mod position;
+pub mod recovery;
 mod reprieve;
 mod results;
 mod settings;
@@ -44,6 +47,7 @@ pub mod views;
 
 pub use commit::{Answer, Applied, Queued};
 pub use context::continue_if;
+pub use erasure_list::ErasureList;
 pub use erasures::{Erasures, PendingErasure};
 pub use jobs::{DueJob, Remaining};
 pub use position::Position;

@@ -1,7 +1,7 @@
 //! How a store gets to stand in a cluster's log, and how it leaves one.
 //!
-//! These, and the [`copy`](crate::copy) of another replica, are the only writes that are no commands: they decide
-//! which commands the store follows.
+//! These, the [`copy`](crate::copy) of another replica and [`recovery`](crate::recovery) are the only changes that are no
+//! commands: they decide what the commands start from.
 
 use matchspool_model::command::{Delivery, Founding};
 use matchspool_queue::{Key, Read, Result};
@@ -24,11 +24,6 @@ pub enum Admission {
     Copy,
     /// It has data of its own, which a copy would destroy.
     Refuse,
-}
-
-/// Whether the store follows a cluster's log, or is on its way to.
-pub fn is_member(state: &State) -> bool {
-    state.store().table_bytes(POSITION.name()) > 0
 }
 
 /// Where the store stands.
@@ -80,11 +75,8 @@ pub fn adopt(state: &State, log: u64) -> Result<()> {
     })
 }
 
-/// Readies the store to run alone. If it was a replica, it can then no longer follow the log from where it was.
+/// Readies the store of a replica to run alone. It can then no longer follow the log from where it was.
 pub fn leave(state: &State) -> Result<()> {
-    if !is_member(state) {
-        return Ok(());
-    }
     tracing::warn!("this data was a cluster's; from now on it is this aggregator's alone");
     copy::clear_if_partial(state)?;
     state.store().write(|txn| POSITION.remove(txn, &Key::default()))

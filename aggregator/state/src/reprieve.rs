@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use matchspool_model::DataKind;
-use matchspool_queue::{Key, Read, Result, Table, WriteTxn};
+use matchspool_queue::{Key, Read, Result, Table, Timeline, WriteTxn};
 use prost::Message;
 
 /// It has at most one row.
@@ -29,8 +29,8 @@ pub(crate) struct Reprieve {
 }
 
 impl Reprieve {
-    pub(crate) fn current(txn: &impl Read, now_ms: i64) -> Result<Self> {
-        Ok(REPRIEVE.get(txn, &Key::default())?.filter(|reprieve| now_ms < reprieve.until_ms).unwrap_or_default())
+    pub(crate) fn current(txn: &impl Read, timeline: &Timeline) -> Result<Self> {
+        Ok(REPRIEVE.get(txn, &Key::default())?.filter(|reprieve| reprieve.days_left(timeline) > 0).unwrap_or_default())
     }
 
     pub(crate) fn grant(
@@ -49,7 +49,9 @@ impl Reprieve {
     }
 
     /// Rounded up. It is 0 for one that is over.
-    pub(crate) fn days_left(&self, now_ms: i64) -> u64 {
-        self.until_ms.saturating_sub(now_ms).max(0).cast_unsigned().div_ceil(DAY_MS.cast_unsigned())
+    pub(crate) fn days_left(&self, timeline: &Timeline) -> u64 {
+        let granted_ms = self.until_ms.saturating_sub(REPRIEVE_DAYS * DAY_MS);
+        let is_running = |days: &i64| timeline.oldest_ms((REPRIEVE_DAYS - days) * DAY_MS) < granted_ms;
+        (0..REPRIEVE_DAYS).take_while(|days| self.until_ms != 0 && is_running(days)).count() as u64
     }
 }

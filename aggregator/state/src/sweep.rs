@@ -91,8 +91,10 @@ impl Sweep {
 
     /// Has the rest of this pass make room, and returns its [`cutoff_ms`](Self::cutoff_ms). That is past the oldest row
     /// that the last pass kept, even one from the future. A first pass has none, and only finds that row.
-    pub(crate) fn make_room(&mut self, now_ms: i64) -> i64 {
-        let slice_end = |start_ms: i64| start_ms.saturating_add(now_ms.saturating_sub(start_ms).max(0) / SLICES + 1);
+    /// The rows are taken to span no more than `max_span_ms`, so a clock that is far ahead does not make the slice all.
+    pub(crate) fn make_room(&mut self, now_ms: i64, max_span_ms: i64) -> i64 {
+        let span_ms = |start_ms: i64| now_ms.saturating_sub(start_ms).min(max_span_ms).max(0);
+        let slice_end = |start_ms: i64| start_ms.saturating_add(span_ms(start_ms) / SLICES + 1);
         let earliest_ms = self.last.and_then(|last| last.earliest_ms);
         self.current.cutoff_ms = self.current.cutoff_ms.or(earliest_ms.map(slice_end));
         self.cutoff_ms()
@@ -129,7 +131,8 @@ pub(crate) fn is_due(txn: &impl Read, table: &str, oldest_ms: i64, now_ms: i64) 
     let sweep = Sweep::load(txn, table)?;
     // A row that the last pass did not see was stored after that began.
     let earliest_ms = |last: Pass| last.earliest_ms.map_or(last.began_ms, |kept_ms| kept_ms.min(last.began_ms));
-    let may_have_expired = sweep.last.is_none_or(|last| earliest_ms(last) < oldest_ms);
+    let is_from_future = |last: Pass| last.began_ms > now_ms;
+    let may_have_expired = sweep.last.is_none_or(|last| earliest_ms(last) < oldest_ms || is_from_future(last));
     let should_begin = may_have_expired && sweep.has_its_turn(PASS_SPACING_MS, now_ms);
     Ok(sweep.is_under_way() || (should_begin && has_rows(txn, table)?))
 }

@@ -70,12 +70,14 @@ fn a_dead_letter_that_an_erasure_overtakes_comes_without_the_player() {
     let sink = Sink::new("hook", Target::Webhook(None), Default::default());
     let mut member = Member::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
     member.append(member.score_duel().1);
-    let (mut courier, now_ms) = (Courier::new(&sink), member.rig.now_ms);
-    let Next::Send(ticket, _) = courier.next(member.rig.engine().store(), now_ms).unwrap() else {
-        panic!("nothing waits")
-    };
-    courier.answer(ticket, Ok(Response::new(422)), now_ms);
-    courier.save(member.rig.engine().store(), now_ms).unwrap();
+    let (mut courier, mut now_ms) = (Courier::new(&sink), member.rig.now_ms);
+    loop {
+        match courier.next(member.rig.engine().store(), now_ms).unwrap() {
+            Next::Send(ticket, _) => courier.answer(ticket, Ok(Response::new(422)), now_ms),
+            Next::WaitUntil(time_ms) => now_ms = time_ms,
+            Next::Idle => break,
+        }
+    }
 
     let overtaken = member.replica.delivery("hook", true, now_ms).unwrap().unwrap();
     member.erase("Ada");

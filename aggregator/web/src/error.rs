@@ -26,6 +26,11 @@ pub(crate) enum WebError {
     Read(matchspool_query::Error),
     #[error(transparent)]
     Control(#[from] ControlError),
+    #[error(
+        "nothing was found, but this aggregator's settings lack the project {0:?}, so it may have hashed the id in the \
+         wrong namespace; add the project and send SIGHUP, or give the hashed id"
+    )]
+    UnknownNamespace(String),
     #[error("the answer cannot be written: {0}")]
     Json(#[from] serde_json::Error),
     #[error("the answer cannot be written: {0}")]
@@ -54,6 +59,7 @@ impl WebError {
         match self {
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::UnknownNamespace(_) => StatusCode::CONFLICT,
             Self::TooManyTails(_) | Self::Control(ControlError::TooMany(_)) => StatusCode::TOO_MANY_REQUESTS,
             Self::Read(_) | Self::Control(ControlError::Unavailable(_)) | Self::Json(_) | Self::Csv(_) => {
                 StatusCode::SERVICE_UNAVAILABLE

@@ -19,6 +19,7 @@ use super::{
     tail::{Place, Step, Tail},
 };
 use crate::game_file::Tally;
+use crate::logging::tell;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const SAVE_INTERVAL: Duration = Duration::from_secs(2);
@@ -73,7 +74,7 @@ pub(super) fn run(log: &Path, state_file: &Path, mut reader: Reader, outlet: &Ou
 
     outlet.flush()?;
     saver.save(&tail, &reader);
-    eprintln!("{}: {}", log.display(), tally.describe(reader.summary()));
+    tell(format_args!("{}: {}", log.display(), tally.describe(reader.summary())));
     Ok(())
 }
 

@@ -63,7 +63,7 @@ impl Import {
             stop: if self.follow { signals::shutdown()? } else { Default::default() },
         };
 
-        let privacy = project.privacy();
+        let privacy = context.file.projects.default_privacy()?;
         let work = move || if self.follow { self.follow(privacy, &outlet) } else { self.once(&privacy, &outlet) };
         Ok(tokio::task::spawn_blocking(work).await??)
     }

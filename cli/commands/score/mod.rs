@@ -42,7 +42,7 @@ pub(crate) struct Score {
 impl Score {
     pub(super) fn run(self, context: &Context) -> Result<(), Failure> {
         let rules = settings::load_rules(self.rules.as_deref())?;
-        let privacy = context.file.projects.default_project()?.privacy();
+        let privacy = context.file.projects.default_privacy()?;
         let file = GameFile::open(&self.file)?;
 
         let (progress, mut stdout, mut separator) = (file.progress(), io::stdout().lock(), "");

@@ -8,7 +8,10 @@ mod runs;
 mod session;
 mod timer;
 
-use std::sync::{Arc, atomic::Ordering::Acquire};
+use std::sync::{
+    Arc,
+    atomic::Ordering::{Acquire, Relaxed},
+};
 
 pub(crate) use batcher::Batcher;
 use game_loop::GameLoop;
@@ -74,7 +77,9 @@ impl Assembler {
         }
 
         let context = &mut self.context;
+        let loops_before = self.loops.len();
         self.loops.retain_mut(|each| each.advance(now_us, context));
+        context.shared.closed_lanes.fetch_sub(loops_before - self.loops.len(), Relaxed);
         context.runs.summarize_due(now_us, &mut context.batcher);
         context.session.send_if_changed(now_us, context.runs.begun(), &mut context.batcher);
         fullest

@@ -25,7 +25,7 @@ use crate::{
     Config, Connection, Exit, StartError, Status, WATCHER_VARIABLE,
     assembly::Session,
     delivery::{Delivery, DeliverySettings, Folder, Origin},
-    os,
+    forks, os,
     ring::{Geometry, Identity, Ring, RingFolder},
     shared::{Clock, Shared},
     value::cut_name,
@@ -43,7 +43,7 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
     let (key, endpoints) = config.check()?;
     let mut source = [0; SOURCE_BYTES];
     getrandom::fill(&mut source).map_err(|error| StartError::System(io::Error::other(error.to_string())))?;
-    os::count_forks();
+    os::count_forks(forks::before_fork);
 
     let (id, clock, server) = (hex::encode(source), Clock::start(), config.server());
     let Config { tuning, places, .. } = config;
@@ -56,6 +56,7 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
         anchor_unix_us: clock.anchor_unix_us,
         server: Some(server.clone()),
         watcher: cut_name(&std::env::var(WATCHER_VARIABLE).unwrap_or_default()).to_owned(),
+        spool_dir: spool_dir.as_ref().and_then(|path| path.to_str()).unwrap_or_default().to_owned(),
     };
     let geometry = Geometry { frame_slots: tuning.ring_frames, state_slots: tuning.ring_seconds };
     let ring = Ring::create(rings.as_ref().filter(|_| exit.is_none()), geometry, &identity);
@@ -73,7 +74,7 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
         let mut jobs = None;
         if let Some((spool_dir, rings)) = spool_dir.zip(rings) {
             let folder = Folder::new(spool_dir, id.clone(), shared.ring.path().map(PathBuf::from));
-            let (disk, queue) = Disk::new(folder, rings, signals);
+            let (disk, queue) = Disk::new(shared.clone(), folder, rings, signals);
             threads.spawn("matchspool-disk", move || disk.run())?;
             jobs = Some(queue);
         }

@@ -30,6 +30,9 @@ const LOOK_EVERY_WHEN_BUSY: Duration = Duration::from_millis(1);
 const BUSY_FROM: f64 = 1.0 / 16.0;
 const BUSY_FOR_US: i64 = 200_000;
 
+/// A process that is still here this long after a fork has not handed over to its child.
+const OUTLIVES_FORK_US: i64 = 250_000;
+
 const CLAIM_RINGS_EVERY: Duration = Duration::from_secs(60);
 
 /// News from the stream's task or from the disk thread.
@@ -144,6 +147,7 @@ impl Sender {
         let commands = self.shared.take_commands();
         if self.stop_at_us.is_none() {
             self.shared.ring.mark_alive(now_us);
+            self.shared.ring.forget_fork_before(now_us - OUTLIVES_FORK_US);
             if self.assembler.advance(now_us) > BUSY_FROM {
                 self.busy_until_us = now_us + BUSY_FOR_US;
             }

@@ -25,6 +25,16 @@ const HEALTHY_AFTER_US: i64 = 30_000_000;
 /// A smaller difference between the clocks may be only the time that the answer took.
 const MIN_SKEW_MS: u64 = 2000;
 
+/// A proxy takes a whole stream for one request's body, and ends it past a limit, with the acks that it still owes. This
+/// is nginx's limit unless told otherwise, and any one batch fits in it.
+const USUAL_BODY_LIMIT: usize = 1 << 20;
+
+/// What a batch takes on the wire besides its header and payload, at most.
+const ENVELOPE_BYTES: usize = 128;
+
+/// How long streams are kept short once one seems to have met such a limit. It may have broken for another reason.
+const BODY_LIMIT_KEPT_US: i64 = 600_000_000;
+
 /// Why a stream could not be opened, or ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Failure {
@@ -48,6 +58,8 @@ pub(super) struct Link {
     failures: usize,
     retries: usize,
     random: fastrand::Rng,
+    /// The most that one stream may carry, and until when.
+    body_limit: Option<(usize, i64)>,
     clock_offset_ms: i64,
     last_failure: Option<Failure>,
     responses: VecDeque<String>,
@@ -67,6 +79,10 @@ struct Stream {
     progress_us: i64,
     paused_until_us: i64,
     going_away: bool,
+    sent_bytes: usize,
+    acked_bytes: usize,
+    /// It can carry no more, and makes way for another once it has its acks.
+    is_spent: bool,
 }
 
 struct InFlight {
@@ -85,6 +101,7 @@ impl Link {
             failures: 0,
             retries: 0,
             random: fastrand::Rng::with_seed(seed),
+            body_limit: None,
             clock_offset_ms: 0,
             last_failure: None,
             responses: VecDeque::new(),
@@ -101,6 +118,10 @@ impl Link {
             State::Connecting { since_us } if is_late(*since_us) => "no answer in time",
             State::Open(stream) if !stream.in_flight.is_empty() && is_late(stream.progress_us) => "no ack in time",
             State::Open(stream) if stream.going_away && stream.in_flight.is_empty() => "the collector is going away",
+            State::Open(stream) if stream.is_spent && stream.in_flight.is_empty() => {
+                self.state = State::Waiting { until_us: now_us };
+                return Some(LinkAction::Disconnect);
+            }
             State::Open(stream) if stream.has_room(now_us) => return Some(LinkAction::MaySend(stream.limits)),
             _ => return None,
         };
@@ -108,13 +129,21 @@ impl Link {
         Some(LinkAction::Disconnect)
     }
 
-    pub(super) fn sent(&mut self, now_us: i64, segment: u64, batch: &Batch) {
-        let State::Open(stream) = &mut self.state else { return };
+    /// Notes that `batch` is being sent, unless it must wait for the next stream. Says which.
+    pub(super) fn take(&mut self, now_us: i64, segment: u64, batch: &Batch) -> bool {
+        let State::Open(stream) = &mut self.state else { return false };
+        let bytes = batch.header.len() + batch.payload.len() + ENVELOPE_BYTES;
+        self.body_limit.take_if(|(_, until_us)| now_us >= *until_us);
+        if stream.sent_bytes > 0 && self.body_limit.is_some_and(|(limit, _)| stream.sent_bytes + bytes > limit) {
+            stream.is_spent = true;
+            return false;
+        }
         if stream.in_flight.is_empty() {
             stream.progress_us = now_us;
         }
-        let (source, bytes) = (batch.source.clone(), batch.header.len() + batch.payload.len());
-        stream.in_flight.push_back(InFlight { segment, source, sequence: batch.sequence, bytes });
+        stream.sent_bytes = stream.sent_bytes.saturating_add(bytes);
+        stream.in_flight.push_back(InFlight { segment, source: batch.source.clone(), sequence: batch.sequence, bytes });
+        true
     }
 
     pub(super) fn on_response(&mut self, now_us: i64, own_unix_ms: i64, response: &StreamResponse) {
@@ -128,6 +157,9 @@ impl Link {
                 progress_us: now_us,
                 paused_until_us: i64::MIN,
                 going_away: false,
+                sent_bytes: 0,
+                acked_bytes: 0,
+                is_spent: false,
             });
         }
         let State::Open(stream) = &mut self.state else { return };
@@ -147,6 +179,7 @@ impl Link {
         let is_it = |sent: &InFlight| sent.source == ack.source && sent.sequence == ack.sequence;
         let sent = stream.in_flight.remove(stream.in_flight.iter().position(is_it)?)?;
         stream.progress_us = now_us;
+        stream.acked_bytes = stream.acked_bytes.saturating_add(sent.bytes);
 
         let (sequence, detail) = (ack.sequence, printable(&ack.detail));
         match ack.verdict() {
@@ -181,7 +214,11 @@ impl Link {
             State::Open(stream) if now_us - stream.opened_us >= HEALTHY_AFTER_US && stream.in_flight.is_empty() => {
                 self.failures = 0;
             }
-            _ => {}
+            State::Open(stream) => {
+                let lower_limit = stream.likely_body_limit(self.body_limit.map(|(limit, _)| limit));
+                self.body_limit = lower_limit.map(|limit| (limit, now_us + BODY_LIMIT_KEPT_US)).or(self.body_limit);
+            }
+            State::Connecting { .. } => {}
         }
         let (Failure::KeyRefused(cause) | Failure::Unavailable(cause)) = &mut failure;
         *cause = format!("{}: {}", self.endpoint_name(), printable(cause));
@@ -265,6 +302,16 @@ impl Link {
 }
 
 impl Stream {
+    /// If it may have broken over a limit on its size, one to try that is lower than the `current`.
+    fn likely_body_limit(&self, current: Option<usize>) -> Option<usize> {
+        match current {
+            None => {
+                (self.sent_bytes > USUAL_BODY_LIMIT && self.acked_bytes <= USUAL_BODY_LIMIT).then_some(USUAL_BODY_LIMIT)
+            }
+            Some(limit) => (self.in_flight.len() > 1 && self.sent_bytes > limit / 2).then_some(limit / 2),
+        }
+    }
+
     fn has_room(&self, now_us: i64) -> bool {
         let window = match self.limits.max_batches_in_flight as usize {
             0 => MAX_BATCHES_IN_FLIGHT,
@@ -272,6 +319,7 @@ impl Stream {
         };
         let bytes: usize = self.in_flight.iter().map(|sent| sent.bytes).sum();
         !self.going_away
+            && !self.is_spent
             && now_us >= self.paused_until_us
             && self.in_flight.len() < window
             && bytes < MAX_BYTES_IN_FLIGHT

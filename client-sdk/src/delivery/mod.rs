@@ -126,7 +126,10 @@ impl Delivery {
             }
             LinkAction::MaySend(limits) => {
                 let (segment, batch) = self.outbox.next_to_send(now_us, &limits)?;
-                self.link.sent(now_us, segment, &batch);
+                if !self.link.take(now_us, segment, &batch) {
+                    self.outbox.requeue(segment, (&batch.source, batch.sequence));
+                    return self.next_network_action(now_us);
+                }
                 let offset_ms = self.link.clock_offset_ms();
                 Some(NetworkAction::Send(self.key.sign(
                     batch,

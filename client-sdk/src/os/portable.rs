@@ -1,7 +1,8 @@
 //! What the standard library alone can do, for systems other than Unix.
 
 use std::{
-    fs::{Metadata, OpenOptions},
+    fs::{File, Metadata, OpenOptions},
+    io,
     sync::LazyLock,
     time::Instant,
 };
@@ -27,7 +28,20 @@ pub(crate) fn host_name() -> String {
 }
 
 /// There are no forks here.
-pub(crate) fn count_forks() {}
+pub(crate) fn count_forks(_: extern "C" fn()) {}
+
+pub(crate) fn is_helper_of(_: u32) -> bool {
+    false
+}
+
+/// Nothing deletes a file that is mapped here.
+pub(crate) fn is_deleted(_: &File) -> bool {
+    false
+}
+
+pub(crate) fn remap(_: &memmap2::MmapRaw, _: &File, _: u64) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 /// There are no signals here.
 pub(crate) fn with_signals_blocked<T>(spawn: impl FnOnce() -> T) -> T {

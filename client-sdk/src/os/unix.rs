@@ -3,12 +3,18 @@
 
 use std::{
     ffi::CStr,
-    fs::{Metadata, OpenOptions},
+    fs::{File, Metadata, OpenOptions},
+    io,
     mem::MaybeUninit,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{MetadataExt, OpenOptionsExt},
+    },
     ptr,
     sync::{Once, atomic::Ordering::Relaxed},
 };
+
+use memmap2::MmapRaw;
 
 /// Linux answers this one from memory, whatever its clock source, at the price of steps of 1 to 4 ms.
 #[cfg(target_os = "linux")]
@@ -38,14 +44,39 @@ pub(crate) fn host_name() -> String {
     CStr::from_bytes_until_nul(&name).unwrap_or_default().to_str().unwrap_or("localhost").to_owned()
 }
 
-/// Makes [`super::forks`] count.
-pub(crate) fn count_forks() {
+/// Makes [`super::forks`] count, and has `before_fork` called in the parent.
+pub(crate) fn count_forks(before_fork: extern "C" fn()) {
     extern "C" fn in_child() {
         super::FORKS.fetch_add(1, Relaxed);
     }
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handler only touches an atomic, and the C library forgets it if this module is unloaded.
-    REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
+    // SAFETY: neither handler waits for anything, and the C library forgets them if this module is unloaded.
+    REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), None, Some(in_child)) });
+}
+
+/// Whether this process is a child of the living process `parent_id`, and has not left its session as a daemon does.
+pub(crate) fn is_helper_of(parent_id: u32) -> bool {
+    // SAFETY: these calls take no pointer, and change nothing.
+    unsafe { libc::getppid().cast_unsigned() == parent_id && libc::getsid(0) != libc::getpid() }
+}
+
+/// Whether the file has lost its last name.
+pub(crate) fn is_deleted(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.nlink() == 0)
+}
+
+/// Makes `map`, which shows some file from `offset` on, show `file` from there instead. Its addresses stay valid throughout.
+pub(crate) fn remap(map: &MmapRaw, file: &File, offset: u64) -> io::Result<()> {
+    // SAFETY: the call takes no pointer.
+    let page_bytes = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+    // A map begins at the start of the page that `offset` is in.
+    let lead = (offset % page_bytes) as usize;
+    let (start, length) = (map.as_mut_ptr().wrapping_sub(lead).cast(), lead + map.len());
+    let (access, sharing) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_SHARED | libc::MAP_FIXED);
+    // SAFETY: this replaces exactly the pages that `map` owns, in one step and with the same access. They are only ever
+    // reached through atomics, for which any bits are valid. The caller has made `file` as long as the other.
+    let mapped = unsafe { libc::mmap(start, length, access, sharing, file.as_raw_fd(), (offset - lead as u64) as _) };
+    if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
 /// Runs `spawn` with signals blocked, so that the threads it starts never take one that was meant for the game.

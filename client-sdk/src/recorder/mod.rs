@@ -185,6 +185,7 @@ fn fields<'a>(fields: &'a [(&'a str, Value<'a>)]) -> impl Iterator<Item = Value<
 
 impl Drop for Live {
     fn drop(&mut self) {
+        self.shared.closed_lanes.fetch_add(1, Relaxed);
         self.lane.closed.store(true, Release);
     }
 }

@@ -30,6 +30,9 @@ pub(super) mod head {
     pub(in crate::ring) const DUMPS: usize = 6;
     /// 1 more than the number of frames so far when a dump last became safe, or 0.
     pub(in crate::ring) const DUMPED_AT: usize = 7;
+    /// When the process last forked, unless it is known to have lived on, and its number of frames by then. Else 0.
+    pub(in crate::ring) const FORKED_US: usize = 8;
+    pub(in crate::ring) const FRAMES_AT_FORK: usize = 9;
     pub(in crate::ring) const DUMP_REASON: Range<usize> = 16..49;
     pub(in crate::ring) const DEATH_REASON: Range<usize> = 49..82;
     pub(in crate::ring) const MINIDUMP_PATH: Range<usize> = 82..211;
@@ -81,6 +84,9 @@ pub(crate) struct Identity {
     pub(crate) server: Option<Server>,
     #[prost(string, tag = "4")]
     pub(crate) watcher: String,
+    /// The spool that it belongs to. It is empty in a ring of the first release, or if the path is not UTF-8.
+    #[prost(string, tag = "5")]
+    pub(crate) spool_dir: String,
 }
 
 /// What the index of an event type, or else of a pass, stands for.

@@ -14,10 +14,11 @@ use std::{
 
 use memmap2::{MmapOptions, MmapRaw};
 
-use crate::lane::pack;
+use crate::{lane::pack, os};
 
 pub(super) enum Words {
-    Mapped(MmapRaw),
+    /// With its offset in the file.
+    Mapped(MmapRaw, u64),
     Heap(Box<[AtomicU64]>),
 }
 
@@ -29,7 +30,7 @@ impl Words {
         let mapped = io::copy(&mut io::repeat(0).take(count as u64 * 8), &mut file)
             .and_then(|_| MmapOptions::new().offset(start).len(count * 8).map_raw(file));
         match mapped {
-            Ok(map) if map.as_ptr().cast::<AtomicU64>().is_aligned() => Ok(Self::Mapped(map).zeroed()),
+            Ok(map) if map.as_ptr().cast::<AtomicU64>().is_aligned() => Ok(Self::Mapped(map, start).zeroed()),
             Ok(_) => Err(io::Error::other("the file's length has changed")),
             Err(error) => file.set_len(start).and(Err(error)),
         }
@@ -37,6 +38,16 @@ impl Words {
 
     pub(super) fn on_heap(count: usize) -> Self {
         Self::Heap((0..count).map(|_| AtomicU64::new(0)).collect()).zeroed()
+    }
+
+    /// Has the words live in `file` from now on, which is a copy of the one that they were in.
+    pub(super) fn move_to(&self, file: &File) -> io::Result<()> {
+        if let Self::Mapped(map, offset) = self {
+            os::remap(map, file, *offset)?;
+            // This takes the page faults here, rather than in a tick.
+            self.iter().for_each(|word| _ = std::hint::black_box(word.load(Relaxed)));
+        }
+        Ok(())
     }
 
     /// Writing every page takes the page faults now, rather than in a tick.
@@ -84,7 +95,7 @@ impl Deref for Words {
         match self {
             // SAFETY: the map is writable, was checked to be aligned, lives as long as `self`, and is only ever
             // reached through atomics, for which any bits are valid.
-            Self::Mapped(map) => unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) },
+            Self::Mapped(map, _) => unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) },
             Self::Heap(words) => words,
         }
     }

@@ -10,6 +10,7 @@ mod writer;
 
 use std::{
     fs::File,
+    io,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
@@ -29,6 +30,7 @@ pub use reader::{Remains, parse_ring_file};
 pub(crate) use writer::{LaneRing, RingWriter};
 
 use crate::{
+    os,
     registry::{BuiltIn, Shape},
     shared::lock,
     value::{cut, cut_name},
@@ -40,7 +42,7 @@ const MAX_LANES: usize = 64;
 pub(crate) struct Ring {
     head: Words,
     geometry: Geometry,
-    file: Option<(File, PathBuf)>,
+    path: Option<PathBuf>,
     lanes: Mutex<Lanes>,
     /// Where the next name goes. Names are added under the registry's lock.
     names_end: AtomicUsize,
@@ -49,6 +51,8 @@ pub(crate) struct Ring {
 
 #[derive(Default)]
 struct Lanes {
+    /// It is locked, and the lanes are added to its end.
+    file: Option<File>,
     all: Vec<Arc<LaneRing>>,
     recorders: u32,
 }
@@ -60,9 +64,9 @@ impl Ring {
             let warn = |error: &_| tracing::warn!(%error, "the flight recorder will not outlive this process");
             folder.create(&identity.session_id).inspect_err(warn).ok()
         });
-        let (head, file) = match mapped {
-            Some((head, file, path)) => (head, Some((file, path))),
-            None => (Words::on_heap(head::WORDS), None),
+        let (head, file, path) = match mapped {
+            Some((head, file, path)) => (head, Some(file), Some(path)),
+            None => (Words::on_heap(head::WORDS), None, None),
         };
 
         head.set_word(head::VERSION, VERSION);
@@ -72,13 +76,46 @@ impl Ring {
         head.set_word(head::MAGIC, MAGIC);
 
         let names_end = AtomicUsize::new(head::NAMES.start);
-        let ring = Self { head, geometry, file, lanes: Mutex::default(), names_end, death_noted: false.into() };
+        let lanes = Mutex::new(Lanes { file, ..Lanes::default() });
+        let ring = Self { head, geometry, path, lanes, names_end, death_noted: false.into() };
         BuiltIn::shapes().zip(0..).for_each(|(shape, index)| ring.name_event(index, &shape));
         ring
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        self.file.as_ref().map(|(_, path)| path.as_path())
+        self.path.as_deref()
+    }
+
+    /// Gives the ring a file again if its own was deleted, as systemd's `RemoveIPC` does when a user logs out. What a
+    /// recorder writes during the few microseconds of the copy may be missing from it.
+    pub(crate) fn replace_deleted_file(&self) -> io::Result<()> {
+        let mut lanes = lock(&self.lanes);
+        let Some((deleted, path)) = lanes.file.as_ref().filter(|file| os::is_deleted(file)).zip(self.path()) else {
+            return Ok(());
+        };
+        let file = files::copy_locked(deleted, path)?;
+        self.head.move_to(&file)?;
+        lanes.all.iter().try_for_each(|lane| lane.words().move_to(&file))?;
+        lanes.file = Some(file);
+        tracing::info!(path = %path.display(), "the flight recorder's file was deleted, and has been made again");
+        Ok(())
+    }
+
+    /// See [`forks`](crate::forks). It waits for nothing.
+    pub(crate) fn note_fork(&self, now_us: i64) {
+        // Whoever else holds the lock does so for a moment.
+        let lanes = (0..1000).find_map(|_| self.lanes.try_lock().inspect_err(|_| std::thread::yield_now()).ok());
+        if let Some(lanes) = lanes {
+            self.head.set_word(head::FRAMES_AT_FORK, lanes.all.iter().map(|lane| lane.last_frame()).sum());
+            self.head.set_word(head::FORKED_US, now_us as u64);
+        }
+    }
+
+    /// The process has lived on after any fork before this time.
+    pub(crate) fn forget_fork_before(&self, time_us: i64) {
+        if (1..time_us).contains(&(self.head.get_word(head::FORKED_US) as i64)) {
+            self.head.set_word(head::FORKED_US, 0);
+        }
     }
 
     /// A lane for a new recorder. That of a dropped recorder stays in the dumps until it is taken again here.
@@ -88,7 +125,7 @@ impl Ring {
         let lane = match lanes.all.iter().find(|lane| Arc::strong_count(lane) == 1) {
             Some(free) => free.clone(),
             None if lanes.all.len() < MAX_LANES => {
-                let mapped = self.file.as_ref().and_then(|(file, _)| {
+                let mapped = lanes.file.as_ref().and_then(|file| {
                     let warn = |error: &_| tracing::warn!(%error, "a recorder's frames will not outlive this process");
                     Words::append_to(file, words).inspect_err(warn).ok()
                 });

@@ -31,7 +31,7 @@ pub struct Remains {
     pub crash: Crash,
     /// The dead session's anchor.
     pub anchor_unix_us: i64,
-    /// The process had begun to shut down, so there is nothing to report.
+    /// The process had begun to shut down or had made itself a daemon, so there is nothing to report.
     pub clean: bool,
     /// What its supervisor knew it by, if it had one.
     pub watcher: String,
@@ -71,11 +71,22 @@ pub fn parse_ring_file(bytes: &[u8]) -> Result<Remains, FormatError> {
         // The game reported this crash itself and then died. Under the same index, the two count as one.
         (crash.reason, crash.index) = (text(head, head::DUMP_REASON), crash.index.saturating_sub(1));
     }
+    let ended_with_fork = word(head, head::FORKED_US) != 0 && word(head, head::FRAMES_AT_FORK) == frames;
+    let clean = word(head, head::CLEAN) == 1 || (ended_with_fork && crash.reason.is_empty());
     if crash.reason.is_empty() {
         UNCLEAN_EXIT.clone_into(&mut crash.reason);
     }
     let Identity { anchor_unix_us, watcher, .. } = identity;
-    Ok(Remains { crash, anchor_unix_us, clean: word(head, head::CLEAN) == 1, watcher })
+    Ok(Remains { crash, anchor_unix_us, clean, watcher })
+}
+
+/// Whose ring it is and when that was last alive, in Unix microseconds, from the head of a ring file alone.
+pub(super) fn parse_owner(bytes: &[u8]) -> Option<(Identity, i64)> {
+    let head = bytes.as_chunks().0;
+    let is_ours = word(head, head::MAGIC) == MAGIC && word(head, head::VERSION) <= VERSION;
+    let identity = Identity::decode(blob(head.get(..head::WORDS)?, head::IDENTITY)).ok().filter(|_| is_ours)?;
+    let alive_unix_us = identity.anchor_unix_us.saturating_add(word(head, head::ALIVE_US) as i64);
+    Some((identity, alive_unix_us))
 }
 
 impl Remains {

@@ -56,6 +56,10 @@ impl RingWriter {
 }
 
 impl LaneRing {
+    pub(super) fn words(&self) -> &Words {
+        &self.words
+    }
+
     pub(super) fn new(words: Words, geometry: Geometry) -> Self {
         Self { words, geometry }
     }

@@ -11,6 +11,7 @@ mod matches;
 mod openapi;
 mod parcel;
 mod records;
+mod room;
 mod samples;
 
 use std::sync::Arc;
@@ -24,30 +25,27 @@ use axum::{
     routing::{any, get, post},
 };
 use matchspool_scoring::Privacy;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 
+pub(crate) use self::room::Room;
 use self::{
     answer::{Answer, Rejection},
     auth::AuthFailureLog,
     parcel::{Parcel, Sources},
+    room::Slot,
 };
-use crate::{Credential, Shared, spans};
+use crate::{Credential, Shared, memory::Budget, spans};
 
-/// With bodies of at most 4 MiB, these bound the memory that requests take.
-const MAX_REQUESTS: usize = 256;
-pub(crate) const MAX_PROJECT_REQUESTS: usize = MAX_REQUESTS / 2;
 const MAX_PARSERS: usize = 4;
 
 struct Ingest {
     shared: Arc<Shared>,
     sources: Sources,
     auth_failures: AuthFailureLog,
-    requests: Arc<Semaphore>,
+    room: Room,
+    parsing_budget: Budget,
     parsers: Arc<Semaphore>,
 }
-
-/// A request's two permits: one of its project's, and one of the whole collector's.
-type Slot = (OwnedSemaphorePermit, OwnedSemaphorePermit);
 
 /// Reads one route's body.
 type Parser = fn(&[u8], &Privacy) -> Result<Parcel, Rejection>;
@@ -72,7 +70,8 @@ pub(crate) fn routes(shared: Arc<Shared>) -> Router {
             shared,
             sources: Sources::default(),
             auth_failures: AuthFailureLog::default(),
-            requests: Arc::new(Semaphore::new(MAX_REQUESTS)),
+            room: Room::of_collector(),
+            parsing_budget: room::parsing_budget(),
             parsers: Arc::new(Semaphore::new(MAX_PARSERS)),
         }))
 }
@@ -97,8 +96,7 @@ async fn take_records(ingest: Arc<Ingest>, request: Request, parse: Parser) -> R
 
 impl Ingest {
     fn slot(&self, credential: &Credential) -> Result<Slot, Rejection> {
-        let [own, shared] = [&credential.requests, &self.requests].map(|slots| slots.clone().try_acquire_owned().ok());
-        own.zip(shared).ok_or_else(|| Rejection::unavailable("too many requests are in progress"))
+        Slot::take([&credential.room, &self.room])
     }
 
     /// Authenticates a request, and reads its body with `parse`.
@@ -110,21 +108,25 @@ impl Ingest {
         let (parts, body) = request.into_parts();
         let log_failure = |rejection: &Rejection| self.auth_failures.note(&parts, rejection);
 
-        let credential = match auth::identify(&self.shared.keyring(), &parts).inspect_err(log_failure) {
-            Ok(credential) => credential,
+        let admitted = auth::identify(&self.shared.keyring(), &parts).inspect_err(log_failure);
+        let (mut slot, credential) = match admitted.and_then(|credential| Ok((self.slot(&credential)?, credential))) {
+            Ok(admitted) => admitted,
             Err(rejection) => {
                 body::discard(body).await;
                 return Err(rejection);
             }
         };
-        let slot = self.slot(&credential)?;
-        let sent = body::read(body).await?;
+        let sent = body::read(body, &mut slot).await?;
         auth::verify(&credential, &parts.headers, &sent, crate::now_ms()).inspect_err(log_failure)?;
 
-        let project = &credential.project;
-        let privacy = Privacy::new(&project.namespace).drop_display_names(project.drop_display_names);
-        let parsed = self.blocking(move || parse(&body::decompress(&parts.headers, sent)?, &privacy)).await??;
-        Ok((credential, slot, parsed))
+        let json =
+            if body::is_gzip(&parts.headers, &sent)? { self.blocking(|| body::gunzip(sent)).await?? } else { sent };
+        slot.hold_body(json.len())?;
+        slot.hold_parsed(&json, &self.parsing_budget).await;
+        // The slot goes along, so that it is held for as long as the work lasts, even if the sender hangs up.
+        let privacy = credential.privacy.clone();
+        let (parsed, slot) = self.blocking(move || (parse(&json, &privacy), slot)).await?;
+        Ok((credential, slot, parsed?))
     }
 
     /// Runs work that is too slow for the thread that also serves gRPC streams.

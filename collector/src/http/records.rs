@@ -1,12 +1,12 @@
 //! Any records, in the protobuf JSON mapping. Unlike the SDK, their sender has hashed nothing.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use axum::{
     extract::{Request, State},
     response::Response,
 };
-use matchspool_proto::v1::{self, Event, EventBlock, Records, match_record::Change, ring_row::Row, value::Kind};
+use matchspool_proto::v1::{self, EventBlock, Records, match_record::Change};
 use matchspool_scoring::{Privacy, Report};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -54,8 +54,8 @@ fn parse(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     check(&records, &mistakes);
     hash_reports(&mut records, privacy, &mistakes);
     mistakes.reject_if_any()?;
-    hash_blocks(&mut records, privacy);
-    hash_records(&mut records, privacy);
+    name_players(&mut records, privacy);
+    privacy.scrub_records(&mut records);
 
     // The aggregator keeps one crash per session, and the collector's own session is shared by every sender.
     let digest = parcel::digest(body);
@@ -150,100 +150,15 @@ fn hash_reports(records: &mut Records, privacy: &Privacy, mistakes: &Mistakes) {
     }
 }
 
-/// Hashes the ids in event blocks. Each dictionary entry is replaced in place, so that no raw id stays behind.
-fn hash_blocks(records: &mut Records, privacy: &Privacy) {
-    let mut uses = BTreeSet::new();
-    for block in &records.event_blocks {
-        uses.extend(block.player_ids.iter().map(|&id| (id, "playerId")));
-        for column in &block.columns {
-            let key = records.lookup(column.key).unwrap_or_default();
-            uses.extend(column.strings.iter().map(|&string| (string, key)));
-        }
-    }
-
-    let hashed: Vec<(u32, String)> = uses
-        .into_iter()
-        .filter_map(|(reference, key)| {
-            let mut text = records.lookup(reference)?.to_owned();
-            hash_text(key, &mut text, privacy);
-            (Some(text.as_str()) != records.lookup(reference)).then_some((reference, text))
-        })
-        .collect();
-    for (reference, text) in hashed {
-        if let Some(entry) = (reference as usize).checked_sub(1).and_then(|index| records.dictionary.get_mut(index)) {
-            *entry = text;
-        }
-    }
-}
-
-fn hash_records(records: &mut Records, privacy: &Privacy) {
-    records.events.iter_mut().for_each(|event| hash_event(event, privacy));
-    records.encounters.iter_mut().for_each(|encounter| hash_text("playerId", &mut encounter.player_id, privacy));
-    records.sessions.iter_mut().for_each(|session| hash_values(&mut session.context, privacy));
-
-    for run in &mut records.runs {
-        hash_text("playerId", &mut run.player_id, privacy);
-        hash_values(run.config.iter_mut().chain(&mut run.stats), privacy);
-    }
-    for diagnostic in &mut records.diagnostics {
-        hash_text("playerId", &mut diagnostic.player_id, privacy);
-        hash_text("message", &mut diagnostic.message, privacy);
-        diagnostic.tags.iter_mut().for_each(|(key, tag)| hash_text(key, tag, privacy));
-        hash_values(&mut diagnostic.extra, privacy);
-    }
-    for crash in &mut records.crashes {
-        let texts = [&mut crash.reason, &mut crash.message, &mut crash.backtrace, &mut crash.stderr_tail];
-        texts.into_iter().for_each(|text| hash_text("message", text, privacy));
-    }
-    for row in records.crashes.iter_mut().flat_map(|crash| &mut crash.ring) {
-        if let Some(Row::Breadcrumb(event)) = &mut row.row {
-            hash_event(event, privacy);
-        }
-    }
-
+/// A player who has no id goes by their name, whether or not the project keeps that.
+fn name_players(records: &mut Records, privacy: &Privacy) {
     for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
-        match &mut record.change {
-            Some(Change::Join(join)) => {
-                if join.player_id.is_empty() {
-                    join.player_id.clone_from(&join.display_name);
-                }
-                hash_text("playerId", &mut join.player_id, privacy);
-                hash_text("displayName", &mut join.display_name, privacy);
-            }
-            Some(Change::Event(event)) => hash_values(&mut event.attributes, privacy),
-            _ => {}
+        let Some(Change::Join(join)) = &mut record.change else { continue };
+        if join.player_id.is_empty() {
+            join.player_id.clone_from(&join.display_name);
         }
+        let mut field = json!({"displayName": join.display_name});
+        privacy.scrub(&mut field);
+        join.display_name = field["displayName"].as_str().unwrap_or_default().to_owned();
     }
-}
-
-fn hash_event(event: &mut Event, privacy: &Privacy) {
-    hash_text("playerId", &mut event.player_id, privacy);
-    hash_values(&mut event.attributes, privacy);
-}
-
-fn hash_values<'a>(values: impl IntoIterator<Item = (&'a String, &'a mut v1::Value)>, privacy: &Privacy) {
-    for (key, value) in values {
-        match &mut value.kind {
-            Some(Kind::StringValue(text)) => hash_text(key, text, privacy),
-            Some(Kind::IntValue(number)) => {
-                if let Value::String(hashed) = scrubbed(key, (*number).into(), privacy) {
-                    value.kind = Some(Kind::StringValue(hashed));
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Treats `text` as a report's field named `key` is treated. A name that the project drops becomes empty.
-fn hash_text(key: &str, text: &mut String, privacy: &Privacy) {
-    if !text.is_empty() {
-        *text = scrubbed(key, text.as_str().into(), privacy).as_str().unwrap_or_default().to_owned();
-    }
-}
-
-fn scrubbed(key: &str, value: Value, privacy: &Privacy) -> Value {
-    let mut field = json!({key: value});
-    privacy.scrub(&mut field);
-    field.as_object_mut().and_then(|field| field.values_mut().next()).map(Value::take).unwrap_or_default()
 }

@@ -89,6 +89,9 @@ catalog! {
         "Batches that wait for a newer release to read them";
     JobDue: "matchspool.aggregator.job.due", Gauge, "", &["job"], "1 while a background job has work to do, else 0";
     Quarantined: "matchspool.aggregator.quarantined_rows", Gauge, "{row}", &[], "Damaged rows that were set aside";
+    LossUnacknowledged: "matchspool.aggregator.loss.unacknowledged", Gauge, "", &[],
+        "1 from damage or a restore until an operator acknowledges it, else 0";
+    LossRows: "matchspool.aggregator.loss.rows", Gauge, "{row}", &[], "The rows that are known to be gone by that";
     Applied: "matchspool.ledger.applied", Counter, "{record}", &[PROJECT, "kind"], "Records that took effect";
     Duplicates: "matchspool.ledger.duplicates", Counter, "{record}", &[PROJECT, "kind"], "Second copies";
     Dropped: "matchspool.ledger.dropped", Counter, "{record}", &[PROJECT, "kind", "reason"],

@@ -23,6 +23,8 @@ pub(crate) struct PipelineMetrics {
     baseline: Totals,
     /// In a cluster, what this replica's own entries have added to the ledger. The stored one is the whole cluster's.
     own_share: Mutex<Option<Tally>>,
+    /// The ledger takes back the drop of a record that comes after all. A counter that fell would read as a restart.
+    highest: Mutex<Totals>,
 }
 
 /// How the aggregator's peers are doing.
@@ -49,11 +51,12 @@ impl PipelineMetrics {
         let lines = state.store().read(|txn| ledger::all_lines(txn)).unwrap_or_default();
         let mut baseline = ledger_totals(&lines);
         baseline.extend(sink_totals(sinks));
-        Self { state, start_ms: now_ms, baseline, own_share: Mutex::default() }
+        Self { state, start_ms: now_ms, baseline, own_share: Mutex::default(), highest: Mutex::default() }
     }
 
     pub(crate) fn join_cluster(&self) {
         self.own_share.lock().get_or_insert_default();
+        self.highest.lock().clear();
     }
 
     pub(crate) fn count_own_share(&self, tally: &Tally) {
@@ -68,10 +71,15 @@ impl PipelineMetrics {
         figures.set_store(&self.state, now_ms);
         if let Ok(lines) = self.state.store().read(|txn| ledger::all_lines(txn)) {
             let own_lines = self.own_share.lock().as_ref().map(Tally::lines);
-            figures.set_counters(match own_lines {
+            let rises = match own_lines {
                 Some(own_lines) => ledger_totals(&own_lines),
                 None => self.rise_since_start(ledger_totals(&lines)),
-            });
+            };
+            let mut highest = self.highest.lock();
+            for (key, rise) in rises {
+                highest.entry(key).and_modify(|highest| *highest = rise.max(*highest)).or_insert(rise);
+            }
+            figures.set_counters(highest.clone());
             figures.set_ledger(&lines);
         }
 
@@ -110,6 +118,10 @@ impl Figures {
         self.set(Metric::StoreHeld, &[], space.held_bytes() as f64);
         if let Ok(rows) = state.store().quarantined() {
             self.set(Metric::Quarantined, &[], rows as f64);
+        }
+        if let Ok(loss) = state.store().loss() {
+            self.set(Metric::LossUnacknowledged, &[], loss.is_some().into());
+            self.set(Metric::LossRows, &[], loss.map_or(0, |loss| loss.count()) as f64);
         }
         if let Ok(due_jobs) = state.store().read(|txn| state.due_jobs(txn, now_ms)) {
             for job in Job::ALL {

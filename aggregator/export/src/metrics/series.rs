@@ -1,7 +1,9 @@
 //! The series of each metric: capped in number, and forgotten when idle.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
+use matchspool_proto::text::drives_terminal;
 use matchspool_proto::v1::FrameHistogram;
 
 use super::catalog::{Instrument, Kind, Metric};
@@ -53,6 +55,12 @@ pub(crate) enum Value {
     Scores { counts: [u64; SCORE_BOUNDS.len() + 1], sum: f64 },
 }
 
+/// People read `/metrics` in terminals. A line break is the only such character that its format can escape.
+fn harmless(value: &str) -> Cow<'_, str> {
+    let is_harmful = |character| drives_terminal(character) && character != '\n';
+    if value.contains(is_harmful) { value.replace(is_harmful, "\u{fffd}").into() } else { value.into() }
+}
+
 impl SeriesSet {
     /// A metric gets `max_series` series, and then one more for all that is left.
     pub(super) fn new(max_series: usize) -> Self {
@@ -63,7 +71,7 @@ impl SeriesSet {
     pub(super) fn update(&mut self, metric: Metric, values: &[&str], now_ms: i64, change: impl FnOnce(&mut Value)) {
         let instrument = metric.instrument();
         debug_assert_eq!(values.len(), instrument.attributes.len(), "{metric:?}");
-        let values = values.iter().map(|value| &value[..value.floor_char_boundary(MAX_ATTRIBUTE_BYTES)]);
+        let values = values.iter().map(|value| harmless(&value[..value.floor_char_boundary(MAX_ATTRIBUTE_BYTES)]));
         self.key.clear();
         for value in values.clone() {
             self.key.extend_from_slice(value.as_bytes());
@@ -79,7 +87,7 @@ impl SeriesSet {
                 .or_insert_with(|| Series::new(instrument, vec![("otel.metric.overflow", "true".into())], now_ms)),
             None => {
                 let named = instrument.attributes.iter().zip(values).filter(|(_, value)| !value.is_empty());
-                let attributes = named.map(|(name, value)| (*name, value.to_owned())).collect();
+                let attributes = named.map(|(name, value)| (*name, value.into_owned())).collect();
                 all.entry(self.key[..].into()).or_insert(Series::new(instrument, attributes, now_ms))
             }
         };

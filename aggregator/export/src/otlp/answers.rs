@@ -63,7 +63,10 @@ fn judge_http(response: &Response, now_ms: i64) -> Judgement {
         judgement.summary = format!("HTTP {}: {}", response.status, status.message);
     }
     // The specification names the statuses that may be retried, and 500 is not one.
-    if judgement.verdict == Verdict::Failed { judgement.with_verdict(Verdict::Refused) } else { judgement }
+    match judgement.verdict {
+        Verdict::Failed => Judgement { is_doubtful: true, ..judgement.with_verdict(Verdict::Refused) },
+        _ => judgement,
+    }
 }
 
 fn judge_grpc(status: &tonic::Status) -> Judgement {
@@ -81,7 +84,8 @@ fn judge_grpc(status: &tonic::Status) -> Judgement {
         _ => Verdict::Refused,
     };
     let summary = format!("gRPC {:?}: {}", status.code(), status.message()).trim_end_matches([':', ' ']).into();
-    Judgement { pause_ms, ..Judgement::new(verdict, summary) }
+    let is_doubtful = !matches!(status.code(), Code::InvalidArgument | Code::ResourceExhausted);
+    Judgement { pause_ms, is_doubtful, ..Judgement::new(verdict, summary) }
 }
 
 /// The wait that the status asks for, if it has a `RetryInfo`. That may be named under any host.

@@ -2,6 +2,7 @@
 //!
 //! An item that makes a receiver hang or crash looks like an outage. The two are told apart by letting other requests
 //! go first: a bundle that fails again just after another has passed is itself to blame, and gets a strike.
+//! Likewise, a receiver that refuses everything looks like a bad item, which is given up only once it is known to be one.
 
 use super::protocol::{Parcel, Place};
 use crate::{judgement::Route, pause::Pause};
@@ -24,6 +25,8 @@ pub(super) struct Bundle {
     failures: u32,
     /// How often the receiver did so although it had just taken another request.
     strikes: u32,
+    /// How often the receiver has refused it, as a single item.
+    refusals: u32,
     turn: Turn,
 }
 
@@ -84,6 +87,16 @@ impl Bundle {
         }
         self.turn = if self.failures >= FAILURES_TO_DEFER { Turn::Deferred } else { Turn::InOrder };
         Blame::Receiver
+    }
+
+    pub(super) fn refusals(&self) -> u32 {
+        self.refusals
+    }
+
+    /// Notes that the receiver has refused its one item, and says whether it had just taken another request.
+    pub(super) fn note_refusal(&mut self) -> bool {
+        (self.failures, self.refusals) = (self.failures.saturating_add(1), self.refusals.saturating_add(1));
+        std::mem::replace(&mut self.turn, Turn::Deferred) == Turn::Overtaken
     }
 
     /// Notes that the receiver has taken another request.

@@ -25,6 +25,11 @@ const SAVE_SPACING_MS: i64 = 100;
 /// The most rows that one transaction settles, so that it does not hold up ingest. So many are saved without waiting.
 const MAX_SETTLEMENT_ROWS: usize = 4096;
 
+/// An item that nothing else is waiting with is tried this often, so that others have a moment to come.
+const REFUSALS_OF_LONE_ITEM: u32 = 4;
+
+const LATELY_MS: i64 = 60_000;
+
 /// Delivers one sink's outbox, with no socket and no clock: ask for the [`next`](Self::next) request, send it, and
 /// give back the [`answer`](Self::answer). All that must last is in the store, so a courier can be dropped at any time.
 pub struct Courier {
@@ -42,6 +47,10 @@ pub struct Courier {
     pause: Pause,
     /// Progress gathers during this pause, before it is saved.
     save_pause: Pause,
+    /// It lasts for a while after each request that passed.
+    lately_working: Pause,
+    /// Since the last request that passed, an item was given up with no other to compare it with.
+    has_given_up_alone: bool,
     health: Health,
 }
 
@@ -68,6 +77,8 @@ pub(super) struct Health {
     pub(super) last_answer: Option<LastAnswer>,
     /// The sum of every [`Judgement::rejected`].
     pub(super) rejected: u64,
+    /// Whether the receiver refuses all that it gets.
+    pub(super) is_refusing: bool,
     /// Whether the receiver wants nothing more.
     pub(super) is_disabled: bool,
 }
@@ -93,6 +104,8 @@ impl Courier {
             last_ticket: Ticket(0),
             pause: Pause::default(),
             save_pause: Pause::default(),
+            lately_working: Pause::default(),
+            has_given_up_alone: false,
             health: Health::default(),
         }
     }
@@ -119,7 +132,7 @@ impl Courier {
     pub fn answer(&mut self, ticket: Ticket, answer: Answer, now_ms: i64) {
         let Some((lane, mut bundle)) = self.under_way.remove(&ticket) else { return };
         let is_turned_away = answer.as_ref().is_ok_and(|response| [429, 503].contains(&response.status));
-        let Judgement { mut verdict, pause_ms, rejected, summary } = match answer {
+        let Judgement { mut verdict, pause_ms, rejected, is_doubtful, summary } = match answer {
             Ok(response) => self.protocol.judge(bundle.route, &response, now_ms),
             Err(cause) => Judgement::unanswered(cause),
         };
@@ -136,7 +149,11 @@ impl Courier {
         }
 
         let answer = LastAnswer { time_ms: now_ms, verdict, summary: self.secrets.quote(&summary) };
-        self.act_on(&answer, blame, lane, bundle);
+        if verdict == Verdict::Refused && bundle.parcels.len() == 1 && !bundle.has_struck_out() {
+            self.weigh_refusal(&answer, is_doubtful, lane, bundle);
+        } else {
+            self.act_on(&answer, blame, lane, bundle);
+        }
         self.health.rejected = self.health.rejected.saturating_add(rejected);
         self.health.last_answer = Some(answer);
     }
@@ -192,26 +209,23 @@ impl Courier {
 
     /// Settles the items of `bundle`, or puts them back to be sent again.
     fn act_on(&mut self, answer: &LastAnswer, blame: Blame, lane: Lane, mut bundle: Bundle) {
-        let (now_ms, sink, cause) = (answer.time_ms, &self.sink.name, &answer.summary);
+        let (now_ms, sink) = (answer.time_ms, &self.sink.name);
         let (window, backoff) = (&mut self.windows[lane as usize], self.protocol.backoff());
         match (answer.verdict, blame) {
             (Verdict::Delivered, _) => {
                 window.settle(&bundle, None, now_ms);
-                self.note_success();
+                self.note_success(now_ms);
             }
             (Verdict::Continue { route, wait_ms }, _) => {
                 let mut follow_up = Bundle::new(route, bundle.parcels);
                 follow_up.pause = Pause::new(now_ms, wait_ms);
                 window.put(follow_up);
-                self.note_success();
+                self.note_success(now_ms);
             }
             (Verdict::Refused, _) if bundle.parcels.len() > 1 => {
                 bundle.halves().into_iter().for_each(|half| window.put(half));
             }
-            (Verdict::Refused, _) => {
-                tracing::warn!(sink, cause, "an item was refused, and is a dead letter");
-                window.settle(&bundle, Some(cause), now_ms);
-            }
+            (Verdict::Refused, _) => self.give_up(answer, lane, &bundle),
             (Verdict::Gone, _) => {
                 tracing::error!(sink, "the receiver is gone; its items wait for a restart");
                 self.health.is_disabled = true;
@@ -223,16 +237,52 @@ impl Courier {
             }
             (Verdict::Failed | Verdict::Unavailable | Verdict::Misconfigured, Blame::Receiver) => {
                 window.put(bundle);
-                self.health.failures = self.health.failures.saturating_add(1);
-                self.pause.extend(now_ms, backoff_ms(backoff, self.health.failures, now_ms));
-                if self.health.failures.is_power_of_two() {
-                    tracing::warn!(sink, cause, "cannot deliver; the items are kept");
-                }
+                self.note_failure(answer);
             }
         }
     }
 
-    fn note_success(&mut self) {
+    /// An item that is refused waits while the others are tried. It is given up once the receiver has taken another and
+    /// still refuses this one. If it refuses those too, the fault is its own, and all are kept.
+    fn weigh_refusal(&mut self, answer: &LastAnswer, is_doubtful: bool, lane: Lane, mut bundle: Bundle) {
+        let is_to_blame = bundle.note_refusal();
+        // With no other item to compare it with, it goes by what the receiver has shown before.
+        let is_alone = self.under_way.is_empty() && !self.windows.iter().any(Window::has_refused);
+        let has_just_worked = !self.lately_working.is_over(answer.time_ms);
+        let may_go_alone = has_just_worked || !(is_doubtful || self.has_given_up_alone);
+        if is_to_blame {
+            return self.give_up(answer, lane, &bundle);
+        }
+        if is_alone && may_go_alone && bundle.refusals() >= REFUSALS_OF_LONE_ITEM {
+            (self.has_given_up_alone, self.health.is_refusing) = (true, !has_just_worked);
+            (self.lately_working, self.health.failures) = (Pause::default(), 0);
+            return self.give_up(answer, lane, &bundle);
+        }
+
+        // Every item that can be read has had its first try before any has its second.
+        if bundle.refusals() > 1 {
+            self.health.is_refusing = true;
+            self.note_failure(answer);
+        }
+        self.windows[lane as usize].put(bundle);
+    }
+
+    fn give_up(&mut self, answer: &LastAnswer, lane: Lane, bundle: &Bundle) {
+        tracing::warn!(sink = self.sink.name, cause = answer.summary, "an item was refused, and is a dead letter");
+        self.windows[lane as usize].settle(bundle, Some(&answer.summary), answer.time_ms);
+    }
+
+    fn note_failure(&mut self, answer: &LastAnswer) {
+        self.health.failures = self.health.failures.saturating_add(1);
+        self.pause.extend(answer.time_ms, backoff_ms(self.protocol.backoff(), self.health.failures, answer.time_ms));
+        if self.health.failures.is_power_of_two() {
+            tracing::warn!(sink = self.sink.name, cause = answer.summary, "cannot deliver; the items are kept");
+        }
+    }
+
+    fn note_success(&mut self, now_ms: i64) {
+        self.lately_working = Pause::new(now_ms, LATELY_MS);
+        (self.has_given_up_alone, self.health.is_refusing) = (false, false);
         if std::mem::take(&mut self.health.failures) > 0 {
             tracing::info!(sink = self.sink.name, "delivering again");
         }

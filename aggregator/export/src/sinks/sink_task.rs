@@ -130,6 +130,8 @@ impl SinkTask {
             DeliveryState::Standby
         } else if health.is_disabled {
             DeliveryState::Disabled
+        } else if health.is_refusing {
+            DeliveryState::Paused
         } else {
             health.last_answer.as_ref().map_or(DeliveryState::Ok, |answer| answer.verdict.state())
         }

@@ -108,6 +108,11 @@ impl Window {
         self.bundles.insert(index, bundle);
     }
 
+    /// Whether the receiver has refused any of the waiting bundles.
+    pub(super) fn has_refused(&self) -> bool {
+        self.bundles.iter().any(|bundle| bundle.refusals() > 0)
+    }
+
     /// Tells the waiting bundles that the receiver has taken a request.
     pub(super) fn note_other_passed(&mut self) {
         self.bundles.iter_mut().for_each(Bundle::note_other_passed);

@@ -10,11 +10,11 @@ use matchspool_model::{
     Item, ItemKind,
     command::{Command, Entry},
 };
-use matchspool_prepare::{Abilities, Arrival, Preparer};
+use matchspool_prepare::{Abilities, Arrival, Preparer, Present};
 use matchspool_proto::v1::{AdmittedBatch, Batch, BatchHeader, Event, MatchReport, Records, Server};
 use matchspool_queue::MemoryDisk;
 use matchspool_scoring::Rules;
-use matchspool_state::{Applied, Queued, Settings, State};
+use matchspool_state::{Applied, ErasureList, Queued, Settings, State};
 use prost::Message;
 use serde_json::json;
 
@@ -31,6 +31,7 @@ impl Bench {
         let now_ms = jiff::Timestamp::now().as_millisecond();
         let settings = Settings { quota_bytes: 1 << 30, sinks: vec![subscription(sink)], ..Settings::default() };
         let preparer = Preparer {
+            id_fields: Default::default(),
             rules: Rules::builtin(),
             projects: Default::default(),
             match_grace_ms: 60_000,
@@ -38,7 +39,7 @@ impl Bench {
             max_held_bytes: 1 << 20,
             abilities: Abilities::CURRENT,
         };
-        let state = Arc::new(State::open(MemoryDisk::default(), settings, now_ms).unwrap());
+        let state = Arc::new(State::open(MemoryDisk::default(), ErasureList::default(), settings, now_ms).unwrap());
         Self { state, now_ms, preparer, last_sequence: 0 }
     }
 
@@ -57,7 +58,8 @@ impl Bench {
             received_unix_ms: self.now_ms,
             ..AdmittedBatch::default()
         };
-        let command = self.preparer.ingest(Arrival::new(admitted.encode_to_vec().into()), self.now_ms);
+        let command =
+            self.preparer.ingest(Arrival::new(admitted.encode_to_vec().into()), Present::by_clock(self.now_ms));
         self.commit(command)
     }
 

@@ -23,7 +23,7 @@ pub struct DeadBatch {
     pub reason: String,
     #[prost(string, tag = "4")]
     pub detail: String,
-    /// How much of the input is kept with it.
+    /// How much of the input is kept with it. Input that cannot be cleaned of raw ids is not kept.
     #[prost(bytes = "bytes", tag = "5")]
     #[serde(rename = "keptBytes", serialize_with = "length")]
     #[schema(value_type = u64)]

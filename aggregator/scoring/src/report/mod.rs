@@ -7,6 +7,8 @@ mod q3rally;
 mod read;
 mod roster;
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 pub(crate) use names::{PLAYER_FIELDS, REPORT_FIELDS};
@@ -54,10 +56,13 @@ impl Report {
 
     /// The canonical JSON. [`Report::parse`] reads it back as an equal report, warnings included.
     pub fn to_json(&self) -> Vec<u8> {
-        let mut document = self.document.clone();
-        document.insert(FORMAT_FIELD.into(), FORMAT.into());
-        document.insert("warnings".into(), json!(self.warnings));
-        Value::Object(document).to_string().into_bytes()
+        // A large report takes many times its size in memory, so its fields are borrowed and not copied.
+        let (format, warnings) = (FORMAT.into(), json!(self.warnings));
+        let own_fields = self.document.iter().map(|(key, value)| (key.as_str(), value));
+        let fields: BTreeMap<&str, &Value> =
+            own_fields.chain([(FORMAT_FIELD, &format), ("warnings", &warnings)]).collect();
+        // Only a map whose keys are not texts fails to serialize.
+        serde_json::to_vec(&fields).unwrap_or_default()
     }
 
     /// The sender's id for the match.

@@ -4,6 +4,7 @@ use matchspool_model::{
     Partitions,
     command::{MatchName, MatchRecords, PostponeMatch},
 };
+use matchspool_proto::limits::MAX_CLOCK_SKEW_MS;
 use matchspool_queue::{Key, KeyRange, Read, Result};
 
 use super::{
@@ -34,8 +35,16 @@ pub struct Watch {
 pub enum Due {
     /// The match is to be scored from these records.
     Close(Box<MatchRecords>),
-    /// It is to wait longer.
+    /// It is to have another deadline.
     Postpone(PostponeMatch),
+}
+
+impl Watch {
+    /// A deadline from this on was set by a clock that was far ahead. It is `None` unless the watch is of the present.
+    fn latest_deadline_ms(self) -> Option<i64> {
+        let is_of_present = open_matches::waits_for_records(self.until_ms);
+        is_of_present.then(|| self.until_ms.saturating_add(self.grace_ms).saturating_add(MAX_CLOCK_SKEW_MS))
+    }
 }
 
 /// A time after the deadline of every match that has all its records by now, and before that of any other.
@@ -50,7 +59,7 @@ pub fn due(txn: &impl Read, watch: Watch, budget: Budget) -> Result<(Vec<Due>, b
     const EXPIRED_COST_FACTOR: usize = 16;
 
     let (mut deadlines, max_deadlines) = (Vec::new(), budget.rows() as usize);
-    DEADLINES.scan(txn, &passed(watch.until_ms), |key, ()| {
+    let mut take = |key: Key, ()| {
         let mut parts = key.parts();
         let deadline_ms = parts.signed();
         let name = MatchName { project: parts.text(), session_id: parts.text(), match_id: parts.text() };
@@ -58,9 +67,13 @@ pub fn due(txn: &impl Read, watch: Watch, budget: Budget) -> Result<(Vec<Due>, b
             deadlines.push((deadline_ms, name));
         }
         continue_if(deadlines.len() < max_deadlines)
-    })?;
+    };
+    DEADLINES.scan(txn, &passed(watch.until_ms), &mut take)?;
+    if let Some(latest_ms) = watch.latest_deadline_ms() {
+        DEADLINES.scan(txn, &KeyRange::all().from(Key::default().signed(latest_ms)), &mut take)?;
+    }
 
-    let (has_more, mut all, mut bytes) = (deadlines.len() == max_deadlines, Vec::new(), 0);
+    let (has_more, mut all, mut bytes) = (deadlines.len() >= max_deadlines, Vec::new(), 0);
     for (deadline_ms, name) in deadlines {
         if !all.is_empty() && bytes >= budget.entry_bytes {
             return Ok((all, true));
@@ -97,11 +110,16 @@ fn judge(txn: &impl Read, watch: Watch, deadline_ms: i64, name: MatchName) -> Re
         return postpone(name, deadline_ms);
     };
 
+    if deadline_ms > watch.until_ms {
+        return postpone(name, watch.until_ms.saturating_add(watch.grace_ms));
+    }
     if !open.is_whole() {
         let source = SOURCES.get(txn, &sources::key(&name.project, &name.session_id))?.unwrap_or_default();
         // A server that is still heard from is still playing, however quiet its match, unless it has sent the end.
         let heard_ms = if open.end_index.is_none() { source.seen_ms } else { i64::MIN };
-        let until_ms = heard_ms.max(watch.listening_since_ms).saturating_add(watch.grace_ms);
+        let is_past = |time_ms: &i64| *time_ms < watch.until_ms.saturating_add(MAX_CLOCK_SKEW_MS);
+        let silent_since_ms = [heard_ms, watch.listening_since_ms].into_iter().filter(is_past).max();
+        let until_ms = silent_since_ms.unwrap_or(i64::MIN).saturating_add(watch.grace_ms);
         if until_ms > watch.until_ms && !source.has_said_all_about_matches() {
             return postpone(name, until_ms);
         }

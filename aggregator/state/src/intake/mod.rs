@@ -7,3 +7,4 @@ pub(crate) mod sources;
 pub(crate) mod stage;
 mod tombstones;
 pub(crate) mod upkeep;
+pub mod write_offs;

@@ -240,6 +240,6 @@ fn deadline_key(deadline_ms: i64, match_key: &Key) -> Key {
     Key::default().signed(deadline_ms).join(match_key)
 }
 
-fn waits_for_records(deadline_ms: i64) -> bool {
+pub(super) fn waits_for_records(deadline_ms: i64) -> bool {
     deadline_ms >= WHOLE_DEADLINES_END
 }

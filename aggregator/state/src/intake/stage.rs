@@ -9,6 +9,7 @@ use super::{
     open_matches,
     sources::{self, SOURCES, Source},
     tombstones,
+    write_offs::WriteOffs,
 };
 use crate::{cached::Cached, context::Context, ledger::Fate};
 
@@ -18,6 +19,8 @@ const SETTLE_MS: i64 = 3_000;
 /// The sources that a transaction is changing.
 pub(crate) struct Intake {
     sources: Cached<Source>,
+    /// They are read for the first batch. A write-off comes before any batch of its transaction.
+    write_offs: Option<WriteOffs>,
 }
 
 /// A batch that is new, less its match logs.
@@ -29,7 +32,7 @@ pub(crate) struct Accepted {
 
 impl Intake {
     pub(crate) fn new() -> Self {
-        Self { sources: Cached::new(SOURCES) }
+        Self { sources: Cached::new(SOURCES), write_offs: None }
     }
 
     /// Accounts for a batch, and stores its match logs. Returns the rest of it, unless it has come before.
@@ -76,7 +79,8 @@ impl Intake {
         for session_id in &batch.ended_sessions {
             let key = sources::key(&origin.project, session_id);
             let source = self.sources.change(txn, key.clone())?;
-            (source.is_gone, source.seen_ms) = (true, source.seen_ms.max(now_ms));
+            source.is_gone = true;
+            source.note_heard(now_ms);
             open_matches::hasten(txn, &key, self.deadline(context, key.clone(), match_grace_ms)?)?;
         }
         Ok(Some(Accepted { batch, erasures_before }))
@@ -86,7 +90,11 @@ impl Intake {
     fn note_header(&mut self, context: Context<'_>, batch: &PreparedBatch) -> Result<bool> {
         let PreparedBatch { origin, header: Some(header), .. } = batch else { return Ok(true) };
         let source = self.sources.change(context.txn, sources::key(&origin.project, &origin.session_id))?;
-        if !source.note_batch(context, origin, header, batch.is_too_old) {
+        let write_offs = match &mut self.write_offs {
+            Some(write_offs) => write_offs,
+            unread => unread.insert(WriteOffs::load(context.txn)?),
+        };
+        if !source.note_batch(context, write_offs, batch, header) {
             count_all(context, origin, &header.counts, Fate::RepeatedBatch);
             let Some(reason) = tombstones::take_back(context.txn, origin, header)? else { return Ok(false) };
             count_all(context, origin, &header.counts, Fate::Revived(reason));

@@ -8,6 +8,7 @@ use super::{
     open_matches::{self, DEADLINES, MATCHES, PARTS},
     sources::SOURCES,
     tombstones::TOMBSTONES,
+    write_offs::WriteOffs,
 };
 use crate::{
     context::Context,
@@ -25,11 +26,12 @@ pub(crate) fn forget_sources(context: Context<'_>, oldest_ms: i64, max_rows: u64
     let mut sweep = Sweep::resume(context, SOURCES.name())?;
     let Stretch { rows: sources, mut next } = sweep::next_rows(txn, &SOURCES, &sweep, max_rows)?;
     let mut rows_left = max_rows.max(1);
-    for (key, source) in sources {
+    let write_offs = WriteOffs::load(txn)?;
+    for (key, mut source) in sources {
         if source.seen_ms >= oldest_ms {
             sweep.note_kept(source.seen_ms);
         } else if remove_rows_of(txn, &key, &mut rows_left)? {
-            source.write_off(context.tally, &key.parts().text());
+            source.write_off(&write_offs, context.tally, &key.parts().text());
             SOURCES.remove(txn, &key)?;
         } else {
             next = Some(key);

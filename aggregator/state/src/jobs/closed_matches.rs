@@ -1,5 +1,6 @@
 //! Giving up, when room is short, the records that incomplete matches keep for a later revision. The oldest go first.
 
+use matchspool_proto::limits::MAX_BATCH_AGE_MS;
 use matchspool_queue::{Read, Result};
 use prost::Message;
 
@@ -25,7 +26,7 @@ pub(super) fn step(context: Context<'_>, space: &Space) -> Result<()> {
     let txn = context.txn;
     let enough = txn.footprint().saturating_sub(space.excess_match_record_bytes());
     let mut sweep = Sweep::resume(context, MATCHES.name())?;
-    let cutoff_ms = sweep.make_room(context.now_ms);
+    let cutoff_ms = sweep.make_room(context.now_ms, MAX_BATCH_AGE_MS);
     let next = context.walk(MATCHES.name(), sweep.rest(), |key, value| {
         let Some(heard_ms) = OpenMatch::decode(value).unwrap_or_default().last_heard_if_closed() else { return Ok(()) };
         if !open_matches::has_records(txn, key)? {

@@ -4,11 +4,12 @@
 
 use bytes::Bytes;
 use matchspool_model::{DataKind, Erased, Erasure, Facet, command::Erase, outbox::Lane};
-use matchspool_queue::{Key, KeyRange, Read, Result};
+use matchspool_queue::{Key, KeyRange, Read, Result, WriteTxn};
 use prost::Message;
 
 use crate::{
-    context::Context,
+    context::{Context, continue_if},
+    erasure_list::ErasureList,
     erasures::{self, PENDING, PendingErasure, erase_from_row},
     intake::{
         held,
@@ -48,15 +49,32 @@ enum Target {
 }
 
 /// Puts an erasure into effect. Only the ratings are removed at once, since new matches would build on them.
-pub(crate) fn begin(context: Context<'_>, Erase { project, player_id }: Erase) -> Result<PendingErasure> {
-    let txn = context.txn;
+pub(crate) fn begin(txn: &WriteTxn<'_>, list: &ErasureList, erase: Erase, now_ms: i64) -> Result<PendingErasure> {
+    let Erase { project, player_id } = erase;
     let erasure = Erasure { number: txn.next_number(erasures::COUNTER)?, project, player_id };
+    list.add(txn, &erasure, now_ms)?;
+    let ratings = players::remove_standings(txn, &erasure.project, &erasure.player_id)?;
+    put_into_effect(txn, erasure, ratings)
+}
+
+/// Carries out once more an erasure that was made before. What the player has done since then stays.
+pub(crate) fn repeat(txn: &WriteTxn<'_>, erasure: Erasure) -> Result<()> {
+    let mut has_returned = false;
+    HISTORY.scan(txn, &KeyRange::under(&Key::of(&erasure.project).text(&erasure.player_id)), |_, step| {
+        has_returned = !erasure.reaches(&erasure.project, step.erasures_before);
+        continue_if(!has_returned)
+    })?;
+    let ratings = if has_returned { 0 } else { players::remove_standings(txn, &erasure.project, &erasure.player_id)? };
+    put_into_effect(txn, erasure, ratings).map(drop)
+}
+
+/// So many `ratings` have been removed for it.
+fn put_into_effect(txn: &WriteTxn<'_>, erasure: Erasure, ratings: u64) -> Result<PendingErasure> {
     held::note_erasure(txn, &erasure)?;
     for outbox in Outbox::all(txn)?.iter().filter(|outbox| txn.table_bytes(outbox.table()) > 0) {
         outbox.account(txn, |accounts| accounts.edition = accounts.edition.wrapping_add(1))?;
     }
 
-    let ratings = players::remove_standings(txn, &erasure.project, &erasure.player_id)?;
     let mut pending = PendingErasure::new(erasure);
     let names = DataKind::of_documents().map(DataKind::table).chain([OPEN_MATCH_PARTS, SINK_ITEMS, EVENT_BATCHES]);
     pending.counts = names.map(|name| (name.into(), 0)).chain([(RATINGS.into(), ratings)]).collect();

@@ -1,7 +1,7 @@
 //! Removing from the outboxes what a single commit had no budget for, and what a sink that is gone has left behind.
 
 use matchspool_model::outbox::{Lane, OutboxRow};
-use matchspool_queue::{Key, KeyRange, Read, Result, Usage};
+use matchspool_queue::{Key, KeyRange, Read, Result, Timeline, Usage};
 use prost::Message;
 
 use crate::{
@@ -20,7 +20,7 @@ pub(super) fn next(
     settings: &Settings,
     usage: &Usage,
     position: &Position,
-    now_ms: i64,
+    timeline: &Timeline,
 ) -> Result<Option<Outbox>> {
     for outbox in Outbox::all(txn)? {
         let is_due = match settings.sink(outbox.name()) {
@@ -29,8 +29,8 @@ pub(super) fn next(
                 is_over || sharing::has_delivered_rows(txn, position, &outbox)?
             }
             None => {
-                let has_old_row = outbox.heads(txn)?.iter().any(|(_, row)| is_old(row, now_ms));
-                has_old_row || first_old_letter(txn, &outbox, now_ms)?.is_some()
+                let has_old_row = outbox.heads(txn)?.iter().any(|(_, row)| is_old(row, timeline));
+                has_old_row || first_old_letter(txn, &outbox, timeline)?.is_some()
             }
         };
         if is_due {
@@ -41,7 +41,7 @@ pub(super) fn next(
 }
 
 pub(super) fn step(context: Context<'_>, position: &Position, outbox: &Outbox) -> Result<()> {
-    let Context { txn, now_ms, .. } = context;
+    let Context { txn, timeline, .. } = context;
     if let Some(subscription) = context.settings.sink(outbox.name()) {
         sharing::skip_delivered(context, position, outbox)?;
         return outbox.drop_excess(context, subscription.quota_bytes);
@@ -49,9 +49,9 @@ pub(super) fn step(context: Context<'_>, position: &Position, outbox: &Outbox) -
 
     let (mut waiting, mut letters) = (0, 0);
     for lane in Lane::ALL {
-        waiting += outbox.remove_while(context, lane, |_, row| is_old(row, now_ms))?;
+        waiting += outbox.remove_while(context, lane, |_, row| is_old(row, timeline))?;
     }
-    while let Some(key) = first_old_letter(txn, outbox, now_ms)? {
+    while let Some(key) = first_old_letter(txn, outbox, timeline)? {
         txn.remove(&outbox.letter_table(), &key)?;
         letters += 1;
         if !context.has_budget() {
@@ -61,15 +61,15 @@ pub(super) fn step(context: Context<'_>, position: &Position, outbox: &Outbox) -
     outbox.account(txn, |accounts| accounts.dropped += accounts.take_waiting(waiting) + accounts.take_dead(letters))
 }
 
-fn first_old_letter(txn: &impl Read, outbox: &Outbox, now_ms: i64) -> Result<Option<Key>> {
+fn first_old_letter(txn: &impl Read, outbox: &Outbox, timeline: &Timeline) -> Result<Option<Key>> {
     let mut first = None;
     txn.scan(&outbox.letter_table(), &KeyRange::all(), &mut |key, value| {
-        first = is_old(&OutboxRow::decode(value).unwrap_or_default(), now_ms).then_some(key);
+        first = is_old(&OutboxRow::decode(value).unwrap_or_default(), timeline).then_some(key);
         continue_if(false)
     })?;
     Ok(first)
 }
 
-fn is_old(row: &OutboxRow, now_ms: i64) -> bool {
-    row.queued_ms < now_ms.saturating_sub(ORPHAN_LIFE_MS)
+fn is_old(row: &OutboxRow, timeline: &Timeline) -> bool {
+    row.queued_ms < timeline.oldest_ms(ORPHAN_LIFE_MS)
 }

@@ -2,15 +2,17 @@
 //!
 //! Age counts from when the aggregator stored something, so an old log that is imported today is kept like any other.
 
+use std::ops::RangeInclusive;
+
 use matchspool_model::DataKind;
 use matchspool_queue::{Key, Read, Result};
 
 use super::{history, rollup};
 use crate::{
+    ages::Ages,
     context::Context,
     reprieve::Reprieve,
     results::removal::remove_document,
-    settings::Settings,
     space::Space,
     sweep,
     views::{
@@ -25,8 +27,8 @@ const MAX_RUN_BYTES: u64 = 256 << 10;
 
 /// What is to be removed next.
 pub(super) enum Removal {
-    /// A project's oldest of one kind, until this much is freed or the next was stored at `oldest_ms` or later.
-    Oldest { project: String, kind: DataKind, max_bytes: u64, oldest_ms: i64 },
+    /// A project's oldest of one kind, until this much is freed or the next has a stamp that is `kept`.
+    Oldest { project: String, kind: DataKind, max_bytes: u64, kept: Option<RangeInclusive<i64>> },
     /// The oldest heartbeats or roll-ups of all servers.
     TimeSlice(DataKind),
     /// The history of matches that are gone, which is older than any match.
@@ -34,40 +36,41 @@ pub(super) enum Removal {
 }
 
 /// Size comes before age, since it is what can stop the aggregator.
-pub(super) fn next(txn: &impl Read, settings: &Settings, space: &Space, now_ms: i64) -> Result<Option<Removal>> {
-    let (shares, reprieve) = (shares::all(txn)?, Reprieve::current(txn, now_ms)?);
-    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), &settings.retention, &reprieve) {
+pub(super) fn next(txn: &impl Read, space: &Space, ages: Ages<'_>) -> Result<Option<Removal>> {
+    let (shares, reprieve) = (shares::all(txn)?, Reprieve::current(txn, ages.timeline)?);
+    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), ages.retention, &reprieve) {
         if let Some(removal) = for_room(txn, &shares, kind, excess_bytes)? {
             return Ok(Some(removal));
         }
     }
     for Share { project, kind, .. } in shares {
-        let oldest_ms = settings.retention.oldest_ms(kind, now_ms);
-        if oldest(txn, &project, kind)?.is_some_and(|(stored_ms, _)| stored_ms < oldest_ms) {
-            return Ok(Some(Removal::Oldest { project, kind, max_bytes: u64::MAX, oldest_ms }));
+        let kept = ages.kept(kind);
+        if oldest(txn, &project, kind)?.is_some_and(|(stored_ms, _)| !kept.contains(&stored_ms)) {
+            return Ok(Some(Removal::Oldest { project, kind, max_bytes: u64::MAX, kept: Some(kept) }));
         }
     }
     Ok(None)
 }
 
 /// How much is past a size limit, or `None` if nothing is.
-pub(super) fn excess_bytes(txn: &impl Read, settings: &Settings, space: &Space, now_ms: i64) -> Result<Option<u64>> {
+pub(super) fn excess_bytes(txn: &impl Read, space: &Space, ages: Ages<'_>) -> Result<Option<u64>> {
     let sizes = space.kind_sizes(&shares::all(txn)?);
-    let excesses = space.excesses(&sizes, &settings.retention, &Reprieve::current(txn, now_ms)?);
+    let excesses = space.excesses(&sizes, ages.retention, &Reprieve::current(txn, ages.timeline)?);
     Ok(excesses.into_iter().map(|(_, bytes)| bytes).max())
 }
 
 impl Removal {
     /// Removes as much of it as the budget allows, and at least one row.
     pub(super) fn carry_out(self, context: Context<'_>) -> Result<()> {
-        let (project, kind, max_bytes, oldest_ms) = match self {
-            Self::Oldest { project, kind, max_bytes, oldest_ms } => (project, kind, max_bytes, oldest_ms),
+        let (project, kind, max_bytes, kept) = match self {
+            Self::Oldest { project, kind, max_bytes, kept } => (project, kind, max_bytes, kept),
             Self::TimeSlice(kind) => return rollup::step(context, kind, true),
             Self::Orphans => return history::step(context, i64::MAX),
         };
         let txn = context.txn;
         let footprint_before = txn.footprint();
-        while let Some((_, place)) = oldest(txn, &project, kind)?.filter(|(stored_ms, _)| *stored_ms < oldest_ms) {
+        let is_kept = |stored_ms: &i64| kept.as_ref().is_some_and(|kept| kept.contains(stored_ms));
+        while let Some((_, place)) = oldest(txn, &project, kind)?.filter(|(stored_ms, _)| !is_kept(stored_ms)) {
             match kind {
                 DataKind::Events => events::remove(txn, &project, &place)?,
                 _ => remove_document(context, &Address { project: &project, kind, place })?,
@@ -96,7 +99,7 @@ fn for_room(txn: &impl Read, shares: &[Share], kind: DataKind, excess_bytes: u64
             // A project loses no more in one run than it has above the next.
             let lead_bytes = largest_first.get(index + 1).map_or(u64::MAX, |next| size.bytes - next.size.bytes);
             let max_bytes = excess_bytes.min(lead_bytes).min(MAX_RUN_BYTES);
-            return Ok(Some(Removal::Oldest { project: project.clone(), kind, max_bytes, oldest_ms: i64::MAX }));
+            return Ok(Some(Removal::Oldest { project: project.clone(), kind, max_bytes, kept: None }));
         }
     }
     Ok(None)

@@ -27,8 +27,9 @@ pub(super) fn step(context: Context<'_>, kind: DataKind, must_make_room: bool) -
     let Context { txn, settings, now_ms, .. } = context;
     let mut sweep = Sweep::resume(context, kind.table())?;
     // One cutoff holds for the whole pass, so that all servers keep the same stretch of time.
-    let cutoff_ms = if must_make_room { sweep.make_room(now_ms) } else { sweep.cutoff_ms() };
-    let oldest_ms = settings.retention.oldest_ms(kind, now_ms).max(cutoff_ms);
+    let max_age_ms = settings.retention.max_age_ms(kind);
+    let cutoff_ms = if must_make_room { sweep.make_room(now_ms, max_age_ms) } else { sweep.cutoff_ms() };
+    let oldest_ms = context.ages().oldest_ms(kind).max(cutoff_ms);
 
     let mut next = sweep::first_key(txn, kind.table(), &sweep.rest())?;
     while let Some(first) = next {

@@ -5,6 +5,7 @@ use matchspool_queue::{DiskSpace, Read, Result, Usage};
 
 use super::{closed_matches, erasure, history, outboxes, retention, rollup, summaries, upgrade};
 use crate::{
+    ages::Ages,
     context::Context,
     erasures::{Erasures, PendingErasure},
     position::Position,
@@ -41,8 +42,9 @@ pub(crate) fn due(
     settings: &Settings,
     usage: &Usage,
     disk: Option<DiskSpace>,
-    now_ms: i64,
+    ages: Ages<'_>,
 ) -> Result<Vec<DueJob>> {
+    let Ages { timeline, now_ms, .. } = ages;
     let position = Position::load(txn)?.unwrap_or_default();
     if position.is_partial {
         return Ok(Vec::new());
@@ -53,18 +55,18 @@ pub(crate) fn due(
         let is_due = match job {
             Job::Upgrade => upgrade::is_due(usage),
             Job::Erasure => erasures > 0,
-            Job::Retention => retention::next(txn, settings, &space, now_ms)?.is_some(),
+            Job::Retention => retention::next(txn, &space, ages)?.is_some(),
             Job::Rollup => next_rollup(txn, now_ms)?.is_some(),
-            Job::Summaries => summaries::next(txn, &settings.retention, now_ms)?.is_some(),
-            Job::History => history::is_due(txn, settings.retention.oldest_ms(DataKind::Matches, now_ms), now_ms)?,
+            Job::Summaries => summaries::next(txn, ages)?.is_some(),
+            Job::History => history::is_due(txn, ages.oldest_ms(DataKind::Matches), now_ms)?,
             Job::ClosedMatches => closed_matches::is_due(txn, &space, now_ms)?,
-            Job::Outboxes => outboxes::next(txn, settings, usage, &position, now_ms)?.is_some(),
+            Job::Outboxes => outboxes::next(txn, settings, usage, &position, timeline)?.is_some(),
         };
         if is_due {
             let remaining = match job {
                 Job::Upgrade => Some(Remaining::Bytes(upgrade::remaining_bytes(txn, usage)?)),
                 Job::Erasure => Some(Remaining::Players(erasures)),
-                Job::Retention => retention::excess_bytes(txn, settings, &space, now_ms)?.map(Remaining::Bytes),
+                Job::Retention => retention::excess_bytes(txn, &space, ages)?.map(Remaining::Bytes),
                 _ => None,
             };
             all.push(DueJob { job, remaining });
@@ -75,17 +77,17 @@ pub(crate) fn due(
 
 /// Takes one step of `job`, and returns the erasure that it finished, if it did.
 pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Result<Option<PendingErasure>> {
-    let Context { txn, settings, disk, now_ms, .. } = context;
+    let Context { txn, settings, disk, timeline, .. } = context;
     match job {
         Job::Upgrade => upgrade::step(context)?,
         Job::Erasure => return erasure::step(context),
         Job::Retention => enforce_retention(context)?,
         Job::Rollup => roll_up(context)?,
-        Job::Summaries => summaries::next(txn, &settings.retention, now_ms)?.map_or(Ok(()), |it| it.step(context))?,
-        Job::History => history::step(context, settings.retention.oldest_ms(DataKind::Matches, now_ms))?,
+        Job::Summaries => summaries::next(txn, context.ages())?.map_or(Ok(()), |it| it.step(context))?,
+        Job::History => history::step(context, context.ages().oldest_ms(DataKind::Matches))?,
         Job::ClosedMatches => closed_matches::step(context, &space(txn.usage(), settings, disk))?,
         Job::Outboxes => {
-            if let Some(outbox) = outboxes::next(txn, settings, &txn.usage(), position, now_ms)? {
+            if let Some(outbox) = outboxes::next(txn, settings, &txn.usage(), position, timeline)? {
                 outboxes::step(context, position, &outbox)?;
             }
         }
@@ -101,8 +103,8 @@ pub(crate) fn keep_up(context: Context<'_>) -> Result<()> {
 }
 
 fn enforce_retention(context: Context<'_>) -> Result<()> {
-    let Context { txn, settings, disk, now_ms, .. } = context;
-    while let Some(removal) = retention::next(txn, settings, &space(txn.usage(), settings, disk), now_ms)? {
+    let Context { txn, settings, disk, .. } = context;
+    while let Some(removal) = retention::next(txn, &space(txn.usage(), settings, disk), context.ages())? {
         removal.carry_out(context)?;
         if !context.has_budget() {
             break;

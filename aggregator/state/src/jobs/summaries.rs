@@ -1,9 +1,10 @@
 //! Removing the servers, builds, crash groups and encounter statistics that nothing has touched for long.
 
-use matchspool_model::{DataKind, Retention};
+use matchspool_model::DataKind;
 use matchspool_queue::{Read, Result};
 
 use crate::{
+    ages::Ages,
     context::Context,
     sweep::{self, remove_expired},
     views::{crash_groups, encounters, fleet},
@@ -18,9 +19,9 @@ pub(super) enum Summary {
 }
 
 /// The first table that may have something to remove.
-pub(super) fn next(txn: &impl Read, retention: &Retention, now_ms: i64) -> Result<Option<Summary>> {
+pub(super) fn next(txn: &impl Read, ages: Ages<'_>) -> Result<Option<Summary>> {
     for summary in [Summary::Servers, Summary::Builds, Summary::CrashGroups, Summary::Encounters] {
-        if sweep::is_due(txn, summary.table(), summary.oldest_ms(retention, now_ms), now_ms)? {
+        if sweep::is_due(txn, summary.table(), summary.oldest_ms(ages), ages.now_ms)? {
             return Ok(Some(summary));
         }
     }
@@ -29,7 +30,7 @@ pub(super) fn next(txn: &impl Read, retention: &Retention, now_ms: i64) -> Resul
 
 impl Summary {
     pub(super) fn step(self, context: Context<'_>) -> Result<()> {
-        let oldest_ms = self.oldest_ms(&context.settings.retention, context.now_ms);
+        let oldest_ms = self.oldest_ms(context.ages());
         let rows = context.settings.budget.rows();
         match self {
             Self::Servers => remove_expired(context, &fleet::SERVERS, oldest_ms, rows, |row| row.totals.touched_ms),
@@ -49,8 +50,8 @@ impl Summary {
     }
 
     /// Each is kept for as long as the data that it sums up.
-    fn oldest_ms(self, retention: &Retention, now_ms: i64) -> i64 {
-        let oldest_of = |kind| retention.oldest_ms(kind, now_ms);
+    fn oldest_ms(self, ages: Ages<'_>) -> i64 {
+        let oldest_of = |kind| ages.oldest_ms(kind);
         match self {
             Self::Servers => oldest_of(DataKind::Rollups).min(oldest_of(DataKind::Heartbeats)),
             Self::Builds => oldest_of(DataKind::Rollups),

@@ -208,8 +208,8 @@ impl Address<'_> {
 
     /// What the document's index entries, its locator and its arrival take.
     fn index_footprint(&self, stored: &StoredDocument) -> i64 {
-        /// Each of those rows has a place or as many other bytes, a checksum, and two ends of texts.
-        const FIXED_BYTES: usize = 16 + 4 + 2;
+        /// Each of those rows has a place or as many other bytes, a checksum, a commit's number, and two ends of texts.
+        const FIXED_BYTES: usize = 16 + 9 + 2;
         const NUMBER_BYTES: usize = 8;
 
         let shared_bytes = self.project.len() + self.kind.table().len() + FIXED_BYTES;

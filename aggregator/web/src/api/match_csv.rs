@@ -152,7 +152,7 @@ fn optional_text(value: Option<&str>) -> String {
 }
 
 /// A sender's text, with an apostrophe wherever a spreadsheet could see a formula begin: at the start, and after what
-/// some of them take for the end of a cell whatever the quotes say.
+/// some of them take for the end of a cell whatever the quotes say. Terminal escapes are made harmless.
 fn text(value: &str) -> String {
     const OPENERS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
 
@@ -161,7 +161,7 @@ fn text(value: &str) -> String {
         if part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(OPENERS) {
             cell.push('\'');
         }
-        cell.push_str(part);
+        cell.push_str(&part.replace(|c: char| c.is_control() && !['\t', '\r', '\n'].contains(&c), "\u{fffd}"));
     }
     cell
 }
@@ -186,6 +186,7 @@ mod tests {
             ("=1+1", "'=1+1"),
             ("  @SUM(A1)", "'  @SUM(A1)"),
             ("\t-2", "\t'-2"),
+            ("\u{1b}[2J\u{9b}x", "\u{fffd}[2J\u{fffd}x"),
             ("x;+1", "x;'+1"),
             ("x\r\n＝1", "x\r\n'＝1"),
         ] {

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     backend::Backend,
     control::ErasureReport,
-    error::{Result, WebError},
+    error::{ErrorBody, Result, WebError},
     params::{ListRequest, Params},
 };
 
@@ -56,7 +56,11 @@ pub(super) async fn get(State(backend): State<Backend>, Path(id): Path<String>, 
     operation_id = "erasePlayer",
     summary = "Erases a player, by hashed or raw id, from all that the project has stored",
     params(Id, InProject),
-    responses((status = 200, description = "OK, also if nothing was found", body = ErasureReport), OfAnyLookup),
+    responses(
+        (status = 200, description = "OK, also if nothing was found", body = ErasureReport),
+        (status = 409, description = "A raw id found nothing, and the project is not in the aggregator's settings.", body = ErrorBody),
+        OfAnyLookup,
+    ),
 )]
 pub(super) async fn erase(
     State(backend): State<Backend>,
@@ -65,10 +69,17 @@ pub(super) async fn erase(
 ) -> Result<Json<ErasureReport>> {
     let project = params.into_project()?;
     // A mistyped project must not pass for an erasure that found nothing.
-    if !backend.control.is_configured(&project) && !has_sent_anything(&backend, &project).await? {
+    let is_configured = backend.control.is_configured(&project);
+    if !is_configured && !has_sent_anything(&backend, &project).await? {
         return Err(WebError::unknown_project(&project));
     }
-    Ok(Json(backend.control.erase_player(project, id).await?))
+    let report = backend.control.erase_player(project.clone(), id.clone()).await?;
+    // Nor may a raw id that was hashed in a namespace which is only a guess.
+    let was_raw = !report.player_id.eq_ignore_ascii_case(&id);
+    if !is_configured && was_raw && report.finished && report.erased.values().all(|count| *count == 0) {
+        return Err(WebError::UnknownNamespace(project));
+    }
+    Ok(Json(report))
 }
 
 async fn has_sent_anything(backend: &Backend, project: &str) -> Result<bool> {

@@ -1,7 +1,7 @@
 //! What an operator should see to.
 
 use matchspool_export::status::{Collector, DeliveryState, SinkStatus};
-use matchspool_query::Status;
+use matchspool_query::{LossStatus, Status};
 
 use super::format::{optional_text, printable, span, text};
 
@@ -14,6 +14,7 @@ pub(super) fn troubles(status: &Status, now_ms: i64) -> Vec<String> {
     if let Some(trouble) = &status.trouble {
         troubles.push(format!("Nothing is being stored: {}.", printable(trouble)));
     }
+    troubles.extend(status.losses.iter().map(loss_trouble));
     troubles.extend(status.store.warnings.iter().map(|warning| format!("Room is short: {warning}.")));
     for line in status.ledger.iter().filter(|line| !line.balanced) {
         troubles.push(format!("The {} ledger of {} does not balance.", text(&line.kind), text(&line.project)));
@@ -26,6 +27,11 @@ pub(super) fn troubles(status: &Status, now_ms: i64) -> Vec<String> {
 /// The age of the oldest batch that a collector has yet to forward.
 pub(super) fn backlog_age_seconds(collector: &Collector) -> Option<f64> {
     collector.gauges.get("backlog_age_seconds").map(|seconds| *seconds as f64)
+}
+
+fn loss_trouble(loss: &LossStatus) -> String {
+    let service = loss.collector.as_ref().map_or("The aggregator".into(), |id| format!("The collector {}", text(id)));
+    format!("{service} has had a loss: {}. Once that is seen to, run matchspool acknowledge.", printable(&loss.summary))
 }
 
 fn collector_trouble(collector: &Collector, now_ms: i64) -> Option<String> {

@@ -8,12 +8,12 @@ use matchspool_model::{
     Item, ItemKind,
     command::{Command, Disposal, Entry, Selection},
 };
-use matchspool_prepare::{Abilities, Arrival, Preparer};
+use matchspool_prepare::{Abilities, Arrival, Preparer, Present};
 use matchspool_proto::v1::{AdmittedBatch, Batch, BatchHeader, Compression, MatchReport, Records, Server};
 use matchspool_query::Reader;
 use matchspool_queue::MemoryDisk;
 use matchspool_scoring::Rules;
-use matchspool_state::{Queued, Settings, State, Subscription};
+use matchspool_state::{ErasureList, Queued, Settings, State, Subscription};
 use matchspool_web::{Control, ControlError, ErasureReport, Pending, Web};
 use prost::Message;
 use serde_json::{Value, json};
@@ -46,10 +46,11 @@ impl Rig {
             quota_bytes: 1 << 30,
         };
         let settings = Settings { quota_bytes: 1 << 30, sinks: SINKS.map(subscription).into(), ..Settings::default() };
-        let state = Arc::new(State::open(MemoryDisk::default(), settings, now_ms).unwrap());
+        let state = Arc::new(State::open(MemoryDisk::default(), ErasureList::default(), settings, now_ms).unwrap());
         let reader = Reader::new(state.clone(), Arc::new(Export::new(state.clone(), &[], 100, now_ms)));
         let commits = broadcast::Sender::new(2);
         let preparer = Preparer {
+            id_fields: Default::default(),
             rules: Rules::builtin(),
             projects: Default::default(),
             match_grace_ms: 60_000,
@@ -77,7 +78,7 @@ impl Rig {
             received_unix_ms: self.now_ms,
             ..AdmittedBatch::default()
         };
-        self.preparer.ingest(Arrival::new(admitted.encode_to_vec().into()), self.now_ms)
+        self.preparer.ingest(Arrival::new(admitted.encode_to_vec().into()), Present::by_clock(self.now_ms))
     }
 
     /// Commits `records`, and returns the new items.

@@ -56,7 +56,9 @@ impl Protocol for Sentry {
         let usual = Judgement::usual(response, now_ms);
         let bare_429 = (response.status == 429).then(|| usual.pause_ms.unwrap_or(DEFAULT_RATE_LIMIT_MS));
         let limit_ms = response.header("x-sentry-rate-limits").and_then(longest_limit_ms);
-        Judgement { pause_ms: limit_ms.or(bare_429).or(usual.pause_ms), ..usual }
+        // A key that is malformed gets a 400, where one that is only unknown gets a 401 or a 403.
+        let is_doubtful = response.status == 400;
+        Judgement { pause_ms: limit_ms.or(bare_429).or(usual.pause_ms), is_doubtful, ..usual }
     }
 }
 

@@ -55,6 +55,7 @@ use crate::{
         pipeline::get_status,
         tail::stream::follow,
         other_routes::get_backup,
+        other_routes::acknowledge_loss,
         other_routes::get_health,
         other_routes::get_readiness,
         other_routes::get_metrics,

@@ -1,6 +1,8 @@
 //! The routes that the binary adds to the API's listener.
 #![expect(dead_code, reason = "these functions only describe")]
 
+use utoipa::ToSchema;
+
 use crate::{api::description::responses::OfAnyRoute, error::ErrorBody};
 
 #[utoipa::path(
@@ -15,6 +17,22 @@ use crate::{api::description::responses::OfAnyRoute, error::ErrorBody};
     ),
 )]
 pub(super) fn get_backup() {}
+
+/// The losses that were acknowledged.
+#[derive(ToSchema)]
+pub(super) struct Acknowledged {
+    /// A sentence for each.
+    acknowledged: Vec<String>,
+}
+
+#[utoipa::path(
+    post,
+    path = "/admin/acknowledge",
+    operation_id = "acknowledgeLoss",
+    summary = "Stop telling of the loss that the status shows",
+    responses((status = 200, description = "OK", body = Acknowledged), OfAnyRoute),
+)]
+pub(super) fn acknowledge_loss() {}
 
 #[utoipa::path(
     get,

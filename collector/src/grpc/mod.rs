@@ -1,8 +1,10 @@
 //! The ingest stream: batches in, acks out, in the same order.
 
+mod messages;
+
 use std::{collections::VecDeque, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use axum::extract::ConnectInfo;
+use axum::{extract::ConnectInfo, middleware};
 use matchspool_proto::{
     KEY_ID_METADATA, SOURCE_BYTES,
     limits::{MAX_BATCH_BYTES, MAX_UNCOMPRESSED_BYTES},
@@ -20,12 +22,13 @@ use tokio::{
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Code, Request, Response, Status, Streaming, service::Routes};
 
-use crate::{Admission, Credential, Retry, Shared, admit, now_ms};
+use self::messages::Messages;
+use crate::{Admission, Credential, Retry, Shared, admit, memory::Budget, now_ms};
 
 const MAX_IN_FLIGHT: usize = 1024;
 
-/// A batch between its own limit and this one is refused alone. Past this, the stream ends.
-const MAX_MESSAGE_BYTES: usize = 4 << 20;
+/// What the large messages of all streams may take, from when each begins to be read until it has a place in a commit.
+const MESSAGE_BYTES: u32 = 64 << 20;
 
 /// A key's id is no secret, so a stream may hold a slot only this long before it shows a good signature.
 const UNPROVEN_IDLE_TIME: Duration = Duration::from_secs(30);
@@ -37,12 +40,14 @@ type Responses = mpsc::Sender<Result<StreamResponse, Status>>;
 
 pub(crate) fn routes(shared: Arc<Shared>) -> Routes {
     let slots = Arc::new(Semaphore::new(shared.config.max_streams.min(Semaphore::MAX_PERMITS)));
-    Routes::new(IngestServiceServer::new(Ingest { shared, slots }).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    let routes = Routes::new(IngestServiceServer::new(Ingest { shared, slots, budget: Budget::new(MESSAGE_BYTES) }));
+    routes.into_axum_router().route_layer(middleware::map_request(messages::divert_body)).into()
 }
 
 struct Ingest {
     shared: Arc<Shared>,
     slots: Arc<Semaphore>,
+    budget: Budget,
 }
 
 /// One open stream.
@@ -87,7 +92,7 @@ impl IngestService for Ingest {
             warned_of_namespace: false,
             _slot: slot,
         };
-        tokio::spawn(session.run(request.into_inner()));
+        tokio::spawn(session.run(Messages::new(request.extensions().get(), self.budget.clone())));
         Ok(Response::new(ReceiverStream::new(receiver)))
     }
 }
@@ -109,7 +114,7 @@ fn identify(shared: &Shared, key_id: &str, peer: Option<SocketAddr>) -> Result<A
 }
 
 impl Session {
-    async fn run(mut self, requests: Streaming<StreamRequest>) {
+    async fn run(mut self, requests: Messages) {
         self.shared.metrics.streams.inc();
         let ending = self.exchange(requests).await;
         // Whatever ended the stream, the batches that it brought are owed their acks.
@@ -126,7 +131,7 @@ impl Session {
         self.shared.metrics.streams.dec();
     }
 
-    async fn exchange(&mut self, mut requests: Streaming<StreamRequest>) -> Result<(), Status> {
+    async fn exchange(&mut self, mut requests: Messages) -> Result<(), Status> {
         let limits = Limits {
             max_batch_bytes: MAX_BATCH_BYTES as u32,
             max_uncompressed_bytes: MAX_UNCOMPRESSED_BYTES as u32,
@@ -151,8 +156,8 @@ impl Session {
                     }
                     timer.as_mut().reset(leave_at);
                 }
-                request = requests.message(), if self.pending.len() < MAX_IN_FLIGHT => {
-                    let Some(request) = request.inspect_err(|status| self.count_unreadable(status))? else {
+                request = requests.next(), if self.pending.len() < MAX_IN_FLIGHT => {
+                    let Some((request, _share)) = request.inspect_err(|status| self.count_unreadable(status))? else {
                         return Ok(());
                     };
                     self.receive(request).await?;

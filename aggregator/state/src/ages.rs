@@ -1,0 +1,27 @@
+//! What counts as old. It is decided by the time that has been seen to pass, and never by a clock alone.
+
+use std::ops::RangeInclusive;
+
+use matchspool_model::{DataKind, Retention};
+use matchspool_queue::Timeline;
+
+/// The present, for whatever removes data by its age.
+#[derive(Clone, Copy)]
+pub(crate) struct Ages<'a> {
+    pub(crate) retention: &'a Retention,
+    pub(crate) timeline: &'a Timeline,
+    /// What the clock reads. It only spaces work out.
+    pub(crate) now_ms: i64,
+}
+
+impl Ages<'_> {
+    /// The stamps of the data of this kind that is still kept.
+    pub(crate) fn kept(self, kind: DataKind) -> RangeInclusive<i64> {
+        self.timeline.stamps_within(self.retention.max_age_ms(kind))
+    }
+
+    /// Data of this kind that was stamped before the returned time has expired.
+    pub(crate) fn oldest_ms(self, kind: DataKind) -> i64 {
+        *self.kept(kind).start()
+    }
+}

@@ -1,0 +1,59 @@
+//! The files that services keep their data in, in a data folder and in a backup.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Context as _;
+use matchspool_queue::{Contents, Format};
+
+use crate::failure::Failure;
+
+/// The aggregator's list of erasures. It is in no backup, since it must be newer than any.
+pub(crate) const ERASURE_LIST: &str = "erasures.redb";
+
+/// A service that has a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    Collector,
+    Aggregator,
+}
+
+impl Service {
+    pub(crate) fn file_name(self) -> &'static str {
+        match self {
+            Self::Collector => "collector.redb",
+            Self::Aggregator => "aggregator.redb",
+        }
+    }
+
+    pub(crate) fn format(self) -> Format {
+        match self {
+            Self::Collector => matchspool_collector::FORMAT,
+            Self::Aggregator => matchspool_aggregator::FORMAT,
+        }
+    }
+
+    /// The files that `folder` has, of which there must be one.
+    pub(crate) fn files_in(folder: &Path) -> Result<Vec<(Self, PathBuf)>, Failure> {
+        folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))?;
+        let all = [Self::Collector, Self::Aggregator].map(|service| (service, folder.join(service.file_name())));
+        let files: Vec<_> = all.into_iter().filter(|(_, path)| path.exists()).collect();
+        if files.is_empty() {
+            return Err(anyhow::anyhow!("{} has neither collector.redb nor aggregator.redb", folder.display()).into());
+        }
+        Ok(files)
+    }
+
+    /// Checks every page and row of this service's file at `path`.
+    pub(crate) fn verify(self, path: &Path) -> anyhow::Result<Contents> {
+        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        matchspool_queue::verify(file, self.format()).with_context(|| path.display().to_string())
+    }
+}
+
+/// Makes the names in `folder` as durable as its files.
+pub(crate) fn sync_folder(folder: &Path) -> std::io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
