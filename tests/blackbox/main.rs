@@ -6,7 +6,12 @@ mod backup;
 mod c_abi;
 mod chaos;
 #[cfg(target_os = "linux")]
+mod clocks;
+#[cfg(target_os = "linux")]
 mod cluster;
+#[cfg(target_os = "linux")]
+mod crowds;
+mod damage;
 mod demo;
 mod disk;
 mod examples;
@@ -17,8 +22,12 @@ mod http_ingest;
 mod import;
 mod ingest;
 #[cfg(target_os = "linux")]
+mod nginx;
+#[cfg(target_os = "linux")]
 mod openarena;
 mod operations;
+#[cfg(unix)]
+mod privacy;
 mod ratings;
 mod reading;
 mod recovery;

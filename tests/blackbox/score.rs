@@ -116,3 +116,20 @@ fn a_file_that_is_neither_says_so() {
         assert!(output.code == Some(1) && output.stderr.contains(cause), "{cause}: {}", output.stderr);
     }
 }
+
+#[test]
+fn a_reader_that_has_had_enough_causes_no_error_and_invalid_reports_are_summed_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let race = fs::read_to_string(RACE).unwrap();
+    let valid = write(folder.path(), "valid.json", format!("[{}]", vec![race; 500].join(",")));
+    let invalid = write(folder.path(), "invalid.json", format!("[{}]", vec!["{}"; 5000].join(",")));
+
+    for (file, code) in [(&*valid, 0), (FFA, 0), (&*invalid, 1)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status = matchspool(&["score", file]).stdout(writer.try_clone().unwrap()).stderr(writer).status();
+        assert_eq!(status.unwrap().code(), Some(code), "{file}");
+    }
+    let errors = run(&mut matchspool(&["score", &invalid])).stderr;
+    assert!(errors.lines().count() < 30 && errors.ends_with("and 4993 more invalid reports\n"), "{errors}");
+}

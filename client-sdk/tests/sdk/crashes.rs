@@ -1,7 +1,7 @@
 //! Real deaths of real processes. Each test runs this binary again, and plays the game in that child.
 #![allow(unsafe_code)]
 
-use std::{env, fs, process::Command, thread, time::Duration};
+use std::{env, fs, path::Path, process::Command, thread, time::Duration};
 
 use matchspool_proto::v1::{Crash, ring_row::Row};
 use matchspool_sdk::{Config, Exit, Recorder, RunSetup, Telemetry, WATCHER_VARIABLE, deliver_remains};
@@ -28,7 +28,7 @@ fn after_child(game: impl FnOnce(Telemetry)) -> Collector {
     child.env("MATCHSPOOL_ENDPOINT", &collector.url).env("MATCHSPOOL_API_KEY", KEY);
     child.env("MATCHSPOOL_SPOOL_DIR", collector.spool_dir()).env("MATCHSPOOL_RING_DIR", collector.ring_dir());
     let output = child.output().unwrap();
-    assert!(matches!(output.status.code(), None | Some(42)), "{output:?}");
+    assert!(matches!(output.status.code(), None | Some(0 | 42)), "{output:?}");
     collector
 }
 
@@ -178,6 +178,74 @@ fn a_forked_child_does_nothing() {
     });
     let [crash] = after_restart(&collector).try_into().unwrap();
     assert_eq!((&*crash.reason, frame_numbers(&crash).len()), ("unclean_exit", 10));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_game_that_makes_itself_a_daemon_has_not_crashed() {
+    let collector = after_child(|telemetry| {
+        let mut recorder = play(&telemetry, 10);
+        // SAFETY: the child makes only calls that must be safe there, and leaves through `_exit`. It keeps the pipes of
+        // its output, so the test goes on only once it has.
+        unsafe {
+            libc::daemon(1, 1);
+            recorder.tick(0.5);
+            drop(telemetry);
+            libc::_exit(0);
+        }
+    });
+    assert_eq!(after_restart(&collector), []);
+}
+
+#[test]
+fn a_ring_whose_file_is_deleted_gets_another() {
+    let collector = after_child(|telemetry| {
+        let (mut recorder, rings) = (play(&telemetry, 10), env::var_os("MATCHSPOOL_RING_DIR").unwrap());
+        let [ring] = file_names(rings.clone().into()).try_into().unwrap();
+        let (path, mapped) =
+            (Path::new(&rings).join(&ring), || fs::read_to_string("/proc/self/maps").unwrap_or_default());
+        fs::remove_dir_all(&rings).unwrap();
+        wait_until("a new file", || path.exists() && !mapped().contains(&format!("{ring} (deleted)")));
+        (0..5).for_each(|_| recorder.tick(0.001));
+        raise(libc::SIGKILL);
+    });
+    let [crash] = after_restart(&collector).try_into().unwrap();
+    assert_eq!(frame_numbers(&crash), Vec::from_iter(1..=15));
+}
+
+#[test]
+fn a_ring_whose_spool_is_gone_is_delivered_or_removed_by_a_neighbour() {
+    for (key, delivered) in [(KEY, 1), ("the key of another project", 0)] {
+        let collector = after_child(|telemetry| {
+            let _recorder = play(&telemetry, 10);
+            raise(libc::SIGKILL);
+        });
+        let neighbour = || {
+            let config = Config::new(&collector.url, key).spool_dir(collector.folder.path().join("neighbour"));
+            collector.session(config.ring_dir(collector.ring_dir()), |_| ()).crashes.len()
+        };
+        assert_eq!((neighbour(), file_names(collector.ring_dir()).len()), (0, 1));
+
+        fs::remove_dir_all(collector.spool_dir()).unwrap();
+        assert_eq!((neighbour(), file_names(collector.ring_dir()).len()), (delivered, 0));
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn five_thousand_recorders_that_come_and_go_take_little_memory() {
+    let collector = after_child(|telemetry| {
+        let peak_kib = || {
+            let status = fs::read_to_string("/proc/self/status").unwrap();
+            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+            peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap()
+        };
+        let (before_kib, task) = (peak_kib(), telemetry.event_type("task", &[]));
+        (0..5000).for_each(|_| telemetry.recorder().event(task, &[]));
+        telemetry.shutdown(PATIENCE);
+        assert!(peak_kib() - before_kib < 64 << 10, "{} MiB", (peak_kib() - before_kib) >> 10);
+    });
+    assert_eq!(collector.records().event_blocks.iter().map(|block| block.time_deltas_us.len()).sum::<usize>(), 5000);
 }
 
 #[cfg(target_os = "linux")]

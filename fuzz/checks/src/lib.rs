@@ -7,4 +7,5 @@ pub mod batch;
 pub mod log;
 pub mod report;
 pub mod ring;
+pub mod salvage;
 pub mod spool;

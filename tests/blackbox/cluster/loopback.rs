@@ -360,3 +360,25 @@ fn aggregators_with_different_rules_show_the_same_winners() {
     let versions = BTreeSet::from_iter(matches.iter().map(|scored| scored["rulesVersion"].as_str()));
     assert_eq!(versions.len(), 2, "each has scored some");
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_damaged_aggregator_takes_a_copy_of_a_sound_one() {
+    let nats = Nats::start();
+    let [mut damaged, sound] = nats.pair(&[]);
+    let collector = Collector::start(&mut nats.collecting());
+    wire::store(&collector.grpc, &[sources()[0].batch(&events("a name to find", 1))]);
+    [&damaged, &sound].iter().for_each(|aggregator| aggregator.api.await_applied("event", 1));
+
+    damaged.process.kill();
+    let path = nats.path("a/aggregator.redb");
+    let mut file = fs::read(&path).unwrap();
+    let places = Vec::from_iter((0..file.len()).filter(|at| file[*at..].starts_with(b"a name to find")));
+    places.into_iter().for_each(|at| file[at] ^= 1);
+    fs::write(path, file).unwrap();
+
+    let mut mended = Aggregator::start(&mut nats.aggregating("a"));
+    mended.process.await_log("copied another aggregator's data");
+    assert_eq!(mended.api.all("events"), sound.api.all("events"));
+    assert_eq!(mended.api.get("status")["losses"][0]["count"], 1);
+}

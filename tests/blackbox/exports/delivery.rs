@@ -124,3 +124,21 @@ fn an_item_that_brings_the_receiver_down_holds_back_only_its_own_later_revision(
     let order = Vec::from_iter(taken.map(|it| format!("{} {}", it["matchId"].as_str().unwrap(), it["revision"])));
     assert_eq!(order, ["a 1", "b 1", "poison 1", "poison 2"]);
 }
+
+#[test]
+fn a_receiver_that_refuses_everything_pauses_its_sink_and_then_gets_everything() {
+    for (name, status, crashes) in [("otlp", 500, 1), ("otlp", 400, 5), ("sentry", 400, 1), ("sentry", 400, 5)] {
+        let receiver = Receiver::start(status);
+        let pipeline = match name {
+            "otlp" => Pipeline::start_with(|_| {}, |it| _ = it.args(["--otlp", &receiver.url])),
+            _ => configured(&format!("[[sinks]]\ntype = 'sentry'\ndsn = '{}/1'", receiver.url.replace("//", "//bad@"))),
+        };
+        (0..crashes).for_each(|number| send(&pipeline, &super::crash(&format!("reason {number}"))));
+
+        // A lone item would have been given up by now, were the fault thought to be its own.
+        let paused = await_sink(&pipeline, name, |sink| sink["failures"].as_u64() >= Some(3));
+        assert!(paused["state"] == "paused" && paused["waiting"] == crashes && paused["deadLetters"] == 0, "{paused}");
+        receiver.respond(|_| code(200));
+        await_sink(&pipeline, name, |sink| sink["delivered"] == crashes && sink["state"] == "ok");
+    }
+}

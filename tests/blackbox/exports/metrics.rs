@@ -89,6 +89,38 @@ fn otlp_follows_the_standard_variables_and_only_logs_outlast_an_outage() {
 }
 
 #[test]
+fn valid_variables_that_ask_for_what_is_lacking_get_a_stand_in() {
+    let receiver = Receiver::start(200);
+    let variables = [
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", &*receiver.url),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json"),
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "zstd"),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "0"),
+        ("OTEL_METRIC_EXPORT_TIMEOUT", "0"),
+        ("OTEL_METRIC_EXPORT_INTERVAL", "100"),
+        ("OTEL_TRACES_EXPORTER", "otlp"),
+        ("OTEL_TRACES_SAMPLER", "xray"),
+    ];
+    let mut pipeline = Pipeline::start_with(|_| {}, |it| _ = it.envs(variables));
+
+    pipeline.aggregator.await_log("OTEL_EXPORTER_OTLP_PROTOCOL is http/json, which matchspool does not have");
+    let request = receiver.await_taken(1).remove(0);
+    assert_eq!(
+        [request.header("content-type"), request.header("content-encoding")],
+        ["application/x-protobuf", "gzip"]
+    );
+}
+
+#[test]
+fn no_name_takes_a_terminal_escape_into_the_metrics() {
+    let pipeline = Pipeline::start();
+    wire::store(&pipeline.grpc, &[Source::new("s").batch(&events("a\u{1b}[2J\u{9b}\r", 1))]);
+
+    let scrape = || Some(get(&format!("{}/metrics", pipeline.api)).text).filter(|text| text.contains("[2J"));
+    assert!(!eventually("the event's series", scrape).contains(|c: char| c.is_control() && c != '\n'));
+}
+
+#[test]
 fn the_reference_lists_every_metric() {
     let path = project_file("docs/metrics.md");
     let page = fs::read_to_string(&path).unwrap();

@@ -78,12 +78,13 @@ pub(crate) fn store(url: &str, batches: &[Batch]) {
 /// Hands `batch` to an aggregator's intake, as a collector would.
 #[track_caller]
 pub(crate) fn forward(url: &str, batch: Batch) {
-    let admitted = AdmittedBatch {
-        project: "default".into(),
-        batch: Some(batch),
-        received_unix_ms: now_ms(),
-        ..Default::default()
-    };
+    forward_as_received_at(url, batch, now_ms());
+}
+
+#[track_caller]
+pub(crate) fn forward_as_received_at(url: &str, batch: Batch, received_unix_ms: i64) {
+    let admitted =
+        AdmittedBatch { project: "default".into(), batch: Some(batch), received_unix_ms, ..Default::default() };
     let mut request = ForwardRequest { batches: vec![admitted.encode_to_vec().into()], ..ForwardRequest::default() };
     Key::new(LINK_KEY).unwrap().sign_forward(&mut request);
     let forwarding = async {

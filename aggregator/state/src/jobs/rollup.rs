@@ -29,7 +29,9 @@ pub(super) fn step(context: Context<'_>, kind: DataKind, must_make_room: bool) -
     // One cutoff holds for the whole pass, so that all servers keep the same stretch of time.
     let max_age_ms = settings.retention.max_age_ms(kind);
     let cutoff_ms = if must_make_room { sweep.make_room(now_ms, max_age_ms) } else { sweep.cutoff_ms() };
-    let oldest_ms = context.ages().oldest_ms(kind).max(cutoff_ms);
+    // These age by their own time, and a young store has only its clock to hold that against. It merges, but removes none.
+    let is_sure = kind == DataKind::Heartbeats || context.timeline.reaches_back(max_age_ms);
+    let oldest_ms = if is_sure { context.ages().oldest_ms(kind).max(cutoff_ms) } else { cutoff_ms };
 
     let mut next = sweep::first_key(txn, kind.table(), &sweep.rest())?;
     while let Some(first) = next {

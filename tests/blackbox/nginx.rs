@@ -1,0 +1,47 @@
+//! The SDK behind a real nginx, with the limits that it has unless told otherwise.
+
+use std::{fs, net::TcpListener, process::Command, time::Duration};
+
+use matchspool_sdk::{Config, Telemetry};
+
+use crate::harness::{KEY, PATIENCE, Pipeline, Process};
+
+const EVENTS: u64 = 24_000;
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_backlog_drains_through_a_proxy_that_limits_a_body_to_1_mib() {
+    let pipeline = Pipeline::start();
+    let address = TcpListener::bind(format!("{}:0", pipeline.grpc["http://".len()..].split(':').next().unwrap()));
+    let address = address.unwrap().local_addr().unwrap();
+    let config = Config::new(format!("http://{address}"), KEY).spool_dir(pipeline.path("spool"));
+    let config = config.ring_dir(pipeline.path("rings")).buffer_bytes(16 << 20);
+
+    // Nothing listens yet, so six megabytes that do not compress go to the spool.
+    let telemetry = Telemetry::start(config.clone()).unwrap();
+    let (mut recorder, noise) = (telemetry.recorder(), telemetry.event_type("noise", &["text"]));
+    for _ in 0..EVENTS {
+        recorder.event(
+            noise,
+            &[String::from_iter(std::iter::repeat_with(fastrand::alphanumeric).take(250)).as_str().into()],
+        );
+    }
+    drop(recorder);
+    telemetry.shutdown(PATIENCE);
+
+    let (folder, upstream) = (pipeline.path("nginx"), pipeline.grpc.replace("http://", "grpc://"));
+    let temporary =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};")).concat();
+    let server = format!("server {{ listen {address} http2; location / {{ grpc_pass {upstream}; }} }}");
+    fs::create_dir(&folder).unwrap();
+    let settings = format!(
+        "daemon off; master_process off; pid pid; error_log stderr; events {{}} http {{ access_log off; {temporary} {server} }}"
+    );
+    fs::write(folder.join("nginx.conf"), settings).unwrap();
+    let mut nginx = Process::start(Command::new("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(&folder));
+
+    let telemetry = Telemetry::start(config.max_backoff(Duration::from_secs(1))).unwrap();
+    telemetry.flush(PATIENCE).unwrap();
+    nginx.await_log("client intended to send too large");
+    assert_eq!(pipeline.await_ledger("event", |line| line["applied"] == EVENTS)["dropped"], 0);
+}
