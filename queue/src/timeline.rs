@@ -124,7 +124,9 @@ impl Timeline {
             (own.least_lead_ms, own.most_lead_ms) == (saved.least_lead_ms, saved.most_lead_ms)
                 && own.used_ms.saturating_sub(saved.used_ms) < SAVING_INTERVAL_MS
         };
-        let is_saved = self.clocks.len() == saved.clocks.len() && self.clocks.iter().zip(&saved.clocks).all(is_alike);
+        let is_saved = self.own_reading_ms.saturating_sub(saved.own_reading_ms).saturating_abs() < SAVING_INTERVAL_MS
+            && self.clocks.len() == saved.clocks.len()
+            && self.clocks.iter().zip(&saved.clocks).all(is_alike);
         Ok(!self.clocks.is_empty() && !is_saved)
     }
 
