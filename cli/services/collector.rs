@@ -46,7 +46,7 @@ impl CollectorService {
     ) -> Result<Self, Failure> {
         let has_keys = context.file.projects.for_collector()?.iter().any(|project| !project.keys.is_empty());
         let admin_token = secrets::key_from_env(secrets::ADMIN_TOKEN)?;
-        let grpc = Listener::bind("grpc", flags.grpc_listen, context, service, None)?;
+        let grpc = Listener::bind("grpc", flags.grpc_listen, context, service, None)?.for_crowds();
         let http = Listener::bind("http", flags.http_listen, context, service, None)?;
         let path = data_file(service, Service::Collector.file_name())?;
         let backlog = Backlog::open(FileDisk::new(&path), flags.queue_quota)

@@ -44,11 +44,27 @@ const IDLE_TIME: Duration = Duration::from_secs(30);
 /// A whole fleet reconnects at once when a collector comes back.
 const BACKLOG: u32 = 8192;
 
+const STREAMS_PER_CONNECTION: u32 = 64;
+
+/// A stream carries one window for each round trip. The narrow one is still over a megabyte a second at 100 ms.
+const WIDE_WINDOW_BYTES: u32 = 1 << 20;
+const NARROW_WINDOW_BYTES: u32 = 128 << 10;
+
 pub(crate) struct Listener {
     name: &'static str,
     socket: TcpListener,
     address: SocketAddr,
     tls: Option<Arc<ServerTls>>,
+    /// What an HTTP/2 stream may send before it is read.
+    window_bytes: u32,
+}
+
+/// What an accepted socket is served with.
+struct Connection {
+    peer: SocketAddr,
+    window_bytes: u32,
+    routes: Router,
+    stop: CancellationToken,
 }
 
 impl Listener {
@@ -71,7 +87,18 @@ impl Listener {
         };
         context.check_listener(name, address, service)?;
         let socket = listen(address).with_context(|| format!("cannot listen on {address} (--{name}-listen)"))?;
-        Ok(Self { name, address: socket.local_addr()?, socket, tls: tls.map(Arc::new) })
+        Ok(Self {
+            name,
+            address: socket.local_addr()?,
+            socket,
+            tls: tls.map(Arc::new),
+            window_bytes: WIDE_WINDOW_BYTES,
+        })
+    }
+
+    /// For a listener with thousands of streams. Each that waits for its turn holds a window's worth of memory.
+    pub(crate) fn for_crowds(self) -> Self {
+        Self { window_bytes: NARROW_WINDOW_BYTES, ..self }
     }
 
     pub(crate) fn url(&self) -> String {
@@ -88,7 +115,9 @@ impl Listener {
                 Some(_) = connections.join_next() => {}
                 accepted = self.socket.accept() => match accepted {
                     Ok((socket, peer)) => {
-                        connections.spawn(open(socket, peer, self.tls.clone(), routes.clone(), stop.child_token()));
+                        let (routes, stop) = (routes.clone(), stop.child_token());
+                        let connection = Connection { peer, window_bytes: self.window_bytes, routes, stop };
+                        connections.spawn(open(socket, self.tls.clone(), connection));
                     }
                     Err(error) => {
                         tracing::warn!(listener = self.name, %error, "cannot accept a connection");
@@ -111,32 +140,23 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-async fn open(
-    socket: TcpStream,
-    peer: SocketAddr,
-    tls: Option<Arc<ServerTls>>,
-    routes: Router,
-    stop: CancellationToken,
-) {
+async fn open(socket: TcpStream, tls: Option<Arc<ServerTls>>, connection: Connection) {
+    let peer = connection.peer;
     // If `TCP_NODELAY` cannot be set, acks are only a little late, so the connection goes on.
     let _ = socket.set_nodelay(true);
     // Boxed, so that a connection pays only for the branch that it takes.
     match tls {
-        None => Box::pin(serve_connection(socket, peer, routes, stop)).await,
+        None => Box::pin(serve_connection(socket, connection)).await,
         Some(tls) => match timeout(HANDSHAKE_TIME, Box::pin(tls.acceptor().accept(socket))).await {
-            Ok(Ok(stream)) => Box::pin(serve_connection(stream, peer, routes, stop)).await,
+            Ok(Ok(stream)) => Box::pin(serve_connection(stream, connection)).await,
             Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
             Err(_) => tracing::debug!(%peer, "a TLS handshake timed out"),
         },
     }
 }
 
-async fn serve_connection(
-    io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
-    peer: SocketAddr,
-    routes: Router,
-    stop: CancellationToken,
-) {
+async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, connection: Connection) {
+    let Connection { peer, window_bytes, routes, stop } = connection;
     // The value counts the requests so far. Each request holds a reference until its response has been sent, so the
     // number of references tells whether any is open.
     let requests = Arc::new(AtomicU64::new(0));
@@ -161,7 +181,10 @@ async fn serve_connection(
         .timer(TokioTimer::new())
         .keep_alive_interval(IDLE_TIME)
         .keep_alive_timeout(IDLE_TIME)
-        .max_concurrent_streams(64);
+        .max_concurrent_streams(STREAMS_PER_CONNECTION)
+        .initial_stream_window_size(window_bytes)
+        // Streams that wait must not use up the connection's window and starve one whose turn it is.
+        .initial_connection_window_size(NARROW_WINDOW_BYTES * STREAMS_PER_CONNECTION);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
 
     let idle = async {

@@ -56,7 +56,7 @@ fn a_collector_takes_a_crowd_of_large_batches_in_turn() {
     thread::scope(|scope| (0..400).for_each(|_| drop(scope.spawn(send))));
 
     let peak = pipeline.collector.peak_memory_bytes();
-    assert!(peak < 400 * MIB, "{} MiB", peak / MIB);
+    assert!(peak < 350 * MIB, "{} MiB", peak / MIB);
 }
 
 #[test]
