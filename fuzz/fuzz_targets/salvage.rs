@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| matchsalvage_fuzz_checks::spool::check(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| matchspool_fuzz_checks::salvage::check(input));

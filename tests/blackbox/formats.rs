@@ -8,6 +8,8 @@
 //! - `v1-cluster` is a results log with every kind of entry and of item, and the file of the aggregator that wrote it.
 //!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
 //! - `v2-cluster` is the same for version 2. Its file also has a held batch, and an erasure whose job has not run.
+//! - `v2-restore` is a backup of an aggregator with Ada's match, the list that has her later erasure, and a backup of a
+//!   collector with one more match. Their rows are tagged.
 //! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
 //!   batch of a newer format and one with an unknown kind of record.
 
@@ -66,6 +68,19 @@ fn version_1_opens_whole_and_carries_on() {
     }
     assert_serves(&aggregator, &fixture.expected["after"]);
     assert_eq!([backlog.store(), aggregator.engine().store()].map(|store| store.quarantined().unwrap()), [0, 0]);
+}
+
+#[test]
+fn backups_of_version_2_open_whole_and_a_list_of_version_1_erases_in_them() {
+    let fixture = Fixture::named("v2-restore");
+    let (state, list) = (fixture.disk("aggregator.redb"), fixture.disk("erasures.redb"));
+    let engine = Engine::open_with_erasure_list(state, list, Config::default(), fixture.now_ms).unwrap();
+    engine.maintain(fixture.now_ms).unwrap();
+
+    let backlog = Backlog::open(fixture.disk("collector.redb"), u64::MAX).unwrap();
+    engine.apply(&backlog.shipment().unwrap().unwrap().batches, fixture.now_ms).unwrap();
+
+    assert_serves(&Aggregator::new(engine), &fixture.expected["after"]);
 }
 
 #[test]
