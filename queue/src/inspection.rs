@@ -8,7 +8,7 @@ use redb::backends::FileBackend;
 use crate::{
     Error, Format, Key, Result,
     format::{self, StoredFormat},
-    pages::{Catalog, Commit, Header, Leaf, Pages, StoredRow, Tree},
+    pages::{Catalog, Commit, Header, Leaf, PAGE_BYTES, Pages, StoredRow, Tree},
     row,
     transaction::{META, Suspects, VITAL_TABLES, suspect},
 };
@@ -83,10 +83,7 @@ pub(crate) fn scrub(
         while let Some(leaf) = walk.next_among(|_, span| table != from.table || !span.ends_before(&from.key))? {
             let is_damaged = |stored: &&StoredRow| row::verified(&table, &stored.key, &stored.row).is_none();
             let damaged: Vec<&StoredRow> = leaf.rows.iter().filter(is_damaged).collect();
-            // If one row explains the damage and redb can still find each, the rest of the page is good.
-            let keys = || leaf.rows.iter().map(|stored| &stored.key);
-            let is_in_order = keys().is_sorted_by(|a, b| a < b) && keys().all(|key| leaf.span.contains(key));
-            if damaged.len() != 1 || !is_in_order {
+            if damaged.len() != 1 || !has_its_shape(&leaf, tree) {
                 require_sound(&table, &leaf)?;
             }
             damaged.into_iter().try_for_each(|stored| suspect(&table, &stored.key, &stored.row, suspects))?;
@@ -98,6 +95,18 @@ pub(crate) fn scrub(
         }
     }
     Ok(None)
+}
+
+/// Whether redb can still find each row of a leaf in which one is damaged. If so, the rest of the page is good.
+fn has_its_shape(leaf: &Leaf, tree: Tree) -> bool {
+    let keys = || leaf.rows.iter().map(|stored| &stored.key);
+    let has_its_count = match &leaf.rows[..] {
+        rows if leaf.span.is_whole() => rows.len() as u64 == tree.rows,
+        // Damage to the count of rows can make a full leaf seem to have a single short one.
+        [only] => only.row.len() > PAGE_BYTES / 2,
+        _ => true,
+    };
+    has_its_count && keys().is_sorted_by(|a, b| a < b) && keys().all(|key| leaf.span.contains(key))
 }
 
 pub(crate) fn damaged_header() -> Error {

@@ -228,6 +228,28 @@ fn a_scrub_in_steps_finds_a_row_that_nobody_reads() {
 }
 
 #[test]
+fn a_leaf_whose_count_of_rows_is_damaged_is_not_taken_for_one_damaged_row() {
+    for rows in [20, 400] {
+        let put =
+            |txn: &WriteTxn<'_>, row| txn.put("table", &Key::of("row").number(row), format!("<{row}>").as_bytes());
+        let mut file = file_of(Ending::Closed, |store| {
+            store.write(|txn| (0..rows).try_for_each(|row| put(txn, row))).unwrap();
+        });
+        let page = file.windows(4).position(|bytes| bytes == b"<10>").unwrap() / PAGE_BYTES * PAGE_BYTES;
+        file[page + 2..page + 4].copy_from_slice(&1u16.to_le_bytes());
+
+        let store = open(file);
+        let mut kept = 0;
+        let mut count = |_, _: &[u8]| {
+            kept += 1;
+            ControlFlow::Continue(())
+        };
+        store.read(|txn| txn.scan("table", &KeyRange::all(), &mut count)).unwrap();
+        assert_eq!(kept + store.loss().unwrap().unwrap().count(), rows);
+    }
+}
+
+#[test]
 fn a_loss_outlasts_restarts_until_it_is_acknowledged() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("store.redb");

@@ -113,6 +113,11 @@ impl Catalog {
 }
 
 impl KeySpan {
+    /// Whether it is that of a tree's root.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.after.is_none() && self.through.is_none()
+    }
+
     pub(crate) fn contains(&self, key: &[u8]) -> bool {
         self.after.as_ref().is_none_or(|after| key > after) && !self.ends_before(key)
     }
