@@ -250,6 +250,20 @@ fn a_leaf_whose_count_of_rows_is_damaged_is_not_taken_for_one_damaged_row() {
 }
 
 #[test]
+fn rows_of_a_page_whose_last_write_was_lost_are_said_to_be_in_doubt() {
+    let mut file = file_of(Ending::Killed, |store| {
+        for value in ["earlier", "present"] {
+            store.write(|txn| txn.put("table", &Key::of("row"), value.as_bytes())).unwrap();
+        }
+    });
+    let page_of = |text: &[u8]| file.windows(7).position(|bytes| bytes == text).unwrap() / PAGE_BYTES * PAGE_BYTES;
+    let (earlier, present) = (page_of(b"earlier"), page_of(b"present"));
+    file.copy_within(earlier..earlier + PAGE_BYTES, present);
+
+    assert_eq!(open(file).loss().unwrap().unwrap().doubtful_rows, [("table".into(), 1)].into());
+}
+
+#[test]
 fn a_loss_outlasts_restarts_until_it_is_acknowledged() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("store.redb");

@@ -8,7 +8,7 @@ use prost::Message;
 use crate::{
     Key, KeyRange, Log, Loss, Read, Result, Usage, WriteTxn,
     counters::COUNTERS,
-    database, log, loss,
+    database, format, log, loss,
     pages::{KeySpan, Pages, StoredRow, Tree},
     rebuild::Rebuild,
     row,
@@ -40,7 +40,7 @@ struct Progress {
     /// In the order of their keys.
     gaps: Vec<KeySpan>,
     missing: Missing,
-    stray_rows: u64,
+    doubtful_rows: u64,
 }
 
 /// How much a table lacks.
@@ -58,12 +58,20 @@ impl Tables {
 
     /// Takes the rows that a table's tree still leads to.
     pub(super) fn copy(&mut self, table: &str, tree: Tree, pages: &Pages) -> Result<()> {
-        let mut progress = Progress { gaps: Vec::new(), missing: Missing::Rows(tree.rows), stray_rows: 0 };
+        let mut progress = Progress { gaps: Vec::new(), missing: Missing::Rows(tree.rows), doubtful_rows: 0 };
         let mut walk = tree.walk(pages);
         while let Some(mut leaf) = walk.next()? {
-            leaf.rows.retain(|stored| leaf.span.contains(&stored.key));
+            // The row that names the format is plain, so it would pass in any table that its page was written to by mistake.
+            let is_foreign =
+                |stored: &StoredRow| !leaf.is_sound && table != META && stored.key == format::key().as_bytes();
+            leaf.rows.retain(|stored| leaf.span.contains(&stored.key) && !is_foreign(stored));
             let taken = self.store(table, &leaf.rows, &mut progress.missing)?;
-            if !leaf.is_sound || taken < leaf.rows.len() as u64 {
+            let are_rows_sound = taken == leaf.rows.len() as u64;
+            // If no row explains the damage, the disk may have lost a write and left an earlier version of the page.
+            if !leaf.is_sound && are_rows_sound {
+                progress.doubtful_rows += taken;
+            }
+            if !leaf.is_sound || !are_rows_sound {
                 progress.gaps.push(leaf.span);
             }
         }
@@ -95,7 +103,7 @@ impl Tables {
     /// Adds a table that the list may have named, as one gap, unless it is known. It had so many `bytes`, if that is known.
     pub(super) fn add_unlisted(&mut self, table: &str, bytes: Option<u64>) {
         let missing = bytes.map_or(Missing::Unknown, Missing::Bytes);
-        let unlisted = Progress { gaps: vec![KeySpan::default()], missing, stray_rows: 0 };
+        let unlisted = Progress { gaps: vec![KeySpan::default()], missing, doubtful_rows: 0 };
         self.outcome.tables.entry(table.into()).or_insert(unlisted);
     }
 
@@ -113,7 +121,7 @@ impl Tables {
         }
         let taken = self.store(table, &rows, &mut missing)?;
         if let Some(progress) = self.outcome.tables.get_mut(table) {
-            (progress.missing, progress.stray_rows) = (missing, progress.stray_rows + taken);
+            (progress.missing, progress.doubtful_rows) = (missing, progress.doubtful_rows + taken);
         }
         Ok(())
     }
@@ -170,7 +178,7 @@ impl Outcome {
                 loss.is_uncounted |= found > 0 || !(are_ends_sure || progress.missing.is_nothing());
                 loss::add(&mut loss.entries, log.name(), missing - found);
             } else {
-                loss::add(&mut loss.doubtful_rows, table, progress.stray_rows);
+                loss::add(&mut loss.doubtful_rows, table, progress.doubtful_rows);
                 if let Missing::Rows(rows) = progress.missing {
                     loss::add(&mut loss.rows, table, rows);
                 }
