@@ -27,6 +27,12 @@ pub(crate) fn key() -> Key {
     Key::of("format")
 }
 
+/// Whether a row of a damaged page is the one that names the format, in a table that is not its own. It is plain, so its
+/// checksum would pass wherever a disk has written its page by mistake.
+pub(crate) fn is_astray(table: &str, row_key: &[u8]) -> bool {
+    table != META && row_key == key().as_bytes()
+}
+
 /// `None` in a file that no store has written to.
 pub(crate) fn load(txn: &impl Read) -> Result<Option<StoredFormat>> {
     FORMAT.get(txn, &key())

@@ -83,7 +83,8 @@ pub(crate) fn scrub(
         while let Some(leaf) = walk.next_among(|_, span| table != from.table || !span.ends_before(&from.key))? {
             let is_damaged = |stored: &&StoredRow| row::verified(&table, &stored.key, &stored.row).is_none();
             let damaged: Vec<&StoredRow> = leaf.rows.iter().filter(is_damaged).collect();
-            if damaged.len() != 1 || !has_its_shape(&leaf, tree) {
+            let is_astray = leaf.rows.iter().any(|stored| format::is_astray(&table, &stored.key));
+            if damaged.len() != 1 || is_astray || !has_its_shape(&leaf, tree) {
                 require_sound(&table, &leaf)?;
             }
             damaged.into_iter().try_for_each(|stored| suspect(&table, &stored.key, &stored.row, suspects))?;

@@ -7,6 +7,9 @@ use matchspool_queue::{Error, Format, Key, KeyRange, Log, MemoryDisk, Read, Stor
 
 const FORMAT: Format = Format { name: "fuzzed", version: 2 };
 const PAGE_BYTES: usize = 4096;
+/// The lowest bit of this byte says which of the header's two commits is the last.
+const FLAGS_AT: usize = 9;
+const INJURY_BYTES: usize = 6;
 const TABLES: [&str; 2] = ["left", "right"];
 const COMMITS: u64 = 6;
 const ROWS: u64 = 120;
@@ -23,6 +26,11 @@ pub fn check(input: &[u8]) {
         bytes.clone_from(file);
         injuries.as_chunks().0.iter().take(32).for_each(|injury| injure(bytes, pages, *injury));
     });
+    // Other damage can then spoil the last commit, and the file is just what a power cut within that commit leaves.
+    let names_other_commit = disk.contents().get(FLAGS_AT).is_some_and(|flags| (flags ^ file[FLAGS_AT]) & 1 != 0);
+    if names_other_commit && injuries.len() >= 2 * INJURY_BYTES {
+        return;
+    }
 
     let store = match Store::open(disk.clone(), FORMAT) {
         // Damage to both slots' versions makes it a file of another redb, which is rightly left alone.
@@ -51,7 +59,7 @@ pub fn check(input: &[u8]) {
     assert!(Store::open(disk, FORMAT).unwrap().scrub(u64::MAX).unwrap(), "what was salvaged does not last");
 }
 
-fn injure(file: &mut Vec<u8>, pages: &[usize], [kind, page, other_page, high, low, byte]: [u8; 6]) {
+fn injure(file: &mut Vec<u8>, pages: &[usize], [kind, page, other_page, high, low, byte]: [u8; INJURY_BYTES]) {
     let [start, other_start] = [page, other_page].map(|page| pages[usize::from(page) % pages.len()] * PAGE_BYTES);
     let at = start + usize::from(u16::from_be_bytes([high, low])) % PAGE_BYTES;
     if start.max(other_start) + PAGE_BYTES > file.len() {

@@ -61,10 +61,8 @@ impl Tables {
         let mut progress = Progress { gaps: Vec::new(), missing: Missing::Rows(tree.rows), doubtful_rows: 0 };
         let mut walk = tree.walk(pages);
         while let Some(mut leaf) = walk.next()? {
-            // The row that names the format is plain, so it would pass in any table that its page was written to by mistake.
-            let is_foreign =
-                |stored: &StoredRow| !leaf.is_sound && table != META && stored.key == format::key().as_bytes();
-            leaf.rows.retain(|stored| leaf.span.contains(&stored.key) && !is_foreign(stored));
+            let is_astray = |stored: &StoredRow| !leaf.is_sound && format::is_astray(table, &stored.key);
+            leaf.rows.retain(|stored| leaf.span.contains(&stored.key) && !is_astray(stored));
             let taken = self.store(table, &leaf.rows, &mut progress.missing)?;
             let are_rows_sound = taken == leaf.rows.len() as u64;
             // If no row explains the damage, the disk may have lost a write and left an earlier version of the page.
