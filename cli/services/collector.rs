@@ -98,7 +98,7 @@ impl CollectorService {
             match reloaded {
                 Ok(keyring) => {
                     reloading.set_keyring(keyring);
-                    tracing::info!("reloaded the keys");
+                    tracing::info!("reloaded the keys and the projects");
                 }
                 Err(failure) => tracing::error!(mistakes = ?failure.lines(), "keeping the keys as they were"),
             }

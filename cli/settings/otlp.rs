@@ -20,10 +20,12 @@ const LONGEST_TIME: Duration = Duration::from_hours(24);
 
 /// Valid values that this binary lacks, by how their variable's name ends, each with what is used in its place. The same
 /// variables often serve other programs, so these must not stop a start. Every receiver has to take the stand-ins.
-const STAND_INS: [(&str, &[&str], &str); 3] = [
+const STAND_INS: [(&str, &[&str], &str); 5] = [
     ("PROTOCOL", &["http/json"], "http/protobuf"),
     ("COMPRESSION", &["zstd", "deflate", "snappy", "lz4", "zlib"], "gzip"),
     ("SAMPLER", &["jaeger_remote", "parentbased_jaeger_remote", "xray"], "parentbased_always_on"),
+    ("SCHEDULE_DELAY", &["0"], "10"),
+    ("EXPORT_INTERVAL", &["0"], "1000"),
 ];
 
 /// What is exported, and where to.

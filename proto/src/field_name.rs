@@ -3,16 +3,17 @@
 /// A field whose name ends in one of these, or in its plural, holds a player's id, whatever its value looks like.
 #[rustfmt::skip]
 const ID_ENDINGS: &[&str] = &[
-    "playerid", "guid", "killerid", "victimid", "attackerid", "accountid", "userid", "authid",
+    "playerid", "playeruid", "playeruuid", "guid", "killerid", "victimid", "attackerid", "accountid", "userid", "authid",
     "steamid", "steamid2", "steamid3", "steamid32", "steamid64", "steam2", "steam3", "steam64", "steam64id",
     "xuid", "xboxid", "xboxliveid", "gamertag", "psnid", "onlineid", "epicid", "eosid", "nintendoid", "nsaid",
     "puuid", "riotid", "battlenetid", "battletag", "ubisoftid", "uplayid", "playfabid", "oculusid", "gogid",
+    "minecraftuuid", "uniquenetid",
     "discordid", "twitchid", "googleid", "appleid", "facebookid", "gamecenterid",
     "email", "emailaddress", "ipaddress", "macaddress", "hwid", "hardwareid",
 ];
 
 /// These hold a player's id too, but are matched whole: `gpuid` is none.
-const IDS: [&str; 4] = ["auth", "puid", "mail", "emailaddresses"];
+const IDS: [&str; 3] = ["auth", "puid", "emailaddresses"];
 
 /// These are matched whole, since many other names end in `ip` or `address`.
 const ADDRESSES: [&str; 9] =

@@ -11,6 +11,17 @@ const EVENTS: u64 = 24_000;
 #[test]
 #[ignore = "needs nginx"]
 fn a_backlog_drains_through_a_proxy_that_limits_a_body_to_1_mib() {
+    drain_through_nginx("", EVENTS);
+}
+
+#[test]
+#[ignore = "needs nginx"]
+fn a_backlog_of_small_batches_drains_under_a_lower_limit_too() {
+    drain_through_nginx("client_max_body_size 200k;", 100);
+}
+
+/// A batch has at most `events_per_batch`.
+fn drain_through_nginx(limits: &str, events_per_batch: u64) {
     let pipeline = Pipeline::start();
     let address = TcpListener::bind(format!("{}:0", pipeline.grpc["http://".len()..].split(':').next().unwrap()));
     let address = address.unwrap().local_addr().unwrap();
@@ -20,11 +31,15 @@ fn a_backlog_drains_through_a_proxy_that_limits_a_body_to_1_mib() {
     // Nothing listens yet, so six megabytes that do not compress go to the spool.
     let telemetry = Telemetry::start(config.clone()).unwrap();
     let (mut recorder, noise) = (telemetry.recorder(), telemetry.event_type("noise", &["text"]));
-    for _ in 0..EVENTS {
+    for count in 1..=EVENTS {
         recorder.event(
             noise,
             &[String::from_iter(std::iter::repeat_with(fastrand::alphanumeric).take(250)).as_str().into()],
         );
+        if count % events_per_batch == 0 {
+            // It cannot succeed, and only seals the batch.
+            _ = telemetry.flush(Duration::from_millis(10));
+        }
     }
     drop(recorder);
     telemetry.shutdown(PATIENCE);
@@ -35,7 +50,7 @@ fn a_backlog_drains_through_a_proxy_that_limits_a_body_to_1_mib() {
     let server = format!("server {{ listen {address} http2; location / {{ grpc_pass {upstream}; }} }}");
     fs::create_dir(&folder).unwrap();
     let settings = format!(
-        "daemon off; master_process off; pid pid; error_log stderr; events {{}} http {{ access_log off; {temporary} {server} }}"
+        "daemon off; master_process off; pid pid; error_log stderr; events {{}} http {{ access_log off; {limits} {temporary} {server} }}"
     );
     fs::write(folder.join("nginx.conf"), settings).unwrap();
     let mut nginx = Process::start(Command::new("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(&folder));

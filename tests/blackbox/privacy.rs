@@ -4,7 +4,10 @@ use std::fs;
 
 use matchspool_proto::{
     hash_player_id,
-    v1::{Column, Event, EventBlock, KindCount, MatchReport, Records},
+    v1::{
+        Column, Event, EventBlock, KindCount, MatchEnd, MatchEvent, MatchLog, MatchRecord, MatchReport, MatchStart,
+        PlayerJoin, Records, match_record::Change,
+    },
 };
 use prost::Message;
 use serde_json::{Value, json};
@@ -96,6 +99,41 @@ fn ids_under_any_name_are_hashed_in_reports_and_events() {
     assert!(events.iter().all(|event| event["attributes"]["victimId"] == hashed(5)), "{events:?}");
     assert!(events.iter().any(|it| it["attributes"]["killer"] == hashed(0) && it["attributes"]["weapon"] == "rail"));
     assert_eq!(pipeline.api("matches/m/report")["players"][0]["steamId64"], hashed(1));
+}
+
+#[test]
+fn an_open_match_and_a_label_put_no_id_or_dropped_name_in_the_file() {
+    let (mut pipeline, _folder) = with_config("[[projects]]\nname = 'default'\ndrop_display_names = true");
+    let settings = [("hostSteamId".into(), RAW[1].into()), ("contact".into(), RAW[6].into())].into();
+    let attributes = [("killer".into(), RAW[0].into()), ("victim".into(), "Secret Name".into())].into();
+    let join =
+        PlayerJoin { player: 1, player_id: RAW[0].into(), display_name: "Secret Name".into(), ..PlayerJoin::default() };
+    let changes = [
+        Change::Start(MatchStart { mode: "GT_DEATHMATCH".into(), settings, ..MatchStart::default() }),
+        Change::Join(join),
+        Change::Event(MatchEvent { name: "kill".into(), player: 1, attributes }),
+        Change::End(MatchEnd::default()),
+    ];
+    let records =
+        Vec::from_iter((0..).zip(changes).map(|(index, it)| MatchRecord { index, time_us: 0, change: Some(it) }));
+    let log = |records: &[MatchRecord]| Records {
+        match_logs: vec![MatchLog { match_id: "m".into(), records: records.into() }],
+        ..Records::default()
+    };
+    let mut source = Source::new("s");
+    source.header.server.as_mut().unwrap().labels.insert("host_steam_id".into(), RAW[8].into());
+
+    wire::forward(&pipeline.intake, source.batch(&log(&records[..2])));
+    pipeline.aggregator.kill();
+    let file = fs::read(pipeline.path("aggregator/aggregator.redb")).unwrap();
+    assert_no_raw_id(&file);
+    assert!(!String::from_utf8_lossy(&file).contains("Secret Name"));
+
+    pipeline.restart_aggregator();
+    wire::forward(&pipeline.intake, source.batch(&log(&records[2..])));
+    pipeline.await_items("matches", 1);
+    let (event, ada) = (pipeline.api("matches/m/report")["events"][0].take(), hash_player_id("default", RAW[0]));
+    assert!(event["killer"] == ada && event["victim"] == ada, "{event}");
 }
 
 #[test]

@@ -91,6 +91,7 @@ impl Preparer {
             Err(error) => return unreadable(entry, project, &error, now_ms),
         };
 
+        self.privacy(&origin.project).scrub_labels(&mut origin.server);
         present.undo_absurd_correction(&mut origin);
         let is_too_old = present.is_too_late_for(&origin);
         let mut prepared = PreparedBatch { origin, is_too_old, ..PreparedBatch::default() };

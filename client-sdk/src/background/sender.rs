@@ -252,12 +252,13 @@ impl Sender {
         let exit = self.exit.take();
         let is_watched = |remains: &Remains| exit.as_ref().is_some_and(|exit| exit.watcher == remains.watcher);
         let watched = rings.iter().rposition(|(remains, _)| !remains.watcher.is_empty() && is_watched(remains));
-        let (remains, claims): (Vec<_>, Vec<_>) = rings.into_iter().unzip();
-        let mut crashes: Vec<_> =
-            remains.into_iter().map(|dead| dead.into_crash(self.shared.clock.anchor_unix_us)).collect();
+        let (mut remains, claims): (Vec<_>, Vec<_>) = rings.into_iter().unzip();
+        let into_crash = |dead: Remains| dead.into_crash(self.shared.clock.anchor_unix_us);
+        let watched = watched.map(|index| into_crash(remains.remove(index)));
+        let mut crashes: Vec<_> = remains.into_iter().filter(|dead| !dead.ended_with_fork).map(into_crash).collect();
 
         if let Some(exit) = exit {
-            let own = watched.map(|index| crashes.remove(index)).or_else(|| exit.was_killed().then(Crash::default));
+            let own = watched.or_else(|| exit.was_killed().then(Crash::default));
             if let Some(mut crash) = own.filter(|_| !exit.is_clean()) {
                 exit.explain(&mut crash, now_us);
                 crashes.push(crash);

@@ -29,6 +29,9 @@ const MIN_SKEW_MS: u64 = 2000;
 /// is nginx's limit unless told otherwise, and any one batch fits in it.
 const USUAL_BODY_LIMIT: usize = 1 << 20;
 
+/// No proxy is taken to have a lower limit than this.
+const LOWEST_BODY_LIMIT: usize = 32 << 10;
+
 /// What a batch takes on the wire besides its header and payload, at most.
 const ENVELOPE_BYTES: usize = 128;
 
@@ -215,7 +218,7 @@ impl Link {
                 self.failures = 0;
             }
             State::Open(stream) => {
-                let lower_limit = stream.likely_body_limit(self.body_limit.map(|(limit, _)| limit));
+                let lower_limit = stream.likely_body_limit(self.body_limit.map(|(limit, _)| limit), self.failures);
                 self.body_limit = lower_limit.map(|limit| (limit, now_us + BODY_LIMIT_KEPT_US)).or(self.body_limit);
             }
             State::Connecting { .. } => {}
@@ -302,14 +305,19 @@ impl Link {
 }
 
 impl Stream {
-    /// If it may have broken over a limit on its size, one to try that is lower than the `current`.
-    fn likely_body_limit(&self, current: Option<usize>) -> Option<usize> {
-        match current {
-            None => {
-                (self.sent_bytes > USUAL_BODY_LIMIT && self.acked_bytes <= USUAL_BODY_LIMIT).then_some(USUAL_BODY_LIMIT)
+    /// If it may have broken over a limit on its size, one to try that is lower than the `current`. So many `failures`
+    /// have come before it since a batch was last stored.
+    fn likely_body_limit(&self, current: Option<usize>, failures: usize) -> Option<usize> {
+        let could_be_shorter = self.in_flight.len() > 1;
+        let limit = match current {
+            None if self.sent_bytes > USUAL_BODY_LIMIT && self.acked_bytes <= USUAL_BODY_LIMIT => USUAL_BODY_LIMIT,
+            None if could_be_shorter && failures > 1 => self.sent_bytes / 2,
+            Some(limit) if could_be_shorter && (self.sent_bytes > limit / 2 || failures > 1) => {
+                self.sent_bytes.min(limit) / 2
             }
-            Some(limit) => (self.in_flight.len() > 1 && self.sent_bytes > limit / 2).then_some(limit / 2),
-        }
+            _ => return None,
+        };
+        (limit >= LOWEST_BODY_LIMIT).then_some(limit)
     }
 
     fn has_room(&self, now_us: i64) -> bool {

@@ -31,8 +31,10 @@ pub struct Remains {
     pub crash: Crash,
     /// The dead session's anchor.
     pub anchor_unix_us: i64,
-    /// The process had begun to shut down or had made itself a daemon, so there is nothing to report.
+    /// The process had begun to shut down, so there is nothing to report.
     pub clean: bool,
+    /// It ended just after a fork, as one does that makes itself a daemon. Only a supervisor can know better.
+    pub ended_with_fork: bool,
     /// What its supervisor knew it by, if it had one.
     pub watcher: String,
 }
@@ -71,13 +73,13 @@ pub fn parse_ring_file(bytes: &[u8]) -> Result<Remains, FormatError> {
         // The game reported this crash itself and then died. Under the same index, the two count as one.
         (crash.reason, crash.index) = (text(head, head::DUMP_REASON), crash.index.saturating_sub(1));
     }
-    let ended_with_fork = word(head, head::FORKED_US) != 0 && word(head, head::FRAMES_AT_FORK) == frames;
-    let clean = word(head, head::CLEAN) == 1 || (ended_with_fork && crash.reason.is_empty());
+    let has_just_forked = word(head, head::FORKED_US) != 0 && word(head, head::FRAMES_AT_FORK) == frames;
+    let (clean, ended_with_fork) = (word(head, head::CLEAN) == 1, has_just_forked && crash.reason.is_empty());
     if crash.reason.is_empty() {
         UNCLEAN_EXIT.clone_into(&mut crash.reason);
     }
     let Identity { anchor_unix_us, watcher, .. } = identity;
-    Ok(Remains { crash, anchor_unix_us, clean, watcher })
+    Ok(Remains { crash, anchor_unix_us, clean, ended_with_fork, watcher })
 }
 
 /// Whose ring it is and when that was last alive, in Unix microseconds, from the head of a ring file alone.

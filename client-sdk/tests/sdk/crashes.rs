@@ -198,6 +198,25 @@ fn a_game_that_makes_itself_a_daemon_has_not_crashed() {
 }
 
 #[test]
+fn a_supervisor_that_saw_a_signal_reports_the_frames_of_a_game_that_had_just_forked() {
+    let collector = after_child(|telemetry| {
+        let _recorder = play(&telemetry, 10);
+        // SAFETY: the child leaves at once, and the parent waits for that.
+        unsafe {
+            if libc::fork() == 0 {
+                libc::_exit(0);
+            }
+            libc::wait(std::ptr::null_mut());
+        }
+        raise(libc::SIGKILL);
+    });
+    deliver_remains(collector.config(), Exit::new("the watcher").signal(libc::SIGKILL), PATIENCE).unwrap();
+
+    let [crash] = after_restart(&collector).try_into().unwrap();
+    assert_eq!((&*crash.reason, frame_numbers(&crash).len()), ("SIGKILL", 10));
+}
+
+#[test]
 fn a_ring_whose_file_is_deleted_gets_another() {
     let collector = after_child(|telemetry| {
         let (mut recorder, rings) = (play(&telemetry, 10), env::var_os("MATCHSPOOL_RING_DIR").unwrap());

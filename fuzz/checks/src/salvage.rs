@@ -7,7 +7,7 @@ use matchspool_queue::{Error, Format, Key, KeyRange, Log, MemoryDisk, Read, Stor
 
 const FORMAT: Format = Format { name: "fuzzed", version: 2 };
 const PAGE_BYTES: usize = 4096;
-/// The lowest bit of this byte says which of the header's two commits is the last.
+/// This byte says which of the header's two commits is the last, and how that was made.
 const FLAGS_AT: usize = 9;
 const INJURY_BYTES: usize = 6;
 const TABLES: [&str; 2] = ["left", "right"];
@@ -27,8 +27,8 @@ pub fn check(input: &[u8]) {
         injuries.as_chunks().0.iter().take(32).for_each(|injury| injure(bytes, pages, *injury));
     });
     // Other damage can then spoil the last commit, and the file is just what a power cut within that commit leaves.
-    let names_other_commit = disk.contents().get(FLAGS_AT).is_some_and(|flags| (flags ^ file[FLAGS_AT]) & 1 != 0);
-    if names_other_commit && injuries.len() >= 2 * INJURY_BYTES {
+    let has_other_flags = disk.contents().get(FLAGS_AT).is_some_and(|flags| *flags != file[FLAGS_AT]);
+    if has_other_flags && injuries.len() >= 2 * INJURY_BYTES {
         return;
     }
 

@@ -1526,7 +1526,7 @@ pub mod link_service_server {
 pub struct MatchReport {
     #[prost(int64, tag = "1")]
     pub time_us: i64,
-    /// The report as JSON, with its player ids already hashed.
+    /// The report as JSON. The aggregator hashes any player id that the sender has not.
     #[prost(string, tag = "2")]
     pub json: ::prost::alloc::string::String,
 }

@@ -256,7 +256,7 @@ fn check_names_a_mistake_in_the_settings_of_traces() {
         ("OTEL_TRACES_SAMPLER", "sometimes"),
         ("OTEL_TRACES_SAMPLER_ARG", "10%"),
         ("OTEL_BSP_MAX_QUEUE_SIZE", "18446744073709551615"),
-        ("OTEL_BSP_SCHEDULE_DELAY", "0"),
+        ("OTEL_BSP_SCHEDULE_DELAY", "-1"),
         ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "http/xml"),
     ];
     for (variable, value) in mistakes {

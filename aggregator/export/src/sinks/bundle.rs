@@ -21,6 +21,8 @@ pub(super) struct Bundle {
     pub(super) parcels: Vec<Parcel>,
     /// The bundle is not sent during this.
     pub(super) pause: Pause,
+    /// It only tests the receiver. Its item is sent again in its turn, whatever the answer.
+    pub(super) is_probe: bool,
     /// How often the receiver has broken over it.
     failures: u32,
     /// How often the receiver did so although it had just taken another request.

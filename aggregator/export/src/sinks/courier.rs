@@ -8,6 +8,7 @@ use matchspool_state::outbox::{Accounts, Outbox};
 
 use super::{
     bundle::{Blame, Bundle},
+    lone_refusals::{LoneRefusals, Outcome},
     protocol::Protocol,
     sink::Sink,
     window::Window,
@@ -24,11 +25,6 @@ const SAVE_SPACING_MS: i64 = 100;
 
 /// The most rows that one transaction settles, so that it does not hold up ingest. So many are saved without waiting.
 const MAX_SETTLEMENT_ROWS: usize = 4096;
-
-/// An item that nothing else is waiting with is tried this often, so that others have a moment to come.
-const REFUSALS_OF_LONE_ITEM: u32 = 4;
-
-const LATELY_MS: i64 = 60_000;
 
 /// Delivers one sink's outbox, with no socket and no clock: ask for the [`next`](Self::next) request, send it, and
 /// give back the [`answer`](Self::answer). All that must last is in the store, so a courier can be dropped at any time.
@@ -47,10 +43,9 @@ pub struct Courier {
     pause: Pause,
     /// Progress gathers during this pause, before it is saved.
     save_pause: Pause,
-    /// It lasts for a while after each request that passed.
-    lately_working: Pause,
-    /// Since the last request that passed, an item was given up with no other to compare it with.
-    has_given_up_alone: bool,
+    lone_refusals: LoneRefusals,
+    /// Probes take turns with the bundles that were refused.
+    has_just_probed: bool,
     health: Health,
 }
 
@@ -104,8 +99,8 @@ impl Courier {
             last_ticket: Ticket(0),
             pause: Pause::default(),
             save_pause: Pause::default(),
-            lately_working: Pause::default(),
-            has_given_up_alone: false,
+            lone_refusals: LoneRefusals::default(),
+            has_just_probed: false,
             health: Health::default(),
         }
     }
@@ -149,7 +144,12 @@ impl Courier {
         }
 
         let answer = LastAnswer { time_ms: now_ms, verdict, summary: self.secrets.quote(&summary) };
-        if verdict == Verdict::Refused && bundle.parcels.len() == 1 && !bundle.has_struck_out() {
+        if bundle.is_probe {
+            match verdict {
+                Verdict::Delivered | Verdict::Continue { .. } => self.note_success(now_ms),
+                _ => self.note_failure(&answer),
+            }
+        } else if verdict == Verdict::Refused && bundle.parcels.len() == 1 && !bundle.has_struck_out() {
             self.weigh_refusal(&answer, is_doubtful, lane, bundle);
         } else {
             self.act_on(&answer, blame, lane, bundle);
@@ -195,6 +195,11 @@ impl Courier {
                     return Ok(Some((window.lane(), bundle)));
                 }
             }
+            for window in self.windows.iter().filter(|_| !self.has_just_probed) {
+                if let Some(probe) = window.probe(txn, &self.outbox, &*self.protocol)? {
+                    return Ok(Some((window.lane(), probe)));
+                }
+            }
             Ok(self.windows.iter_mut().find_map(|window| Some((window.lane(), window.take_deferred()?))))
         })
     }
@@ -202,6 +207,7 @@ impl Courier {
     fn send(&mut self, lane: Lane, bundle: Bundle, now_ms: i64) -> Next {
         let mut request = self.protocol.request(bundle.route, &bundle.parcels, now_ms);
         request.headers.extend(self.sink.headers.clone());
+        self.has_just_probed = bundle.is_probe;
         self.last_ticket.0 += 1;
         self.under_way.insert(self.last_ticket, (lane, bundle));
         Next::Send(self.last_ticket, request)
@@ -245,18 +251,16 @@ impl Courier {
     /// An item that is refused waits while the others are tried. It is given up once the receiver has taken another and
     /// still refuses this one. If it refuses those too, the fault is its own, and all are kept.
     fn weigh_refusal(&mut self, answer: &LastAnswer, is_doubtful: bool, lane: Lane, mut bundle: Bundle) {
-        let is_to_blame = bundle.note_refusal();
-        // With no other item to compare it with, it goes by what the receiver has shown before.
-        let is_alone = self.under_way.is_empty() && !self.windows.iter().any(Window::has_refused);
-        let has_just_worked = !self.lately_working.is_over(answer.time_ms);
-        let may_go_alone = has_just_worked || !(is_doubtful || self.has_given_up_alone);
-        if is_to_blame {
+        if bundle.note_refusal() {
             return self.give_up(answer, lane, &bundle);
         }
-        if is_alone && may_go_alone && bundle.refusals() >= REFUSALS_OF_LONE_ITEM {
-            (self.has_given_up_alone, self.health.is_refusing) = (true, !has_just_worked);
-            (self.lately_working, self.health.failures) = (Pause::default(), 0);
-            return self.give_up(answer, lane, &bundle);
+        if self.under_way.is_empty() && !self.windows.iter().any(Window::has_refused) {
+            let outcome = self.lone_refusals.judge(bundle.refusals(), is_doubtful, answer.time_ms);
+            if outcome != Outcome::Keep {
+                self.health.is_refusing = outcome == Outcome::GiveUpInDoubt;
+                self.health.failures = 0;
+                return self.give_up(answer, lane, &bundle);
+            }
         }
 
         // Every item that can be read has had its first try before any has its second.
@@ -281,8 +285,8 @@ impl Courier {
     }
 
     fn note_success(&mut self, now_ms: i64) {
-        self.lately_working = Pause::new(now_ms, LATELY_MS);
-        (self.has_given_up_alone, self.health.is_refusing) = (false, false);
+        self.lone_refusals.note_success(now_ms);
+        self.health.is_refusing = false;
         if std::mem::take(&mut self.health.failures) > 0 {
             tracing::info!(sink = self.sink.name, "delivering again");
         }

@@ -8,6 +8,7 @@
 
 mod bundle;
 mod courier;
+mod lone_refusals;
 mod outgoing;
 mod protocol;
 mod protocols;

@@ -96,6 +96,20 @@ impl Window {
         self.bundles.remove(index)
     }
 
+    /// A window that is full of refused bundles reads no more, and so never learns whether the receiver takes others.
+    /// This is the lane's newest item, to find that out with.
+    pub(super) fn probe(&self, txn: &impl Read, outbox: &Outbox, protocol: &dyn Protocol) -> Result<Option<Bundle>> {
+        if self.has_room() || !self.has_refused() {
+            return Ok(None);
+        }
+        let newest = outbox.newest(txn, self.lane, self.unread)?;
+        Ok(newest.and_then(|(number, row)| encode(protocol, number, &row).pop()).map(|(route, parcel)| {
+            let mut probe = Bundle::new(route, vec![parcel]);
+            probe.is_probe = true;
+            probe
+        }))
+    }
+
     /// The next time at which a bundle may be ready that is not now.
     pub(super) fn next_change_ms(&self, now_ms: i64) -> Option<i64> {
         let pauses = self.bundles.iter().map(|bundle| bundle.pause).chain([self.linger]);

@@ -73,6 +73,19 @@ fn a_refused_event_becomes_a_dead_letter_alone_and_is_replayed_byte_for_byte() {
 }
 
 #[test]
+fn more_refused_items_in_a_row_than_a_window_holds_keep_no_later_one_waiting() {
+    let sink = sink(Target::Webhook(None));
+    let (mut bench, mut courier) = (Bench::new(&sink), Courier::new(&sink));
+    (0..7).for_each(|_| drop(bench.ingest(&events(&["poison"; 100]))));
+    bench.ingest(&events(&["shot"; 5]));
+
+    deliver(&mut bench, &mut courier, |body| if body.contains("poison") { 422 } else { 200 });
+
+    let Accounts { waiting, delivered, dead, .. } = accounts(&bench, &courier);
+    assert_eq!((waiting, delivered, dead), (0, 5, 700));
+}
+
+#[test]
 fn an_item_that_breaks_the_receiver_lets_the_others_pass_and_is_given_up() {
     let sink = sink(Target::Webhook(None));
     let (mut bench, mut courier) = (Bench::new(&sink), Courier::new(&sink));

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use matchspool_proto::{
     FieldName, is_hashed_player_id,
-    v1::{Column, Event, Records, Value, match_record::Change, ring_row::Row, value::Kind},
+    v1::{Column, Crash, Event, PlayerJoin, Records, Server, Value, match_record::Change, ring_row::Row, value::Kind},
 };
 
-use super::{Privacy, Scrubber, shapes};
+use super::{Privacy, Scrubber, scrubber::Addresses, shapes};
 
 /// Makes the changes, and remembers whether there were any.
 struct Cleaner<'a> {
@@ -27,6 +27,11 @@ impl Privacy {
         cleaner.blocks(records);
         cleaner.other_records(records);
         cleaner.has_changed
+    }
+
+    /// Hashes the ids in a server's labels, such as that of the player who hosts it.
+    pub fn scrub_labels(&self, server: &mut Server) {
+        Cleaner { privacy: self, scrubber: Scrubber::new(self), has_changed: false }.labels(server);
     }
 }
 
@@ -57,7 +62,7 @@ impl Cleaner<'_> {
             entries.keep(&[block.name, block.run_id]);
             for column in &mut block.columns {
                 entries.keep(&[column.key]);
-                if !column.strings.is_empty() || !column.ints.is_empty() {
+                if column.bools.is_empty() {
                     self.column(column, &mut entries);
                 }
             }
@@ -67,8 +72,12 @@ impl Cleaner<'_> {
 
     fn column(&mut self, column: &mut Column, entries: &mut Entries<'_>) {
         let field = FieldName::new(entries.text(column.key));
-        entries.rewrite(&mut column.strings, field.as_str(), |text| self.replacement(&field, text));
+        entries.rewrite(&mut column.strings, field.as_str(), |text| self.replacement(&field, text, Addresses::All));
 
+        if self.privacy.always_hashes(&field) {
+            // Lua and JavaScript have no other numbers.
+            column.ints.extend(column.doubles.drain(..).map(|number| number as i64));
+        }
         let is_steam_id = |number: &i64| shapes::is_steam_id(number.cast_unsigned());
         if !column.ints.is_empty() && (self.privacy.always_hashes(&field) || column.ints.iter().any(is_steam_id)) {
             let mut references = HashMap::new();
@@ -79,50 +88,82 @@ impl Cleaner<'_> {
     }
 
     fn other_records(&mut self, records: &mut Records) {
-        records.events.iter_mut().for_each(|event| self.values(&mut event.attributes));
-        records.sessions.iter_mut().for_each(|session| self.values(&mut session.context));
-        records.runs.iter_mut().for_each(|run| self.values(run.config.iter_mut().chain(&mut run.stats)));
+        records.events.iter_mut().for_each(|event| self.values(&mut event.attributes, Addresses::All));
+        records.sessions.iter_mut().for_each(|session| self.values(&mut session.context, Addresses::All));
+        for run in &mut records.runs {
+            self.values(run.config.iter_mut().chain(&mut run.stats), Addresses::All);
+            self.text("killer", &mut run.cause_of_death, Addresses::All);
+            run.rollups.iter_mut().for_each(|rollup| self.text("target", &mut rollup.key, Addresses::All));
+        }
         for diagnostic in &mut records.diagnostics {
-            self.text("message", &mut diagnostic.message);
-            diagnostic.tags.iter_mut().for_each(|(key, tag)| self.text(key, tag));
-            self.values(&mut diagnostic.extra);
+            self.text("message", &mut diagnostic.message, Addresses::All);
+            diagnostic.tags.iter_mut().for_each(|(key, tag)| self.text(key, tag, Addresses::All));
+            self.values(&mut diagnostic.extra, Addresses::All);
         }
         for crash in &mut records.crashes {
-            let texts = [&mut crash.reason, &mut crash.message, &mut crash.backtrace, &mut crash.stderr_tail];
-            texts.into_iter().for_each(|text| self.text("message", text));
-        }
-        breadcrumbs(records).for_each(|event| self.values(&mut event.attributes));
-        for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
-            if let Some(Change::Event(event)) = &mut record.change {
-                self.values(&mut event.attributes);
+            let Crash { reason, message, backtrace, stderr_tail, minidump_path, server, .. } = crash;
+            for text in [reason, message, backtrace, stderr_tail, minidump_path] {
+                self.text("message", text, Addresses::All);
             }
+            server.iter_mut().for_each(|server| self.labels(server));
         }
-    }
-
-    fn values<'v>(&mut self, values: impl IntoIterator<Item = (&'v String, &'v mut Value)>) {
-        for (key, value) in values {
-            match &mut value.kind {
-                Some(Kind::StringValue(text)) => self.text(key, text),
-                Some(Kind::IntValue(number)) => {
-                    if let Some(hashed) = self.scrubber.number(&FieldName::new(key), &(*number).into()) {
-                        (value.kind, self.has_changed) = (Some(Kind::StringValue(hashed)), true);
-                    }
+        breadcrumbs(records).for_each(|event| self.values(&mut event.attributes, Addresses::All));
+        for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
+            match &mut record.change {
+                Some(Change::Start(start)) => {
+                    self.values(start.settings.iter_mut().chain(&mut start.track), Addresses::Named);
                 }
+                Some(Change::Join(join)) => self.display_name(join),
+                Some(Change::Event(event)) => self.values(&mut event.attributes, Addresses::All),
                 _ => {}
             }
         }
     }
 
-    fn text(&mut self, key: &str, text: &mut String) {
-        if let Some(replacement) = self.replacement(&FieldName::new(key), text) {
+    fn labels(&mut self, server: &mut Server) {
+        server.labels.iter_mut().for_each(|(key, label)| self.text(key, label, Addresses::None));
+    }
+
+    /// A name that the project drops becomes its hash, by which the match's events are cleaned of it when it closes.
+    fn display_name(&mut self, PlayerJoin { display_name, player_id, .. }: &mut PlayerJoin) {
+        let replacement = if self.privacy.drop_display_names && !display_name.trim().is_empty() {
+            self.scrubber.learn_name(display_name.trim(), player_id);
+            Some(self.privacy.player_id(display_name.trim()))
+        } else {
+            self.scrubber.without_accounts(display_name)
+        };
+        if let Some(replacement) = replacement.filter(|replacement| replacement != display_name) {
+            (*display_name, self.has_changed) = (replacement, true);
+        }
+    }
+
+    fn values<'v>(&mut self, values: impl IntoIterator<Item = (&'v String, &'v mut Value)>, addresses: Addresses) {
+        for (key, value) in values {
+            let number = match &mut value.kind {
+                Some(Kind::StringValue(text)) => {
+                    self.text(key, text, addresses);
+                    continue;
+                }
+                Some(Kind::IntValue(number)) => *number,
+                Some(Kind::DoubleValue(number)) if number.fract() == 0.0 => *number as i64,
+                _ => continue,
+            };
+            if let Some(hashed) = self.scrubber.number(&FieldName::new(key), &number.into()) {
+                (value.kind, self.has_changed) = (Some(Kind::StringValue(hashed)), true);
+            }
+        }
+    }
+
+    fn text(&mut self, key: &str, text: &mut String, addresses: Addresses) {
+        if let Some(replacement) = self.replacement(&FieldName::new(key), text, addresses) {
             (*text, self.has_changed) = (replacement, true);
         }
     }
 
     /// A name that the project drops becomes empty.
-    fn replacement(&self, field: &FieldName, text: &str) -> Option<String> {
+    fn replacement(&self, field: &FieldName, text: &str, addresses: Addresses) -> Option<String> {
         let replacement =
-            if self.privacy.drops(field) { Some(String::new()) } else { self.scrubber.string(field, text) };
+            if self.privacy.drops(field) { Some(String::new()) } else { self.scrubber.string(field, text, addresses) };
         replacement.filter(|replacement| replacement != text)
     }
 }

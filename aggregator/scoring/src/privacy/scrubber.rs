@@ -6,7 +6,7 @@ use matchspool_proto::{FieldName, is_hashed_player_id};
 use serde_json::{Number, Value};
 
 use super::{Privacy, shapes};
-use crate::Object;
+use crate::{Object, Warning};
 
 /// A shorter id could be an ordinary word or number, so it is replaced only in a field that names a player.
 const DISTINCTIVE_ID_BYTES: usize = 8;
@@ -15,9 +15,15 @@ const DISTINCTIVE_ID_BYTES: usize = 8;
 #[rustfmt::skip]
 const ACCOUNT_FIELDS: &[&str] = &[
     "id", "ids", "uid", "uuid", "account", "accounts", "identifier", "identifiers", "identities", "login", "license",
-    "externalid", "externalids", "platformid", "platformids", "deviceid",
+    "externalid", "externalids", "platformid", "platformids", "deviceid", "uniqueid", "netid", "clientid", "profileid",
     "steam", "xbox", "xbl", "psn", "epic", "eos", "nintendo", "discord",
 ];
+
+/// These hold an account on some platforms, and elsewhere a plain word such as `gold` or `steam`.
+const ACCOUNT_OR_WORD_FIELDS: [&str; 2] = ["license", "platformid"];
+
+/// A lower number in a player's entry may be a slot or a flag, and tells nothing.
+const LOWEST_ACCOUNT_NUMBER: u64 = 1024;
 
 /// Replaces what one report's players are known by, wherever else the report mentions it.
 pub(crate) struct Scrubber<'a> {
@@ -30,11 +36,14 @@ pub(crate) struct Scrubber<'a> {
     names: HashMap<String, String>,
 }
 
-/// An address in a description of the server is the server's own.
+/// Which addresses are taken for a player's.
 #[derive(Clone, Copy, PartialEq)]
-enum Addresses {
-    Hash,
-    Keep,
+pub(super) enum Addresses {
+    All,
+    /// Only those in a field such as `clientIp`. A match's settings are more likely to have the server's own.
+    Named,
+    /// In a description of the server, all are its own.
+    None,
 }
 
 impl<'a> Scrubber<'a> {
@@ -46,7 +55,7 @@ impl<'a> Scrubber<'a> {
         self.ids.entry(raw.to_owned()).or_insert_with(|| stored.to_owned());
     }
 
-    pub(super) fn learn_stored_id(&mut self, stored: &str) {
+    pub(crate) fn learn_stored_id(&mut self, stored: &str) {
         if !self.stored_ids.contains(stored) {
             self.stored_ids.insert(stored.to_owned());
         }
@@ -60,6 +69,10 @@ impl<'a> Scrubber<'a> {
         let players = report.get_mut("players").and_then(Value::as_array_mut).into_iter().flatten();
         for (key, value) in players.filter_map(Value::as_object_mut).flatten() {
             let field = FieldName::new(key);
+            let is_word = value.as_str().is_some_and(|text| text.chars().all(char::is_alphabetic));
+            if is_word && ACCOUNT_OR_WORD_FIELDS.contains(&field.as_str()) {
+                continue;
+            }
             if ACCOUNT_FIELDS.contains(&field.as_str()) || (self.privacy.always_hashes(&field) && value.is_object()) {
                 self.hash_accounts(value);
             } else if let Some(raw) = value.as_str().filter(|_| self.privacy.always_hashes(&field)) {
@@ -68,21 +81,28 @@ impl<'a> Scrubber<'a> {
         }
         for (key, value) in report {
             match key.as_str() {
-                "matchId" | "mode" | "status" | "startTime" | "endTime" | "duration" | "server" => {}
-                "settings" | "track" => self.value(key, value, Addresses::Keep),
+                "matchId" | "mode" | "status" | "startTime" | "endTime" | "duration" => {}
+                "server" => {
+                    // Its id is what everything of the server is filed under.
+                    let fields = value.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "id");
+                    fields.for_each(|(key, value)| self.value(key, value, Addresses::None));
+                }
+                "settings" | "track" => self.value(key, value, Addresses::Named),
                 "players" => value.as_array_mut().into_iter().flatten().for_each(|player| self.player(player)),
-                _ => self.value(key, value, Addresses::Hash),
+                _ => self.value(key, value, Addresses::All),
             }
         }
     }
 
-    pub(super) fn document(&self, document: &mut Value) {
-        self.value("", document, Addresses::Hash);
+    /// A warning can quote what a sender wrote.
+    pub(crate) fn warning(&self, warning: &mut Warning) {
+        if let Some(detail) = self.text(&warning.detail, Addresses::Named) {
+            warning.detail = detail;
+        }
     }
 
-    /// What takes the place of a field's text, if anything must.
-    pub(super) fn string(&self, field: &FieldName, text: &str) -> Option<String> {
-        self.string_with(field, text, Addresses::Hash)
+    pub(super) fn document(&self, document: &mut Value) {
+        self.value("", document, Addresses::All);
     }
 
     /// What takes the place of a field's number, if anything must.
@@ -91,13 +111,13 @@ impl<'a> Scrubber<'a> {
         self.reference(field, number).or_else(|| steam_id().map(|id| self.privacy.player_id(&id.to_string())))
     }
 
-    /// Hashes all that a field such as `accounts` holds. A short number may be a slot, and tells nothing.
+    /// Hashes all that a field such as `accounts` holds.
     fn hash_accounts(&mut self, value: &mut Value) {
         let raw = match value {
             Value::Object(fields) => return fields.values_mut().for_each(|field| self.hash_accounts(field)),
             Value::Array(items) => return items.iter_mut().for_each(|item| self.hash_accounts(item)),
             Value::String(text) if !text.trim().is_empty() => text.trim().to_owned(),
-            Value::Number(number) if number.is_u64() && number.to_string().len() >= DISTINCTIVE_ID_BYTES => {
+            Value::Number(number) if number.as_u64().is_some_and(|number| number >= LOWEST_ACCOUNT_NUMBER) => {
                 number.to_string()
             }
             _ => return,
@@ -119,13 +139,13 @@ impl<'a> Scrubber<'a> {
         // Teams and names are public, even where a game uses the same word as an id.
         let team = fields.remove_entry("team");
         let names = ["displayName", "name", "cleanName"].map(|key| fields.remove_entry(key));
-        self.object(fields, Addresses::Hash);
+        self.object(fields, Addresses::All);
 
         fields.extend(team);
         if !self.privacy.drop_display_names {
             for (key, name) in names.into_iter().flatten() {
-                let account = name.as_str().filter(|name| shapes::is_account(name));
-                fields.insert(key, account.map(|it| self.privacy.player_id(it).into()).unwrap_or(name));
+                fields
+                    .insert(key, name.as_str().and_then(|name| self.without_accounts(name)).map_or(name, Value::from));
             }
         }
     }
@@ -144,9 +164,12 @@ impl<'a> Scrubber<'a> {
 
     fn value(&self, key: &str, value: &mut Value, addresses: Addresses) {
         let replacement = match value {
-            Value::Object(fields) => return self.object(fields, addresses),
+            Value::Object(fields) => {
+                self.ids_within(key, fields);
+                return self.object(fields, addresses);
+            }
             Value::Array(items) => return items.iter_mut().for_each(|item| self.value(key, item, addresses)),
-            Value::String(text) => self.string_with(&FieldName::new(key), text, addresses),
+            Value::String(text) => self.string(&FieldName::new(key), text, addresses),
             Value::Number(number) => self.number(&FieldName::new(key), number),
             _ => None,
         };
@@ -156,13 +179,32 @@ impl<'a> Scrubber<'a> {
         }
     }
 
-    fn string_with(&self, field: &FieldName, text: &str, addresses: Addresses) -> Option<String> {
+    /// All in `"killerId": {…}` is a part of an id, and so is the `id` in `"user": {…}`.
+    fn ids_within(&self, key: &str, fields: &mut Object) {
+        let is_id = |field: &FieldName| self.privacy.always_hashes(field) && !field.is_address();
+        let is_all_id = is_id(&FieldName::new(key));
+        for (inner_key, value) in fields {
+            let is_own_id = ["id", "uid", "uuid"].iter().any(|name| name.eq_ignore_ascii_case(inner_key));
+            let is_of_player = || key == "profile" || is_id(&FieldName::new(&format!("{key}id")));
+            if is_all_id || (is_own_id && is_of_player()) {
+                self.value("playerId", value, Addresses::All);
+            }
+        }
+    }
+
+    /// What takes the place of a field's text, if anything must.
+    pub(super) fn string(&self, field: &FieldName, text: &str, addresses: Addresses) -> Option<String> {
         if text.trim().is_empty() {
             return None;
         }
+        // Asset systems call a path an address too.
+        let is_address = field.is_address() || field.as_str().ends_with("ipaddress");
+        if is_address && (addresses == Addresses::None || text.contains('/')) {
+            return self.text(text, addresses);
+        }
         // "1.2.3.4" is also how versions look.
         let is_version = field.as_str().ends_with("version") || field.as_str().ends_with("build");
-        let addresses = if is_version { Addresses::Keep } else { addresses };
+        let addresses = if is_version { Addresses::Named } else { addresses };
         let stranger = || field.is_role_id().then(|| self.privacy.player_id(text.trim()));
         self.reference(field, text.trim()).or_else(stranger).or_else(|| self.text(text, addresses))
     }
@@ -178,25 +220,46 @@ impl<'a> Scrubber<'a> {
         }
 
         let raw = raw.to_string();
-        let by_name = || self.names.get(&raw).filter(|_| self.privacy.drop_display_names);
-        let by_hash = || Some(self.privacy.player_id(&raw)).filter(|stored| self.stored_ids.contains(stored));
-        self.ids
-            .get(&raw)
-            .or_else(by_name)
-            .cloned()
-            .or_else(|| if self.stored_ids.is_empty() { None } else { by_hash() })
+        self.ids.get(&raw).or_else(|| self.by_name(&raw)).cloned().or_else(|| self.by_hash(&raw))
+    }
+
+    /// The stored id of the player with a name that the project drops. An open match keeps only the name's hash.
+    fn by_name(&self, name: &str) -> Option<&String> {
+        let by_hash = || self.names.get(&self.privacy.player_id(name));
+        self.privacy.drop_display_names.then(|| self.names.get(name).or_else(by_hash))?
+    }
+
+    /// The stored id of `raw`, if that is of a player who came hashed already.
+    fn by_hash(&self, raw: &str) -> Option<String> {
+        let stored = (!self.stored_ids.is_empty()).then(|| self.privacy.player_id(raw))?;
+        self.stored_ids.contains(&stored).then_some(stored)
+    }
+
+    /// `text` with each Steam id and e-mail address hashed, or `None` if it has none.
+    pub(super) fn without_accounts(&self, text: &str) -> Option<String> {
+        let (mut scrubbed, mut end) = (String::new(), 0);
+        for account in shapes::accounts(text) {
+            let raw = &text[account.clone()];
+            scrubbed += &text[end..account.start];
+            scrubbed += &self.ids.get(raw).cloned().unwrap_or_else(|| self.privacy.player_id(raw));
+            end = account.end;
+        }
+        (end > 0).then(|| scrubbed + &text[end..])
     }
 
     /// Free text with each raw id and address replaced, or `None` if it has neither.
     fn text(&self, text: &str, addresses: Addresses) -> Option<String> {
         let whole = self.word(text, addresses);
-        if whole.is_some() || is_hashed_player_id(text) || text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        if whole.is_some() || is_hashed_player_id(text) {
             return whole;
+        }
+        let without_accounts = self.without_accounts(text);
+        if text.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return without_accounts;
         }
 
         // An IPv6 address or an id has `:` and `-` in it, and an IPv4 address may stand next to them.
-        let without_emails = text.contains('@').then(|| self.words(text, "._%+-@", Addresses::Keep));
-        let coarse = self.words(without_emails.as_deref().unwrap_or(text), "._:-[]", addresses);
+        let coarse = self.words(without_accounts.as_deref().unwrap_or(text), "._:-[]", addresses);
         let fine = self.words(&coarse, ".", addresses);
         (fine != text).then_some(fine)
     }
@@ -215,11 +278,13 @@ impl<'a> Scrubber<'a> {
     }
 
     fn word(&self, word: &str, addresses: Addresses) -> Option<String> {
-        if let Some(stored) = self.ids.get(word).filter(|_| word.len() >= DISTINCTIVE_ID_BYTES) {
-            return Some(stored.clone());
+        if word.len() >= DISTINCTIVE_ID_BYTES {
+            // Hashing every word would be slow, and nearly every id has a digit.
+            let by_hash = || word.contains(|c: char| c.is_ascii_digit()).then(|| self.by_hash(word))?;
+            if let Some(stored) = self.ids.get(word).cloned().or_else(by_hash) {
+                return Some(stored);
+            }
         }
-
-        let is_private = shapes::is_account(word) || (addresses == Addresses::Hash && shapes::is_address(word));
-        is_private.then(|| self.privacy.player_id(word))
+        (addresses == Addresses::All && shapes::is_address(word)).then(|| self.privacy.player_id(word))
     }
 }

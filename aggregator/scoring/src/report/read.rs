@@ -56,6 +56,7 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
         return Err(ReportError { errors: findings.errors });
     }
     scrubber.report(&mut document);
+    findings.warnings.iter_mut().for_each(|warning| scrubber.warning(warning));
     Ok(Report { document, warnings: findings.warnings })
 }
 

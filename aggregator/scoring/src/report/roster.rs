@@ -97,6 +97,10 @@ fn identify(
     for known in id.iter().chain(&guid) {
         scrubber.learn_id(known, &stored);
     }
+    // An SDK hashes the id before the rest of the report is read. One that was made of the name hides nothing.
+    if id.as_ref() == Some(&stored) && name.as_ref().is_none_or(|name| privacy.player_id(name) != stored) {
+        scrubber.learn_stored_id(&stored);
+    }
     if let Some(name) = &name {
         scrubber.learn_name(name, &stored);
         player.set("displayName", name.as_str());

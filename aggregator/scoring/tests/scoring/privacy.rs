@@ -61,3 +61,35 @@ fn names_go_only_on_request() {
     assert!(kept.contains("Ada") && kept.contains("Bob"));
     assert!(!dropped.contains("Ada") && !dropped.contains("Bob"), "{dropped}");
 }
+
+#[test]
+fn ids_are_found_in_the_shapes_that_platforms_give_them_and_other_data_is_kept() {
+    let privacy = Privacy::new("default").id_fields(["member_no"]);
+    let ada = json!({
+        "playerId": privacy.player_id("raw-xbl-0001"), "displayName": "Ada 76561198000000011", "uniqueId": "raw-a",
+        "uid": 7_654_321, "clientId": 3, "profile": {"id": "raw-b", "level": 9}, "platformId": "steam",
+    });
+    let event = json!({
+        "text": "kicked raw-xbl-0001", "killerId": {"value": "raw-c"}, "user": {"id": "raw-d"}, "member_no": {"a": "raw-e"},
+        "address": "Assets/Boss.prefab", "cause": "Hero@Run.fbx in f32::add",
+    });
+    let report = json!({
+        "matchId": "m", "mode": "GT_DEATHMATCH", "players": [ada], "events": [event],
+        "server": {"ownerSteamId": "raw-f", "ipAddress": "192.0.2.1"},
+        "warnings": [{"code": "own", "detail": "see raw@example.org"}],
+    });
+
+    let json = Report::from_value(report, &privacy).unwrap().to_json();
+
+    let text = str::from_utf8(&json).unwrap();
+    assert_eq!(
+        Vec::from_iter(["raw-", "raw@", "7656119", "7654321"].into_iter().filter(|it| text.contains(it))),
+        [""; 0]
+    );
+    let stored: Value = serde_json::from_slice(&json).unwrap();
+    let (ada, event) = (&stored["players"][0], &stored["events"][0]);
+    let kept =
+        [&ada["clientId"], &ada["platformId"], &event["address"], &event["cause"], &stored["server"]["ipAddress"]];
+    assert_eq!(json!(kept), json!([3, "steam", "Assets/Boss.prefab", "Hero@Run.fbx in f32::add", "192.0.2.1"]));
+    assert_eq!(Report::parse(&json, &privacy).unwrap().to_json(), json);
+}

@@ -103,6 +103,16 @@ impl Outbox {
         })
     }
 
+    /// The newest row of a lane with its number, if that is `from` or later.
+    pub fn newest(&self, txn: &impl Read, lane: Lane, from: u64) -> Result<Option<(u64, OutboxRow)>> {
+        let (erasures, mut newest) = (Erasures::pending(txn)?, None);
+        txn.scan(&self.table, &lane_range(lane).from(row_key(lane, from)).reversed(), &mut |key, value| {
+            newest = erasures.filter_row(decode_row(value)).map(|row| (row_number(&key), row));
+            continue_if(newest.is_none())
+        })?;
+        Ok(newest)
+    }
+
     /// Those of every sink that was ever given an item.
     pub(crate) fn all(txn: &impl Read) -> Result<Vec<Self>> {
         let rows = ACCOUNTS.list(txn, &KeyRange::all(), usize::MAX)?;

@@ -11,6 +11,7 @@ use matchspool_model::{
     documents::{Match, ScoredPlayer},
     values::{Amount, Quantity, Time},
 };
+use matchspool_proto::text::drives_terminal;
 use matchspool_query::Listed;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Serialize;
@@ -161,7 +162,7 @@ fn text(value: &str) -> String {
         if part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(OPENERS) {
             cell.push('\'');
         }
-        cell.push_str(&part.replace(|c: char| c.is_control() && !['\t', '\r', '\n'].contains(&c), "\u{fffd}"));
+        cell.push_str(&part.replace(|c: char| drives_terminal(c) && !['\t', '\r', '\n'].contains(&c), "\u{fffd}"));
     }
     cell
 }
