@@ -48,9 +48,28 @@ impl Service {
 
     /// Checks every page and row of this service's file at `path`.
     pub(crate) fn verify(self, path: &Path) -> anyhow::Result<Contents> {
-        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-        matchspool_queue::verify(file, self.format()).with_context(|| path.display().to_string())
+        verify(path, self.format())
     }
+}
+
+/// Checks the list of erasures in `folder`, if there is one.
+pub(crate) fn verify_erasure_list(folder: &Path) -> Option<(PathBuf, anyhow::Result<Contents>)> {
+    let path = Some(folder.join(ERASURE_LIST)).filter(|path| path.exists())?;
+    let contents = verify(&path, matchspool_aggregator::ERASURE_LIST_FORMAT);
+    Some((path, contents))
+}
+
+/// What a sound file says of its own past, as clauses to add to a line about it.
+pub(crate) fn remarks(contents: &Contents) -> String {
+    let Some(mut loss) = contents.loss.clone() else { return String::new() };
+    let taken = loss.backup_unix_ms.take().and_then(|ms| jiff::Timestamp::from_millisecond(ms).ok());
+    let remarks = [taken.map(|taken| format!("it goes back to a backup of {taken:.0}")), Some(loss.to_string())];
+    remarks.into_iter().flatten().filter(|remark| !remark.is_empty()).map(|remark| format!("; {remark}")).collect()
+}
+
+fn verify(path: &Path, format: Format) -> anyhow::Result<Contents> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    matchspool_queue::verify(file, format).with_context(|| path.display().to_string())
 }
 
 /// Makes the names in `folder` as durable as its files.

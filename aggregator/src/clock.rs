@@ -37,10 +37,13 @@ impl Clock {
         reading.now_ms = now_ms();
         let elapsed_ms = elapsed.and_then(|elapsed| i64::try_from(elapsed.as_millis()).ok()).unwrap_or(0);
         if let Some(jump_ms) = self.state.tick(reading.now_ms, elapsed_ms) {
-            let jump = SignedDuration::from_secs(jump_ms / 1000);
+            let (jump, way) =
+                (SignedDuration::from_secs(jump_ms / 1000).abs(), if jump_ms < 0 { "back" } else { "on" });
             match elapsed {
-                Some(_) => tracing::warn!("the clock has jumped by {jump:#}, which makes no data older"),
-                None => tracing::info!("the clock has moved by {jump:#} since the last run, which makes no data older"),
+                Some(_) => tracing::warn!("the clock has jumped {way} by {jump:#}, which makes no data older"),
+                None => tracing::info!(
+                    "the clock has moved {way} by {jump:#} since the last run, which makes no data older"
+                ),
             }
             reading.steady_since_ms = reading.now_ms;
         }

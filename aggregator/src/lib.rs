@@ -33,7 +33,7 @@ pub use engine::Engine;
 pub use matchspool_export::{TaskDied, metrics_reference};
 pub use matchspool_model::{DataKind, Item, ItemKind, LedgerLine, Limit, Origin, Retention};
 pub use matchspool_prepare::ProjectSettings;
-pub use matchspool_state::{FORMAT, recovery::inherit_accounts};
+pub use matchspool_state::{ERASURE_LIST_FORMAT, FORMAT, recovery::inherit_accounts};
 
 pub mod otlp {
     //! OTLP, over HTTP and gRPC. Logs go through a sink like any other item, and metrics are sent as snapshots.

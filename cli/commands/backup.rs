@@ -1,7 +1,7 @@
 //! `backup`: snapshots of running services, in a folder that `restore` takes.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
@@ -10,13 +10,16 @@ use std::{
 use anyhow::Context as _;
 use bytesize::ByteSize;
 use clap::Args;
+use matchspool_queue::Loss;
 use reqwest::Method;
 
 use crate::{
     api_client::{ApiClient, ServiceUrls},
     commands::print,
-    data_files::{Service, sync_folder},
+    data_files::{Service, remarks, sync_folder},
     failure::Failure,
+    match_table::safe,
+    services::private_folder,
     settings::Context,
 };
 
@@ -43,15 +46,18 @@ impl Backup {
             return Err(Failure::usage(format!("{} is already there; give an empty folder", path.display())));
         }
 
-        fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+        private_folder(folder).with_context(|| format!("cannot make {}", folder.display()))?;
         // The collector goes first: a batch that moves on between the two snapshots is then in both, not in neither.
         let mut snapshots = Vec::new();
         for (service, client) in clients {
             let cannot_write = || format!("cannot write {}", path_of(service).display());
             let file = tempfile::tempfile_in(folder).with_context(cannot_write)?;
             download(&client, &file, cannot_write).await?;
-            matchspool_queue::verify(file.try_clone()?, service.format())
+            let contents = matchspool_queue::verify(file.try_clone()?, service.format())
                 .with_context(|| format!("the answer is no {}", service.format().name))?;
+            if contents.loss.as_ref().is_some_and(Loss::has_damage) {
+                tracing::warn!("{} is sound{}", path_of(service).display(), safe(&remarks(&contents)));
+            }
             snapshots.push((path_of(service), file));
         }
 

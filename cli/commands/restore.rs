@@ -12,7 +12,7 @@ use matchspool_queue::{Error, FileDisk, Store};
 
 use crate::{
     commands::print,
-    data_files::{ERASURE_LIST, Service, sync_folder},
+    data_files::{ERASURE_LIST, Service, sync_folder, verify_erasure_list},
     failure::Failure,
     services::private_folder,
     settings::DEFAULT_DATA_DIR,
@@ -43,12 +43,20 @@ impl Restore {
     pub(super) fn run(self) -> Result<(), Failure> {
         let files = Service::files_in(&self.folder)?;
         for (service, path) in &files {
-            service.verify(path).context("nothing was restored")?;
+            service
+                .verify(path)
+                .context("nothing was restored; a service salvages a damaged backup that is copied to its folder")?;
         }
         let data_dir = &self.data_dir;
         private_folder(data_dir).with_context(|| format!("cannot use the data folder {}", data_dir.display()))?;
         if fs::canonicalize(data_dir)? == fs::canonicalize(&self.folder)? {
             return Err(Failure::usage("the backup is the data folder itself; name another with --data-dir"));
+        }
+
+        for path in files.iter().map(|(service, _)| data_dir.join(service.file_name())) {
+            if File::open(&path).is_ok_and(matchspool_queue::is_in_use) {
+                return Err(in_use(&path).context("nothing was restored").into());
+            }
         }
 
         let prepared = files.iter().map(|(service, backup)| prepare(*service, backup, data_dir));
@@ -64,9 +72,14 @@ impl Restore {
         sync_folder(data_dir)?;
 
         if files.iter().any(|(service, _)| *service == Service::Aggregator) {
-            print(match data_dir.join(ERASURE_LIST).exists() {
-                true => "Players who were erased since the backup are erased again when the aggregator starts.".into(),
-                false => {
+            print(match verify_erasure_list(data_dir) {
+                Some((_, Ok(_))) => {
+                    "Players who were erased since the backup are erased again when the aggregator starts.".into()
+                }
+                Some((_, Err(fault))) => {
+                    format!("Some players who were erased since the backup may be back: {fault:#}.")
+                }
+                None => {
                     format!("There is no {ERASURE_LIST} here, so any player who was erased since the backup is back.")
                 }
             })?;
@@ -78,7 +91,7 @@ impl Restore {
 fn prepare(service: Service, backup: &Path, data_dir: &Path) -> anyhow::Result<Prepared> {
     let path = data_dir.join(service.file_name());
     let replaced = match path.exists().then(|| open_scrubbed(service, &path)).transpose() {
-        Err(Error::InUse) => return Err(anyhow!("{} is in use; stop its service first", path.display())),
+        Err(Error::InUse) => return Err(in_use(&path)),
         Err(error) => {
             tracing::warn!(%error, "nothing can be carried over from {}", path.display());
             None
@@ -100,14 +113,31 @@ fn prepare(service: Service, backup: &Path, data_dir: &Path) -> anyhow::Result<P
         };
         inherit(&restored, replaced).with_context(|| format!("cannot carry over what {} holds", path.display()))?;
     }
+    give_to_owner_of(data_dir, &copy).with_context(cannot_write)?;
     Ok(Prepared { path, copy, replaced })
+}
+
+fn in_use(path: &Path) -> anyhow::Error {
+    anyhow!("{} is in use; stop its service first", path.display())
+}
+
+/// A restore is often run as root, for a service that is not. Anyone else cannot give a file away, and need not.
+fn give_to_owner_of(folder: &Path, file: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let owner = fs::metadata(folder)?;
+        if fs::metadata(file)?.uid() == 0 {
+            chown(file, Some(owner.uid()), Some(owner.gid()))?;
+        }
+    }
+    Ok(())
 }
 
 /// Damage is the usual reason for a restore, so all of it is found and salvaged before anything is carried over.
 fn open_scrubbed(service: Service, path: &Path) -> matchspool_queue::Result<Store> {
     let store = Store::open(FileDisk::new(path), service.format())?;
-    while !store.scrub(u64::MAX)? {}
-    Ok(store)
+    store.scrub_whole().map(|()| store)
 }
 
 impl Prepared {

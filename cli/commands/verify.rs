@@ -5,7 +5,12 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use clap::Args;
 
-use crate::{commands::print, data_files::Service, failure::Failure, match_table::safe};
+use crate::{
+    commands::print,
+    data_files::{Service, remarks, verify_erasure_list},
+    failure::Failure,
+    match_table::safe,
+};
 
 #[derive(Debug, Args)]
 pub(crate) struct Verify {
@@ -17,11 +22,13 @@ pub(crate) struct Verify {
 impl Verify {
     pub(super) fn run(self) -> Result<(), Failure> {
         let mut faults = Vec::new();
-        for (service, path) in Service::files_in(&self.folder)? {
-            match service.verify(&path) {
+        let files =
+            Service::files_in(&self.folder)?.into_iter().map(|(service, path)| (path.clone(), service.verify(&path)));
+        for (path, outcome) in files.chain(verify_erasure_list(&self.folder)) {
+            match outcome {
                 Ok(contents) => {
                     let rows: u64 = contents.rows.values().sum();
-                    print(format_args!("{}: sound, with {rows} rows", safe(&path.to_string_lossy())))?;
+                    print(safe(&format!("{}: sound, with {rows} rows{}", path.display(), remarks(&contents))))?;
                 }
                 Err(fault) => faults.push(format!("{fault:#}")),
             }

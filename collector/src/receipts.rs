@@ -86,7 +86,9 @@ impl Expiry {
 
     /// Call it before each commit that may make receipts. See [`Timeline::tick`].
     pub(crate) fn tick(&mut self, now_ms: i64, elapsed: Duration) {
-        self.timeline.tick(now_ms, i64::try_from(elapsed.as_millis()).unwrap_or(0));
+        if let Some(jump_ms) = self.timeline.tick(now_ms, i64::try_from(elapsed.as_millis()).unwrap_or(0)) {
+            tracing::info!(seconds = jump_ms / 1000, "the collector's clock has jumped, or it has been stopped");
+        }
     }
 
     /// In a store without receipts, it writes nothing.

@@ -6,8 +6,9 @@ use prost::Message;
 use redb::backends::FileBackend;
 
 use crate::{
-    Error, Format, Key, Result,
+    Error, Format, Key, Loss, Losses, Result,
     format::{self, StoredFormat},
+    loss,
     pages::{Catalog, Commit, Header, Leaf, PAGE_BYTES, Pages, StoredRow, Tree},
     row,
     transaction::{META, Suspects, VITAL_TABLES, suspect},
@@ -19,6 +20,8 @@ use crate::{
 pub struct Contents {
     /// How many rows each table has.
     pub rows: BTreeMap<String, u64>,
+    /// What it had lost before, and no operator has acknowledged. A backup's also says when that was taken.
+    pub loss: Option<Loss>,
 }
 
 /// Where a pass over all tables goes on.
@@ -43,6 +46,8 @@ pub fn verify(file: File, format: Format) -> Result<Contents> {
                 let content = row::verified(&table, key, row).ok_or_else(|| damaged_page(&table, &leaf))?;
                 if table == META && Key::from(&key[..]) == format::key() {
                     stored_format = StoredFormat::decode(content.value).ok();
+                } else if table == META && Key::from(&key[..]) == loss::key() {
+                    contents.loss = Losses::decode(content.value).unwrap_or_default().unacknowledged;
                 }
             }
         }
@@ -50,6 +55,11 @@ pub fn verify(file: File, format: Format) -> Result<Contents> {
     }
     format.admit(&stored_format.ok_or_else(|| Error::Format("it is empty".into()))?)?;
     Ok(contents)
+}
+
+/// Whether a process has a store open on `file`.
+pub fn is_in_use(file: File) -> bool {
+    matches!(Pages::locked_for_reading(Box::new(FileBackend::new(file))), Err(Error::InUse))
 }
 
 /// Checks what redb and the store are about to build on, which is little whatever the size of the file.

@@ -42,9 +42,9 @@ pub struct Losses {
     /// It rises with each loss, by any amount, and is 0 in a store that has had none.
     #[prost(uint64, tag = "1")]
     pub latest: u64,
-    /// It is the `latest` of the last loss that had [doubtful rows](Loss::doubtful_rows), or 0.
+    /// It is the `latest` of the last damage that cost rows or put them in doubt, or 0.
     #[prost(uint64, tag = "2")]
-    pub latest_doubtful: u64,
+    pub latest_harm: u64,
     /// What no operator has acknowledged yet.
     #[prost(message, optional, tag = "3")]
     pub unacknowledged: Option<Loss>,
@@ -70,15 +70,19 @@ impl Loss {
 
     /// Whether the store has exactly the rows that it had, for all the damage.
     pub fn is_harmless(&self) -> bool {
-        self.count() == 0 && self.backup_unix_ms.is_none() && self.doubtful_rows.is_empty() && !self.is_uncounted
+        self.backup_unix_ms.is_none() && !self.has_harmed_rows()
+    }
+
+    fn has_harmed_rows(&self) -> bool {
+        self.count() > 0 || !self.doubtful_rows.is_empty() || self.is_uncounted
     }
 
     /// Adds it to what is unacknowledged.
     pub(crate) fn note(&self, txn: &WriteTxn<'_>) -> Result<()> {
         LOSSES.update(txn, &key(), |losses| {
             losses.latest = txn.commit_number();
-            if !self.doubtful_rows.is_empty() {
-                losses.latest_doubtful = losses.latest;
+            if self.has_harmed_rows() {
+                losses.latest_harm = losses.latest;
             }
             let sum = losses.unacknowledged.get_or_insert_default();
             sum.noted_unix_ms = unix_ms(SystemTime::now());
@@ -116,8 +120,12 @@ impl fmt::Display for Loss {
                 (false, true) => format!("its file was damaged, and it lost at least {lost}"),
             });
         }
-        if !self.doubtful_rows.is_empty() {
-            clauses.push(format!("{} may be out of date", list(&self.doubtful_rows, "row", "rows").join(", ")));
+        match self.doubtful_rows.len() {
+            0 => {}
+            1..=3 => {
+                clauses.push(format!("{} may be out of date", list(&self.doubtful_rows, "row", "rows").join(", ")))
+            }
+            tables => clauses.push(format!("rows of {tables} tables were found by a search, and may be out of date")),
         }
         formatter.write_str(&clauses.join("; "))
     }
@@ -136,11 +144,10 @@ pub(crate) fn add(counts: &mut BTreeMap<String, u64>, name: &str, more: u64) {
     }
 }
 
-/// The times of a loss are only shown. Nothing is decided by them.
 pub(crate) fn unix_ms(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
 }
 
-fn key() -> Key {
+pub(crate) fn key() -> Key {
     Key::of("losses")
 }

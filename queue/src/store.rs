@@ -224,6 +224,15 @@ impl Store {
         self.write(loss::acknowledge)
     }
 
+    /// Makes what `other`, a lesser store with this `name`, has lost a part of this one's [`loss`](Self::loss).
+    pub fn take_over_loss(&self, other: &Self, name: &str) -> Result<()> {
+        let Some(theirs) = other.loss()? else { return Ok(()) };
+        let mut loss = Loss { salvages: theirs.salvages, is_uncounted: theirs.is_uncounted, ..Loss::default() };
+        loss::add(&mut loss.rows, name, theirs.count().max(theirs.is_uncounted.into()));
+        self.write(|txn| loss.note(txn))?;
+        other.acknowledge_loss().map(drop)
+    }
+
     /// This file is a backup that was `taken` then, and is being put to use. One of version 1 does not know that itself.
     pub fn note_restore(&self, taken: SystemTime) -> Result<()> {
         self.write(|txn| {
@@ -250,8 +259,14 @@ impl Store {
     /// Like [`backup`](Self::backup), into an empty `file` that need not have a name.
     pub fn backup_into(&self, file: File) -> Result<()> {
         let database = self.database()?;
-        // A failure is likely to be the new file's, and so does not count against this store.
-        backup::write(&self.snapshot(&database)?, file)
+        let written = backup::write(&self.snapshot(&database)?, file);
+        drop(database);
+        // Any other failure is likely to be the new file's, and so does not count against this store.
+        written.inspect_err(|error| {
+            if matches!(error, Error::Damaged(_)) {
+                self.fail(error);
+            }
+        })
     }
 
     fn closed(disk: impl Disk, format: Format) -> Self {

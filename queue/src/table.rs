@@ -34,6 +34,11 @@ impl<V: Message + Default> Table<V> {
         txn.put(self.name, key, &value.encode_to_vec())
     }
 
+    /// Stores `value`, unless there is a row under `key`.
+    pub fn put_if_absent(&self, txn: &WriteTxn<'_>, key: &Key, value: &V) -> Result<()> {
+        if self.get(txn, key)?.is_none() { self.put(txn, key, value) } else { Ok(()) }
+    }
+
     /// Changes the value under `key`, starting from the default if there is none.
     pub fn update<T>(&self, txn: &WriteTxn<'_>, key: &Key, change: impl FnOnce(&mut V) -> T) -> Result<T> {
         let mut value = self.get(txn, key)?.unwrap_or_default();

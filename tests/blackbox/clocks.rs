@@ -2,6 +2,9 @@
 
 use std::{fs, path::PathBuf, process::Command};
 
+use jiff::Timestamp;
+use matchspool_proto::v1::{Heartbeat, Records};
+
 use crate::harness::{
     Pipeline, eventually,
     wire::{self, Source, events},
@@ -61,6 +64,24 @@ fn a_clock_that_is_400_days_off_deletes_nothing_and_counts_nothing_twice() {
         assert!(line["applied"] == 15 && line["duplicates"] == 10 && line["dropped"] == 0, "{offset}: {line}");
         assert_eq!(pipeline.items("events").len(), 15, "{offset}");
     }
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn a_server_that_was_heard_under_a_wrong_clock_goes_by_what_comes_afterwards() {
+    let (clock, mut source) = (FakeClock::new(), Source::new("s"));
+    clock.set("+400d");
+    let pipeline = Pipeline::start_with(|_| {}, |aggregator| clock.drive(aggregator));
+    let heartbeat = Records { heartbeats: vec![Heartbeat::default()], ..Records::default() };
+    let last_seen = || pipeline.api("servers/s")["lastSeen"].as_str().unwrap().parse::<Timestamp>().unwrap();
+    let mut wrong = Source::new("s");
+    wrong.header.anchor_unix_us += 400 * 86_400_000_000;
+    wire::forward(&pipeline.intake, wrong.batch(&heartbeat));
+    assert!(last_seen() > Timestamp::now());
+
+    clock.set("+0");
+    wire::forward(&pipeline.intake, source.batch(&heartbeat));
+    assert!(last_seen() <= Timestamp::now());
 }
 
 #[test]

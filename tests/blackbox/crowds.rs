@@ -27,7 +27,8 @@ fn report(match_id: &str, more: (&str, serde_json::Value)) -> String {
 fn a_collector_takes_a_crowd_of_large_reports_or_answers_503() {
     let mut pipeline = Pipeline::start_with(|it| _ = it.env("MATCHSPOOL_API_KEY_SIGNATURE", "none"), |_| {});
     pipeline.aggregator.kill();
-    let events = Vec::from_iter((0..82_000).map(|time| json!({"type": "shot", "time": time, "weapon": "rail"})));
+    // The smaller an object, the more it takes for each byte once it is parsed.
+    let events = Vec::from_iter((0..460_000).map(|_| json!({"t": 1})));
     let body = Bytes::from(report("large", ("events", events.into())));
     assert!((3584..3700).contains(&(body.len() >> 10)), "{}", body.len());
 

@@ -2,10 +2,12 @@
 
 use std::{fs, path::Path};
 
-use matchspool_proto::v1::Batch;
+use matchspool_proto::v1::{Batch, MatchReport};
+use matchspool_queue::{FileDisk, Key, KeyRange, Store, WriteTxn};
+use serde_json::json;
 
 use crate::harness::{
-    Pipeline, eventually, get, matchspool, run,
+    Pipeline, eventually, get, http, matchspool, run,
     wire::{self, Source, events},
 };
 
@@ -112,12 +114,56 @@ fn an_aggregator_tells_everywhere_what_it_lost_until_that_is_acknowledged() {
 }
 
 #[test]
+fn sound_data_whose_indexes_are_gone_is_listed_found_and_erased() {
+    let mut pipeline = Pipeline::start();
+    let players = json!([{"playerId": "ada", "displayName": "Ada", "rawScore": 2}, {"playerId": "bo", "rawScore": 1}]);
+    let mut records = events("shot", 3);
+    let report = |id| json!({"matchId": format!("m{id}"), "mode": "GT_DEATHMATCH", "players": players}).to_string();
+    records.match_reports.extend((0..10).map(|id| MatchReport { json: report(id), time_us: 0 }));
+    wire::forward(&pipeline.intake, Source::new("s").batch(&records));
+    let served = |pipeline: &Pipeline| ["events", "players", "matches?mode=GT_DEATHMATCH"].map(|it| pipeline.items(it));
+    let before = served(&pipeline);
+    pipeline.aggregator.kill();
+
+    let indexes = ["document_index", "document_locators", "document_arrivals", "event_summaries", "leaderboards"];
+    let path = pipeline.path("aggregator/aggregator.redb");
+    let store = Store::open(FileDisk::new(&path), matchspool_aggregator::FORMAT).unwrap();
+    let spoil = |txn: &WriteTxn<'_>, table| {
+        txn.remove_range(table, &KeyRange::all()).and_then(|()| txn.put(table, &Key::of("spoilt"), b"a spoilt row"))
+    };
+    store.write(|txn| indexes.into_iter().try_for_each(|table| spoil(txn, table))).unwrap();
+    drop(store);
+    damage(&path, |file| Vec::from_iter(places(file, b"a spoilt row")).into_iter().for_each(|at| file[at] ^= 1));
+
+    pipeline.restart_aggregator();
+    pipeline.aggregator.await_log("checked the indexes");
+    eventually("all to be served", || (served(&pipeline) == before).then_some(()));
+    assert_eq!(pipeline.api("matches/m3")["players"][0]["displayName"], "Ada");
+    let answer = http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api)));
+    assert_eq!(answer.json()["erased"]["matches"], 10, "{answer:?}");
+}
+
+#[test]
+fn damage_to_the_list_of_erasures_is_found_by_verify_and_told_as_a_loss() {
+    let mut pipeline = Pipeline::start();
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api))).status, 200);
+    pipeline.aggregator.kill();
+    damage(&pipeline.path("aggregator/erasures.redb"), |file| zero_two_pages_at(file, "default"));
+
+    let output = run(matchspool(&["verify"]).arg(pipeline.path("aggregator")));
+    assert!(output.code == Some(1) && output.stderr.contains("erasures.redb: the file is damaged"), "{output:?}");
+    pipeline.restart_aggregator();
+    let summary = pipeline.api("status")["losses"][0]["summary"].take();
+    assert!(summary.as_str().unwrap().contains("1 row of \"erasure list\""), "{summary}");
+}
+
+#[test]
 fn a_damaged_counter_makes_no_event_take_the_place_of_another() {
     let (mut pipeline, mut source) = (Pipeline::start(), Source::new("s"));
     (0..3).for_each(|_| wire::forward(&pipeline.intake, source.batch(&events("before", 1))));
     pipeline.aggregator.kill();
     damage(&pipeline.path("aggregator/aggregator.redb"), |file| {
-        let key = matchspool_queue::Key::of("events");
+        let key = Key::of("events");
         Vec::from_iter(places(file, key.as_bytes())).into_iter().for_each(|at| file[at + key.as_bytes().len()] ^= 1);
     });
 

@@ -239,6 +239,8 @@ pub enum Job {
     ClosedMatches = 6,
     /// Removes the items that another aggregator has delivered, or whose sink is gone.
     Outboxes = 7,
+    /// Makes the index rows again that damage may have cost.
+    Reindex = 8,
 }
 
 /// An operator wants a player erased.
@@ -441,12 +443,14 @@ impl Job {
             Self::History => "history",
             Self::ClosedMatches => "closed_matches",
             Self::Outboxes => "outboxes",
+            Self::Reindex => "reindex",
         }
     }
 
     /// Every job.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Upgrade,
+        Self::Reindex,
         Self::Erasure,
         Self::Retention,
         Self::Rollup,

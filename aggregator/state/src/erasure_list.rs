@@ -10,7 +10,7 @@ use prost::Message;
 use sha2::{Digest, Sha256};
 
 /// What the file holds.
-const FORMAT: Format = Format { name: "erasure list", version: 1 };
+pub const FORMAT: Format = Format { name: "erasure list", version: 1 };
 
 /// By [`Place::index`].
 const ENTRIES: Table<Listed> = Table::new("erasures");
@@ -77,19 +77,28 @@ impl ErasureList {
         place.note_applied(txn)
     }
 
+    /// Has the state's store tell of any damage to the list, which nobody would see otherwise.
+    pub(crate) fn report_loss(&self, state: &Store) -> Result<()> {
+        self.existing_store()?.map_or(Ok(()), |list| state.take_over_loss(list, FORMAT.name))
+    }
+
     /// All of them, oldest first.
     pub(crate) fn entries(&self) -> Result<Vec<Listed>> {
-        let store = if self.had_file { self.store()? } else { self.store.get() };
+        let store = self.existing_store()?;
         let rows =
             store.map(|store| store.read(|list| ENTRIES.list(list, &KeyRange::all(), usize::MAX))).transpose()?;
         Ok(rows.into_iter().flatten().map(|(_, listed)| listed).collect())
+    }
+
+    fn existing_store(&self) -> Result<Option<&Store>> {
+        if self.had_file { self.store() } else { Ok(self.store.get()) }
     }
 
     fn store(&self) -> Result<Option<&Store>> {
         let Some(open) = &self.open else { return Ok(None) };
         if self.store.get().is_none() {
             let store = open()?;
-            while !store.scrub(u64::MAX)? {}
+            store.scrub_whole()?;
             return Ok(Some(self.store.get_or_init(|| store)));
         }
         Ok(self.store.get())

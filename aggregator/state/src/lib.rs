@@ -47,7 +47,7 @@ pub mod views;
 
 pub use commit::{Answer, Applied, Queued};
 pub use context::continue_if;
-pub use erasure_list::ErasureList;
+pub use erasure_list::{ErasureList, FORMAT as ERASURE_LIST_FORMAT};
 pub use erasures::{Erasures, PendingErasure};
 pub use jobs::{DueJob, Remaining};
 pub use position::Position;

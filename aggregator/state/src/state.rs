@@ -45,6 +45,7 @@ impl State {
             let step = Entry::new(now_ms, [Command::Work(Job::Upgrade.into())]);
             state.commit(&mut [Queued::own(step)].into(), now_ms)?;
         }
+        state.erasure_list.report_loss(&state.store)?;
         // No record waits yet, so this is the time to shrink a large file that is nearly empty. The store logs a
         // failure, and it shows as trouble.
         let _ = state.store.tend();

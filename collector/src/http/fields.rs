@@ -24,7 +24,9 @@ pub(super) struct Fields<'a> {
 
 /// A body's one JSON object.
 pub(super) fn object(body: &[u8]) -> Result<Map<String, Value>, Rejection> {
-    match serde_json::from_str(&text::decode(body)) {
+    let text = text::decode(body);
+    super::large_json::check_objects(&text)?;
+    match serde_json::from_str(&text) {
         Ok(Value::Object(object)) => Ok(object),
         Ok(_) => Err(Rejection::unreadable("expected a JSON object")),
         Err(error) => Err(Rejection::unreadable(format!("not valid JSON: {error}"))),

@@ -8,12 +8,12 @@ use axum::{
     response::Response,
 };
 use matchspool_proto::v1::{MatchReport, Records};
-use matchspool_scoring::{Privacy, Report, Rules, Warning};
+use matchspool_scoring::{Privacy, Rules, Warning};
 
 use super::{
     Ingest,
     answer::{Answer, Rejection},
-    auth,
+    auth, large_json,
     openapi::{bodies, headers, responses},
     parcel::{self, Parcel},
 };
@@ -166,8 +166,7 @@ impl Ingest {
 }
 
 fn read(body: &[u8], privacy: &Privacy, rules: &Rules) -> Result<Submission, Rejection> {
-    let report = Report::parse(body, privacy).map_err(|error| Rejection::invalid(error.errors().to_vec()))?;
-    let json = String::from_utf8(report.to_json()).map_err(|error| Rejection::unreadable(error.to_string()))?;
+    let (report, json) = large_json::read_report(body, privacy)?;
 
     // The digest is of the canonical form, so a report with its keys in another order still counts as a repeat.
     let digest = parcel::digest(json.as_bytes());

@@ -7,6 +7,7 @@ mod answer;
 mod auth;
 mod body;
 mod fields;
+mod large_json;
 mod matches;
 mod openapi;
 mod parcel;

@@ -140,6 +140,10 @@ fn is_sound(block: &EventBlock, dictionary_len: usize) -> bool {
 
 fn hash_reports(records: &mut Records, privacy: &Privacy, mistakes: &Mistakes) {
     for (index, record) in records.match_reports.iter_mut().enumerate() {
+        if let Err(rejection) = super::large_json::check_objects(&record.json) {
+            mistakes.add(format!("matchReports[{index}].json"), rejection.message);
+            continue;
+        }
         match Report::parse(record.json.as_bytes(), privacy) {
             Ok(report) => record.json = String::from_utf8_lossy(&report.to_json()).into_owned(),
             Err(error) => error

@@ -198,6 +198,11 @@ pub(super) fn set_deadline_row(txn: &WriteTxn<'_>, deadline_key: &Key, is_set: b
     if is_set { DEADLINES.put(txn, deadline_key, &()) } else { DEADLINES.remove(txn, deadline_key) }
 }
 
+/// Gives the match with this key its row of [`DEADLINES`], should damage have cost that.
+pub(crate) fn reindex(txn: &WriteTxn<'_>, key: &Key, open: &OpenMatch) -> Result<()> {
+    open.deadline_ms.map_or(Ok(()), |deadline_ms| DEADLINES.put_if_absent(txn, &deadline_key(deadline_ms, key), &()))
+}
+
 impl OpenMatch {
     /// When a collector took its latest batch, if it has been closed since.
     pub(crate) fn last_heard_if_closed(&self) -> Option<i64> {

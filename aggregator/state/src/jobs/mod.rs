@@ -7,6 +7,7 @@ mod closed_matches;
 pub(crate) mod erasure;
 mod history;
 mod outboxes;
+mod reindex;
 mod retention;
 mod rollup;
 mod schedule;

@@ -3,7 +3,7 @@
 use matchspool_model::{DataKind, command::Job};
 use matchspool_queue::{DiskSpace, Read, Result, Usage};
 
-use super::{closed_matches, erasure, history, outboxes, retention, rollup, summaries, upgrade};
+use super::{closed_matches, erasure, history, outboxes, reindex, retention, rollup, summaries, upgrade};
 use crate::{
     ages::Ages,
     context::Context,
@@ -54,6 +54,7 @@ pub(crate) fn due(
     for job in Job::ALL {
         let is_due = match job {
             Job::Upgrade => upgrade::is_due(usage),
+            Job::Reindex => reindex::is_due(txn)?,
             Job::Erasure => erasures > 0,
             Job::Retention => retention::next(txn, &space, ages)?.is_some(),
             Job::Rollup => next_rollup(txn, now_ms)?.is_some(),
@@ -80,6 +81,9 @@ pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Resul
     let Context { txn, settings, disk, timeline, .. } = context;
     match job {
         Job::Upgrade => upgrade::step(context)?,
+        Job::Reindex => reindex::step(context)?,
+        // An erasure goes by the indexes, so those must be whole first. Every read hides the player meanwhile.
+        Job::Erasure if reindex::is_due(txn)? => reindex::step(context)?,
         Job::Erasure => return erasure::step(context),
         Job::Retention => enforce_retention(context)?,
         Job::Rollup => roll_up(context)?,

@@ -38,14 +38,14 @@ const UNDONE: Table<Listed> = Table::new("local/undone_erasures");
 /// One snapshot is held for this much of a table.
 const BYTES_PER_READ: usize = 4 << 20;
 
-/// Erases whoever is on the list and was not yet when the store's file was written. If that file `has_doubtful_rows`,
-/// which may be from before an erasure, every erasure is also carried out once more.
-pub(super) fn erase_again(state: &State, has_doubtful_rows: bool, now_ms: i64) -> Result<()> {
+/// Erases whoever is on the list and was not yet when the store's file was written. If damage `has_harmed_rows`,
+/// every erasure is also carried out once more: a row may be from before it, or have been hidden from it.
+pub(super) fn erase_again(state: &State, has_harmed_rows: bool, now_ms: i64) -> Result<()> {
     let (store, mut entries) = (state.store(), state.erasure_list().entries()?);
     let Some(last) = entries.last().map(|listed| listed.place.clone()) else { return Ok(()) };
     let (applied, erasures) = store.read(|txn| Ok((Place::applied(txn)?, txn.last_number(erasures::COUNTER)?)))?;
     let is_new = |listed: &Listed| applied.as_ref().map_or(listed.number > erasures, |it| listed.place.is_beyond(it));
-    entries.retain(|listed| has_doubtful_rows || is_new(listed));
+    entries.retain(|listed| has_harmed_rows || is_new(listed));
     if entries.is_empty() {
         return Ok(());
     }

@@ -40,7 +40,7 @@ pub fn recover(state: &State, now_ms: i64) -> Result<()> {
 pub fn recover_fully(state: &State, now_ms: i64) -> Result<()> {
     let store = state.store();
     let (losses, recovered) = store.read(|txn| Ok((Losses::load(txn)?, recovered(txn)?)))?;
-    erased_players::erase_again(state, losses.latest_doubtful > recovered, now_ms)?;
+    erased_players::erase_again(state, losses.latest_harm > recovered, now_ms)?;
     if losses.latest == recovered {
         return Ok(());
     }

@@ -195,6 +195,24 @@ impl Address<'_> {
         })
     }
 
+    /// Makes whatever finds `stored` again, should damage have cost any of it.
+    pub(crate) fn reindex(&self, context: Context<'_>, stored: &StoredDocument) -> Result<()> {
+        let (txn, prefix) = (context.txn, prefix(self.project, self.kind));
+        for facet in &stored.facets {
+            INDEX.put_if_absent(txn, &prefix.clone().join(&facet[..].into()).join(&self.place), &())?;
+        }
+        let locator = Locator { place: self.place.as_bytes().into(), ..Locator::default() };
+        LOCATORS.put_if_absent(txn, &prefix.clone().text(&stored.key), &locator)?;
+
+        // It was stored no later than the next to arrive.
+        let mut parts = self.place.parts();
+        let (time_unix_us, key) = (parts.signed(), prefix.clone().number(parts.number()));
+        let next = ARRIVALS.first(txn, &KeyRange::under(&prefix).from(key.clone()))?;
+        let stored_ms = next.map_or(context.now_ms, |(_, next)| next.stored_ms);
+        ARRIVALS.put_if_absent(txn, &key, &Arrival { stored_ms, time_unix_us })?;
+        shares::ensure(txn, self.project, self.kind)
+    }
+
     /// Makes the player's id no longer find `stored`, which the caller then saves.
     pub(crate) fn unlist_player(&self, txn: &WriteTxn<'_>, stored: &mut StoredDocument, player_id: &str) -> Result<()> {
         let facet = facet_key(Facet::Player.name(), player_id);

@@ -101,6 +101,23 @@ impl RowSummary {
     pub fn may_hold(&self, value: &str) -> bool {
         self.value_hashes.binary_search(&value_hash(value)).is_ok()
     }
+
+    fn new(stored_ms: i64, erasures_before: u64) -> Self {
+        Self { stored_ms, first_unix_us: i64::MAX, erasures_before, ..Self::default() }
+    }
+
+    fn add(&mut self, events: &PreparedEvents, erasures_before: u64) {
+        self.first_unix_us = self.first_unix_us.min(events.first_unix_us);
+        self.last_unix_us = self.last_unix_us.max(events.last_unix_us);
+        self.erasures_before = self.erasures_before.min(erasures_before);
+        self.value_hashes.extend(&events.value_hashes);
+    }
+
+    fn save(mut self, txn: &WriteTxn<'_>, key: &Key) -> Result<()> {
+        self.value_hashes.sort_unstable();
+        self.value_hashes.dedup();
+        SUMMARIES.put(txn, key, &self)
+    }
 }
 
 impl Packer {
@@ -118,11 +135,7 @@ impl Packer {
         if open.bytes > 0 && open.bytes + bytes > ROW_BYTES {
             std::mem::replace(open, OpenRow::new(context)).save(context.txn, &origin.project)?;
         }
-        let summary = &mut open.summary;
-        summary.first_unix_us = summary.first_unix_us.min(events.first_unix_us);
-        summary.last_unix_us = summary.last_unix_us.max(events.last_unix_us);
-        summary.erasures_before = summary.erasures_before.min(context.erasures_before);
-        summary.value_hashes.extend(&events.value_hashes);
+        open.summary.add(events, context.erasures_before);
         open.row.batches.push(stored);
         open.bytes += bytes;
         Ok(())
@@ -136,17 +149,13 @@ impl Packer {
 
 impl OpenRow {
     fn new(context: Context<'_>) -> Self {
-        let Context { now_ms: stored_ms, erasures_before, .. } = context;
-        let summary = RowSummary { stored_ms, first_unix_us: i64::MAX, erasures_before, ..RowSummary::default() };
-        Self { row: EventRow::default(), bytes: 0, summary }
+        Self { row: EventRow::default(), bytes: 0, summary: RowSummary::new(context.now_ms, context.erasures_before) }
     }
 
-    fn save(mut self, txn: &WriteTxn<'_>, project: &str) -> Result<()> {
-        self.summary.value_hashes.sort_unstable();
-        self.summary.value_hashes.dedup();
+    fn save(self, txn: &WriteTxn<'_>, project: &str) -> Result<()> {
         let key = Key::of(project).number(txn.next_number(ROWS.name())?);
         shares::charge(txn, project, DataKind::Events, 0, || ROWS.put(txn, &key, &self.row))?;
-        SUMMARIES.put(txn, &key, &self.summary)
+        self.summary.save(txn, &key)
     }
 }
 
@@ -159,6 +168,24 @@ pub(crate) fn oldest(txn: &impl Read, project: &str) -> Result<Option<(i64, Key)
 pub(crate) fn remove(txn: &WriteTxn<'_>, project: &str, key: &Key) -> Result<()> {
     shares::charge(txn, project, DataKind::Events, 0, || ROWS.remove(txn, key))?;
     SUMMARIES.remove(txn, key)
+}
+
+/// Sums up `row` again, if damage has cost its summary.
+pub(crate) fn reindex(context: Context<'_>, project: &str, key: &Key, row: &EventRow) -> Result<()> {
+    let txn = context.txn;
+    shares::ensure(txn, project, DataKind::Events)?;
+    let next = SUMMARIES.first(txn, &KeyRange::under(&Key::of(project)).from(key.clone()))?;
+    if next.as_ref().is_some_and(|(next_key, _)| next_key == key) {
+        return Ok(());
+    }
+    // It was stored no later than the next row.
+    let mut summary = RowSummary::new(next.map_or(context.now_ms, |(_, next)| next.stored_ms), u64::MAX);
+    for stored in &row.batches {
+        txn.add_work(stored.plain_bytes());
+        summary
+            .add(&PreparedEvents::new(&stored.origin, &stored.batch().open(), stored.batch()), stored.erasures_before);
+    }
+    summary.save(txn, key)
 }
 
 /// Takes the player's id out of the row with this `summary`, and returns how many of its batches had it.

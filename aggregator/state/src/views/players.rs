@@ -102,6 +102,23 @@ pub(crate) fn remove_standings(txn: &WriteTxn<'_>, project: &str, player_id: &st
     Ok(standings.len() as u64)
 }
 
+/// Gives a standing its places on the leaderboards, should damage have cost those.
+pub(crate) fn relist(txn: &WriteTxn<'_>, project: &str, standing: &Standing) -> Result<()> {
+    standing.places(project).iter().try_for_each(|place| LEADERBOARDS.put_if_absent(txn, place, &()))
+}
+
+/// Removes a `place` on a leaderboard that no standing has.
+pub(crate) fn unlist_if_stale(txn: &WriteTxn<'_>, place: &Key) -> Result<()> {
+    let mut parts = place.parts();
+    let (project, _board, _rating) = (parts.text(), parts.text(), parts.signed());
+    let standing = STANDINGS.get(txn, &standing_key(&project, &parts.text(), &parts.text()))?;
+    if standing.is_some_and(|it| it.places(&project).contains(place)) {
+        Ok(())
+    } else {
+        LEADERBOARDS.remove(txn, place)
+    }
+}
+
 pub(crate) fn history_key(project: &str, player_id: &str, time_unix_us: i64, match_id: &str) -> Key {
     Key::of(project).text(player_id).signed(time_unix_us).text(match_id)
 }

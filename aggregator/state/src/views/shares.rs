@@ -53,3 +53,8 @@ pub(super) fn charge(
         size.index_footprint = size.index_footprint.saturating_add_signed(index_change);
     })
 }
+
+/// Retention looks only at what has a share, so one that damage has cost starts again from nothing.
+pub(super) fn ensure(txn: &WriteTxn<'_>, project: &str, kind: DataKind) -> Result<()> {
+    SHARES.put_if_absent(txn, &Key::of(project).text(kind.table()), &Size::default())
+}
