@@ -89,11 +89,6 @@ impl Header {
         }
     }
 
-    /// Whether a commit after `commit` was at least begun.
-    pub(crate) fn has_later_than(&self, commit: &Commit) -> bool {
-        self.slots().map(Commit::parse).iter().flatten().any(|other| other.number > commit.number)
-    }
-
     /// Makes the other commit the primary one.
     pub(crate) fn switch_primary(&self, pages: &Pages) -> Result<()> {
         pages.write_in_order(FLAGS_AT as u64, self.0[FLAGS_AT] ^ SECOND_SLOT_IS_PRIMARY)

@@ -18,10 +18,7 @@ use crate::{
 
 /// Fills the empty `target`, closes it, and returns what is lost. The new file remembers that.
 pub(crate) fn salvage(pages: &Pages, target: Database) -> Result<Loss> {
-    let header = Header::read(pages)?;
-    let commit = header.last_commit(pages)?;
-    // In a damaged file, a commit that is not all there may have been whole once.
-    let may_lack_a_commit = commit.is_some_and(|commit| header.has_later_than(&commit));
+    let commit = Header::read(pages)?.last_commit(pages)?;
     let catalog = commit.map(|commit| Catalog::read(pages, commit.tables)).transpose()?.unwrap_or_default();
 
     let mut tables = Tables::new(Rebuild::new(target), catalog.is_whole);
@@ -34,12 +31,11 @@ pub(crate) fn salvage(pages: &Pages, target: Database) -> Result<Loss> {
 
     let (rebuild, outcome) = tables.finish();
     rebuild.finish(outcome.last_commit, |txn| {
-        if may_lack_a_commit || outcome.has_lost_counters() || quarantine::has_vital_rows(txn)? {
+        if outcome.has_lost_counters() || quarantine::has_vital_rows(txn)? {
             counters::leap(txn, outcome.last_commit)?;
         }
         quarantine::note_salvage(txn)?;
-        let mut loss = outcome.settle(txn)?;
-        loss.is_uncounted |= may_lack_a_commit;
+        let loss = outcome.settle(txn)?;
         loss.note(txn).map(|()| loss)
     })
 }

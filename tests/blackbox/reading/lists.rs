@@ -122,7 +122,7 @@ fn the_csv_has_a_row_for_each_player_pages_by_link_and_holds_no_formula() {
     assert_eq!((pages, rows.len()), (2, ROUNDS * 2));
     assert_eq!(
         rows[0]["matchId"],
-        format!("'{HOSTILE}south-round-2").replace(matchspool_proto::text::drives_terminal, "")
+        format!("'{HOSTILE}south-round-2").replace(char::is_control, "").replace('\u{202e}', "\u{fffd}")
     );
     assert_eq!(
         ["rank", "durationSeconds", "score.raw", "score.normalized"].map(|name| &rows[1][name]),
