@@ -67,8 +67,9 @@ impl Aggregators {
         }
 
         let node = &mut self.nodes[0];
+        let now_ms = node.read_clock(scene);
         let Some(engine) = node.engine().filter(|engine| engine.trouble().is_none()) else { return Ok(false) };
-        let outcome = engine.apply(&batches, node.machine.clock_ms(scene));
+        let outcome = engine.apply(&batches, now_ms);
         let is_committed = node.machine.survive(scene, outcome)?.is_some();
         node.check_ledger(scene)?;
         Ok(is_committed)

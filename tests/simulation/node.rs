@@ -67,17 +67,24 @@ impl Node {
             Ok(Running { aggregator, replica, couriers, started_ms, ticked_ms: None })
         })?;
 
-        let now_ms = self.machine.clock_ms(scene);
-        let ticked_ms = self.machine.service.as_mut().map(|running| running.ticked_ms.replace(scene.now_ms));
-        if let Some((engine, ticked_ms)) = self.engine().zip(ticked_ms) {
-            simulation::tick(engine, now_ms, ticked_ms.map_or(0, |before_ms| scene.now_ms - before_ms));
-        }
+        let now_ms = self.read_clock(scene);
         if (self.is_busy || scene.now_ms % 1000 == 0)
             && let Some(outcome) = self.engine().map(|engine| simulation::maintain_once(engine, now_ms))
         {
             self.is_busy = self.machine.survive(scene, outcome)?.is_none_or(|items| items.is_some());
         }
         Ok(())
+    }
+
+    /// Also tells the engine how much time has really passed, as the product's shell does. By itself, an engine believes
+    /// whatever time it is given.
+    pub(crate) fn read_clock(&mut self, scene: &Scene<'_>) -> i64 {
+        let now_ms = self.machine.clock_ms(scene);
+        let ticked_ms = self.machine.service.as_mut().map(|running| running.ticked_ms.replace(scene.now_ms));
+        if let Some((engine, ticked_ms)) = self.engine().zip(ticked_ms) {
+            simulation::tick(engine, now_ms, ticked_ms.map_or(0, |before_ms| scene.now_ms - before_ms));
+        }
+        now_ms
     }
 
     /// Sends the sink with this index all that its courier is ready to send.
