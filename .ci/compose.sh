@@ -25,7 +25,7 @@ metric() {
 }
 
 eventually() {
-  local deadline=$((SECONDS + 120))
+  local deadline=$((SECONDS + ${PATIENCE:-120}))
   until "$@" >/dev/null; do
     [ $SECONDS -lt $deadline ] || { echo "error: gave up waiting for: $*" >&2 && return 1; }
     sleep 0.5
@@ -49,6 +49,11 @@ token=$(compose run --rm -T secrets --show | sed -n 's/^MATCHSPOOL_ADMIN_TOKEN=/
 [ ${#token} -ge 32 ]
 [[ $(compose logs) != *"$token"* ]]
 
+# NATS servers that dial one another at the same moment can close both connections, and stay without that route.
+if ! PATIENCE=45 eventually is_healthy cluster-aggregator-1; then
+  [[ $(compose logs cluster-aggregator-1) == *"no suitable peers"* ]]
+  for server in nats-{1,2,3}; do compose restart --no-deps --timeout 1 "$server"; done
+fi
 for service in collector aggregator cluster-{collector,aggregator}-{1,2}; do
   eventually is_healthy "$service"
   [ "$(inspect "$service" '{{.Config.User}} {{.HostConfig.ReadonlyRootfs}}')" = "65532:65532 true" ]
