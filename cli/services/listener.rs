@@ -46,23 +46,34 @@ const BACKLOG: u32 = 8192;
 
 const STREAMS_PER_CONNECTION: u32 = 64;
 
-/// A stream carries one window for each round trip. The narrow one is still over a megabyte a second at 100 ms.
-const WIDE_WINDOW_BYTES: u32 = 1 << 20;
+/// What HTTP/2 may send before it is read. A stream carries one window for each round trip.
+#[derive(Clone, Copy)]
+struct Windows {
+    stream_bytes: u32,
+    connection_bytes: u32,
+}
+
+const USUAL_WINDOWS: Windows = Windows { stream_bytes: 1 << 20, connection_bytes: 1 << 20 };
+
+/// It is still over a megabyte a second at 100 ms.
 const NARROW_WINDOW_BYTES: u32 = 128 << 10;
+
+/// Streams that wait must not use up the connection's window and starve one whose turn it is.
+const CROWD_WINDOWS: Windows =
+    Windows { stream_bytes: NARROW_WINDOW_BYTES, connection_bytes: NARROW_WINDOW_BYTES * STREAMS_PER_CONNECTION };
 
 pub(crate) struct Listener {
     name: &'static str,
     socket: TcpListener,
     address: SocketAddr,
     tls: Option<Arc<ServerTls>>,
-    /// What an HTTP/2 stream may send before it is read.
-    window_bytes: u32,
+    windows: Windows,
 }
 
 /// What an accepted socket is served with.
 struct Connection {
     peer: SocketAddr,
-    window_bytes: u32,
+    windows: Windows,
     routes: Router,
     stop: CancellationToken,
 }
@@ -87,18 +98,12 @@ impl Listener {
         };
         context.check_listener(name, address, service)?;
         let socket = listen(address).with_context(|| format!("cannot listen on {address} (--{name}-listen)"))?;
-        Ok(Self {
-            name,
-            address: socket.local_addr()?,
-            socket,
-            tls: tls.map(Arc::new),
-            window_bytes: WIDE_WINDOW_BYTES,
-        })
+        Ok(Self { name, address: socket.local_addr()?, socket, tls: tls.map(Arc::new), windows: USUAL_WINDOWS })
     }
 
     /// For a listener with thousands of streams. Each that waits for its turn holds a window's worth of memory.
     pub(crate) fn for_crowds(self) -> Self {
-        Self { window_bytes: NARROW_WINDOW_BYTES, ..self }
+        Self { windows: CROWD_WINDOWS, ..self }
     }
 
     pub(crate) fn url(&self) -> String {
@@ -116,7 +121,7 @@ impl Listener {
                 accepted = self.socket.accept() => match accepted {
                     Ok((socket, peer)) => {
                         let (routes, stop) = (routes.clone(), stop.child_token());
-                        let connection = Connection { peer, window_bytes: self.window_bytes, routes, stop };
+                        let connection = Connection { peer, windows: self.windows, routes, stop };
                         connections.spawn(open(socket, self.tls.clone(), connection));
                     }
                     Err(error) => {
@@ -156,7 +161,7 @@ async fn open(socket: TcpStream, tls: Option<Arc<ServerTls>>, connection: Connec
 }
 
 async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, connection: Connection) {
-    let Connection { peer, window_bytes, routes, stop } = connection;
+    let Connection { peer, windows, routes, stop } = connection;
     // The value counts the requests so far. Each request holds a reference until its response has been sent, so the
     // number of references tells whether any is open.
     let requests = Arc::new(AtomicU64::new(0));
@@ -182,9 +187,8 @@ async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'stat
         .keep_alive_interval(IDLE_TIME)
         .keep_alive_timeout(IDLE_TIME)
         .max_concurrent_streams(STREAMS_PER_CONNECTION)
-        .initial_stream_window_size(window_bytes)
-        // Streams that wait must not use up the connection's window and starve one whose turn it is.
-        .initial_connection_window_size(NARROW_WINDOW_BYTES * STREAMS_PER_CONNECTION);
+        .initial_stream_window_size(windows.stream_bytes)
+        .initial_connection_window_size(windows.connection_bytes);
     let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
 
     let idle = async {
