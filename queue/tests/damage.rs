@@ -41,7 +41,7 @@ fn open(file: Vec<u8>) -> Store {
     let disk = MemoryDisk::default();
     disk.tamper(|bytes| *bytes = file);
     let store = Store::open(disk, FORMAT).unwrap();
-    while !store.scrub(u64::MAX).unwrap() {}
+    store.scrub_whole().unwrap();
     store
 }
 

@@ -18,6 +18,9 @@ use crate::harness::{
 
 const MIB: u64 = 1 << 20;
 
+/// The allocator otherwise reserves a gibibyte at the start, which is past any cap that would mean something.
+const RESERVE_LITTLE: [(&str, &str); 1] = [("MIMALLOC_ARENA_RESERVE", "32MiB")];
+
 fn report(match_id: &str, more: (&str, serde_json::Value)) -> String {
     let players = [json!({"playerId": "ada", "rawScore": 3}), json!({"playerId": "bo", "rawScore": 1})];
     json!({"matchId": match_id, "mode": "GT_DEATHMATCH", "players": players, more.0: more.1}).to_string()
@@ -25,8 +28,10 @@ fn report(match_id: &str, more: (&str, serde_json::Value)) -> String {
 
 #[test]
 fn a_collector_takes_a_crowd_of_large_reports_or_answers_503() {
-    let mut pipeline = Pipeline::start_with(|it| _ = it.env("MATCHSPOOL_API_KEY_SIGNATURE", "none"), |_| {});
+    let mut pipeline =
+        Pipeline::start_with(|it| _ = it.envs(RESERVE_LITTLE).env("MATCHSPOOL_API_KEY_SIGNATURE", "none"), |_| {});
     pipeline.aggregator.kill();
+    pipeline.collector.cap_memory(640 * MIB);
     // The smaller an object, the more it takes for each byte once it is parsed.
     let events = Vec::from_iter((0..460_000).map(|_| json!({"t": 1})));
     let body = Bytes::from(report("large", ("events", events.into())));
@@ -47,8 +52,9 @@ fn a_collector_takes_a_crowd_of_large_reports_or_answers_503() {
 
 #[test]
 fn a_collector_takes_a_crowd_of_large_batches_in_turn() {
-    let mut pipeline = Pipeline::start();
+    let mut pipeline = Pipeline::start_with(|it| _ = it.envs(RESERVE_LITTLE), |_| {});
     pipeline.aggregator.kill();
+    pipeline.collector.cap_memory(640 * MIB);
     let attributes = [("text".into(), "x".repeat(1_000_000).into())].into();
     let records =
         Records { events: vec![Event { name: "e".into(), attributes, ..Event::default() }], ..Records::default() };
@@ -62,7 +68,8 @@ fn a_collector_takes_a_crowd_of_large_batches_in_turn() {
 
 #[test]
 fn score_streams_a_list_of_164_mib() {
-    let mut score = Process::start(matchspool(&["score", "-"]).stdin(Stdio::piped()));
+    let mut score = Process::start(matchspool(&["score", "-"]).envs(RESERVE_LITTLE).stdin(Stdio::piped()));
+    score.cap_memory(160 * MIB);
     let (mut input, one) = (score.stdin(), report("m", ("notes", "x".repeat(MIB as usize).into())));
     for separator in std::iter::once("[").chain([","; 163]) {
         input.write_all([separator, &one].concat().as_bytes()).unwrap();

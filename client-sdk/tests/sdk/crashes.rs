@@ -14,6 +14,11 @@ use crate::{
 
 /// In the test's own process, runs `game` in a child and returns the collector. In that child, runs `game`.
 fn after_child(game: impl FnOnce(Telemetry)) -> Collector {
+    after_child_that_exits_with(42, game)
+}
+
+/// The child must end by a signal, or with `code`.
+fn after_child_that_exits_with(code: i32, game: impl FnOnce(Telemetry)) -> Collector {
     if env::var_os(WATCHER_VARIABLE).is_some() {
         let no_core = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the limit is valid to read.
@@ -28,7 +33,7 @@ fn after_child(game: impl FnOnce(Telemetry)) -> Collector {
     child.env("MATCHSPOOL_ENDPOINT", &collector.url).env("MATCHSPOOL_API_KEY", KEY);
     child.env("MATCHSPOOL_SPOOL_DIR", collector.spool_dir()).env("MATCHSPOOL_RING_DIR", collector.ring_dir());
     let output = child.output().unwrap();
-    assert!(matches!(output.status.code(), None | Some(0 | 42)), "{output:?}");
+    assert!(output.status.code().is_none_or(|ended_with| ended_with == code), "{output:?}");
     collector
 }
 
@@ -183,7 +188,7 @@ fn a_forked_child_does_nothing() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_game_that_makes_itself_a_daemon_has_not_crashed() {
-    let collector = after_child(|telemetry| {
+    let collector = after_child_that_exits_with(0, |telemetry| {
         let mut recorder = play(&telemetry, 10);
         // SAFETY: the child makes only calls that must be safe there, and leaves through `_exit`. It keeps the pipes of
         // its output, so the test goes on only once it has.
@@ -259,6 +264,9 @@ fn five_thousand_recorders_that_come_and_go_take_little_memory() {
             let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
             peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap()
         };
+        let cap = libc::rlimit { rlim_cur: 256 << 20, rlim_max: 256 << 20 };
+        // SAFETY: the limit is valid to read.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_DATA, &cap) }, 0);
         let (before_kib, task) = (peak_kib(), telemetry.event_type("task", &[]));
         (0..5000).for_each(|_| telemetry.recorder().event(task, &[]));
         telemetry.shutdown(PATIENCE);

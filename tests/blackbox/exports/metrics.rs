@@ -100,6 +100,7 @@ fn valid_variables_that_ask_for_what_is_lacking_get_a_stand_in() {
         ("OTEL_METRIC_EXPORT_INTERVAL", "100"),
         ("OTEL_TRACES_EXPORTER", "otlp"),
         ("OTEL_TRACES_SAMPLER", "xray"),
+        ("OTEL_BSP_SCHEDULE_DELAY", "0"),
     ];
     let mut pipeline = Pipeline::start_with(|_| {}, |it| _ = it.envs(variables));
 

@@ -64,6 +64,12 @@ impl Process {
         self.child.stdin.take().unwrap()
     }
 
+    /// Has its allocations fail past so many `bytes`. These count what it has reserved too, such as its threads' stacks.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn cap_memory(&self, bytes: u64) {
+        rlimit::prlimit(self.child.id().cast_signed(), rlimit::Resource::DATA, Some((bytes, bytes)), None).unwrap();
+    }
+
     /// The most memory that it has held at once.
     #[cfg(target_os = "linux")]
     pub(crate) fn peak_memory_bytes(&self) -> u64 {
