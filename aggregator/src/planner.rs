@@ -84,7 +84,7 @@ impl Planner {
             };
             // A player who is in many of the batches is erased once, after the last.
             if !erasures.is_empty() {
-                commands.retain(|earlier| !erasures.iter().any(|erasure| is_same_erasure(earlier, erasure)));
+                commands.retain(|earlier| !erasures.contains(earlier));
             }
             commands.extend([command].into_iter().chain(erasures));
         }
@@ -159,8 +159,4 @@ impl Planner {
         let due_jobs = self.state.store().read(|txn| self.state.due_jobs(txn, now_ms))?;
         Ok(due_jobs.into_iter().map(|due| Command::Work(due.job.into())).collect())
     }
-}
-
-fn is_same_erasure(one: &Command, other: &Command) -> bool {
-    matches!((one, other), (Command::Erase(one), Command::Erase(other)) if one == other)
 }

@@ -20,6 +20,7 @@ mod partitions;
 pub mod player_ids;
 pub mod prepared;
 mod retention;
+pub mod skew;
 pub mod values;
 
 pub use erasure::{Erased, Erasure};

@@ -1,6 +1,6 @@
 //! Judging how a server is doing.
 
-use matchspool_proto::limits::MAX_CLOCK_SKEW_MS;
+use matchspool_model::skew::is_in_future;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -132,8 +132,7 @@ impl Signs {
     }
 
     fn was_seen_within(&self, span_us: i64, now_ms: i64) -> bool {
-        // Only a wrong clock dates anything further ahead, and a server would seem live until then.
-        let latest_us = now_ms.saturating_add(MAX_CLOCK_SKEW_MS).saturating_mul(1000);
-        (now_ms.saturating_mul(1000).saturating_sub(span_us)..=latest_us).contains(&self.last_seen_unix_us)
+        let is_recent = self.last_seen_unix_us.saturating_add(span_us) >= now_ms.saturating_mul(1000);
+        is_recent && !is_in_future(self.last_seen_unix_us / 1000, now_ms)
     }
 }

@@ -74,12 +74,16 @@ impl Cleaner<'_> {
         let field = FieldName::new(entries.text(column.key));
         entries.rewrite(&mut column.strings, field.as_str(), |text| self.replacement(&field, text, Addresses::All));
 
-        if self.privacy.always_hashes(&field) {
+        if column.ints.is_empty() && column.doubles.is_empty() {
+            return;
+        }
+        let is_id_field = self.privacy.always_hashes(&field);
+        if is_id_field {
             // Lua and JavaScript have no other numbers.
             column.ints.extend(column.doubles.drain(..).map(|number| number as i64));
         }
         let is_steam_id = |number: &i64| shapes::is_steam_id(number.cast_unsigned());
-        if !column.ints.is_empty() && (self.privacy.always_hashes(&field) || column.ints.iter().any(is_steam_id)) {
+        if is_id_field || column.ints.iter().any(is_steam_id) {
             let mut references = HashMap::new();
             let mut hash = |number: i64| entries.add(self.privacy.player_id(&number.to_string()));
             let numbers = std::mem::take(&mut column.ints).into_iter();

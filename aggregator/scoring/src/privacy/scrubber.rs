@@ -123,7 +123,7 @@ impl<'a> Scrubber<'a> {
             _ => return,
         };
         self.learn_account(&raw);
-        *value = self.ids.get(&raw).cloned().unwrap_or_else(|| self.privacy.player_id(&raw)).into();
+        *value = self.stored_id(&raw).into();
     }
 
     /// Has a player's further id found wherever else it stands, if it cannot be taken for something else.
@@ -212,8 +212,7 @@ impl<'a> Scrubber<'a> {
     /// The stored id for a field that names a player.
     fn reference(&self, field: &FieldName, raw: impl ToString) -> Option<String> {
         if self.privacy.always_hashes(field) {
-            let raw = raw.to_string();
-            return Some(self.ids.get(&raw).cloned().unwrap_or_else(|| self.privacy.player_id(&raw)));
+            return Some(self.stored_id(&raw.to_string()));
         }
         if !field.is_role() && !field.is_role_id() {
             return None;
@@ -221,6 +220,11 @@ impl<'a> Scrubber<'a> {
 
         let raw = raw.to_string();
         self.ids.get(&raw).or_else(|| self.by_name(&raw)).cloned().or_else(|| self.by_hash(&raw))
+    }
+
+    /// What `raw` is stored as: the id of the player who is known by it, or else its own hash.
+    fn stored_id(&self, raw: &str) -> String {
+        self.ids.get(raw).cloned().unwrap_or_else(|| self.privacy.player_id(raw))
     }
 
     /// The stored id of the player with a name that the project drops. An open match keeps only the name's hash.
@@ -241,7 +245,7 @@ impl<'a> Scrubber<'a> {
         for account in shapes::accounts(text) {
             let raw = &text[account.clone()];
             scrubbed += &text[end..account.start];
-            scrubbed += &self.ids.get(raw).cloned().unwrap_or_else(|| self.privacy.player_id(raw));
+            scrubbed += &self.stored_id(raw);
             end = account.end;
         }
         (end > 0).then(|| scrubbed + &text[end..])

@@ -2,11 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use matchspool_model::{Origin, add_to, prepared::PreparedBatch};
-use matchspool_proto::{
-    limits::MAX_CLOCK_SKEW_MS,
-    v1::{BatchHeader, DropReason, RecordKind},
-};
+use matchspool_model::{Origin, add_to, prepared::PreparedBatch, skew::is_in_future};
+use matchspool_proto::v1::{BatchHeader, DropReason, RecordKind};
 use matchspool_queue::{Key, Table};
 use prost::Message;
 
@@ -99,8 +96,7 @@ impl Source {
 
     /// What a wrong clock has put in the future would keep the source's matches open until then.
     pub(super) fn note_heard(&mut self, now_ms: i64) {
-        let is_in_future = self.seen_ms > now_ms.saturating_add(MAX_CLOCK_SKEW_MS);
-        self.seen_ms = if is_in_future { now_ms } else { self.seen_ms.max(now_ms) };
+        self.seen_ms = if is_in_future(self.seen_ms, now_ms) { now_ms } else { self.seen_ms.max(now_ms) };
     }
 
     /// Takes over what the same source had announced to a `later` copy of the store, but not what had come there.

@@ -25,16 +25,16 @@ struct Progress {
     /// The [damage](Losses::latest_harm) that the pass is for.
     #[prost(uint64, tag = "1")]
     harm: u64,
-    /// How many [sources](Source::all) are finished, and the key at which the next goes on.
+    /// How many [tables](Base::all) are finished, and the key at which the next goes on.
     #[prost(uint32, tag = "2")]
-    finished_sources: u32,
+    finished_tables: u32,
     #[prost(bytes = "vec", tag = "3")]
     next: Vec<u8>,
 }
 
 /// A table that others are made from, or checked against.
 #[derive(Clone, Copy)]
-enum Source {
+enum Base {
     OpenMatches,
     Standings,
     Leaderboards,
@@ -48,14 +48,14 @@ pub(super) fn is_due(txn: &impl Read) -> Result<bool> {
 
 pub(super) fn step(context: Context<'_>) -> Result<()> {
     let Some(mut progress) = unfinished(context.txn)? else { return Ok(()) };
-    for source in Source::all().skip(progress.finished_sources as usize) {
+    for base in Base::all().skip(progress.finished_tables as usize) {
         let rest = KeyRange::all().from(progress.next[..].into());
-        let next = context.walk(source.table(), rest, |key, value| source.mend(context, key, value))?;
+        let next = context.walk(base.table(), rest, |key, value| base.mend(context, key, value))?;
         progress.next = next.as_ref().map(|key| key.as_bytes().into()).unwrap_or_default();
         if next.is_some() {
             return PROGRESS.put(context.txn, &Key::default(), &progress);
         }
-        progress.finished_sources += 1;
+        progress.finished_tables += 1;
     }
     tracing::info!("checked the indexes after damage");
     PROGRESS.put(context.txn, &Key::default(), &progress)
@@ -66,10 +66,10 @@ fn unfinished(txn: &impl Read) -> Result<Option<Progress>> {
     let harm = Losses::load(txn)?.latest_harm;
     let stored = PROGRESS.get(txn, &Key::default())?.filter(|progress| progress.harm == harm);
     let progress = stored.unwrap_or(Progress { harm, ..Progress::default() });
-    Ok((harm != 0 && (progress.finished_sources as usize) < Source::all().count()).then_some(progress))
+    Ok((harm != 0 && (progress.finished_tables as usize) < Base::all().count()).then_some(progress))
 }
 
-impl Source {
+impl Base {
     fn all() -> impl Iterator<Item = Self> {
         let small = [Self::OpenMatches, Self::Standings, Self::Leaderboards];
         small.into_iter().chain(DataKind::of_documents().map(Self::Documents)).chain([Self::Events])

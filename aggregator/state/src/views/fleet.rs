@@ -1,10 +1,7 @@
 //! Servers and builds: the latest state of each server, and running totals to compare builds by.
 
-use matchspool_model::{Body, Item, ItemKind, Origin, add_to, prepared::Gist};
-use matchspool_proto::{
-    limits::MAX_CLOCK_SKEW_MS,
-    v1::{FrameHistogram, Heartbeat},
-};
+use matchspool_model::{Body, Item, ItemKind, Origin, add_to, prepared::Gist, skew::is_in_future};
+use matchspool_proto::v1::{FrameHistogram, Heartbeat};
 use matchspool_queue::{Key, Result, Table, WriteTxn};
 use prost::Message;
 
@@ -81,7 +78,7 @@ impl Fleet {
         let known = self.servers.get(context.txn, server_key(origin))?;
         let last_unix_us = known.totals.last_unix_us;
         let is_fresh =
-            origin.unix_us(0) < last_unix_us + SEEN_RESOLUTION_US && !is_in_future(last_unix_us, context.now_ms);
+            origin.unix_us(0) < last_unix_us + SEEN_RESOLUTION_US && !is_in_future(last_unix_us / 1000, context.now_ms);
         if known.origin.session_id != origin.session_id || !is_fresh {
             self.servers.change(context.txn, server_key(origin))?.note(origin, origin.unix_us(0), context.now_ms);
         }
@@ -125,11 +122,12 @@ impl Fleet {
 
 impl ServerState {
     fn note(&mut self, origin: &Origin, heard_us: i64, now_ms: i64) {
-        self.heartbeat.take_if(|latest| is_in_future(latest.time_us, now_ms));
-        if is_in_future(self.ended_unix_us, now_ms) {
+        // What a wrong clock has dated makes way for whatever comes.
+        self.heartbeat.take_if(|latest| is_in_future(latest.time_us / 1000, now_ms));
+        if is_in_future(self.ended_unix_us / 1000, now_ms) {
             self.ended_unix_us = 0;
         }
-        if heard_us >= self.totals.last_unix_us || is_in_future(self.totals.last_unix_us, now_ms) {
+        if heard_us >= self.totals.last_unix_us || is_in_future(self.totals.last_unix_us / 1000, now_ms) {
             self.origin = origin.clone();
         }
         self.totals.touch(heard_us, now_ms);
@@ -140,7 +138,7 @@ impl Totals {
     fn touch(&mut self, unix_us: i64, now_ms: i64) {
         self.first_unix_us = if self.touched_ms == 0 { unix_us } else { self.first_unix_us.min(unix_us) };
         self.last_unix_us =
-            if is_in_future(self.last_unix_us, now_ms) { unix_us } else { self.last_unix_us.max(unix_us) };
+            if is_in_future(self.last_unix_us / 1000, now_ms) { unix_us } else { self.last_unix_us.max(unix_us) };
         self.touched_ms = now_ms;
     }
 
@@ -158,11 +156,6 @@ impl Totals {
             _ => {}
         }
     }
-}
-
-/// What a wrong clock has dated so would stay the latest until then, so it makes way for whatever comes.
-fn is_in_future(unix_us: i64, now_ms: i64) -> bool {
-    unix_us / 1000 > now_ms.saturating_add(MAX_CLOCK_SKEW_MS)
 }
 
 fn server_key(origin: &Origin) -> Key {
