@@ -9,7 +9,7 @@ use std::sync::Arc;
 use matchspool_proto::{FieldName, hash_player_id};
 use serde_json::Value;
 
-pub(crate) use self::scrubber::Scrubber;
+pub(crate) use self::scrubber::{LOWEST_ACCOUNT_NUMBER, Scrubber};
 
 /// How a project hides who its players are.
 #[derive(Clone)]
@@ -50,9 +50,14 @@ impl Privacy {
         Scrubber::new(self).document(document);
     }
 
+    /// Whether the project has named this field as one that holds a player's id.
+    pub(crate) fn is_own_id_field(&self, field: &FieldName) -> bool {
+        self.id_fields.contains(field)
+    }
+
     /// Whether all that the field holds is hashed, whatever it looks like.
     fn always_hashes(&self, field: &FieldName) -> bool {
-        field.is_player_id() || field.is_address() || self.id_fields.contains(field)
+        field.is_player_id() || field.is_address() || self.is_own_id_field(field)
     }
 
     fn drops(&self, field: &FieldName) -> bool {

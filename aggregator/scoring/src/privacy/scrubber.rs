@@ -23,7 +23,7 @@ const ACCOUNT_FIELDS: &[&str] = &[
 const ACCOUNT_OR_WORD_FIELDS: [&str; 2] = ["license", "platformid"];
 
 /// A lower number in a player's entry may be a slot or a flag, and tells nothing.
-const LOWEST_ACCOUNT_NUMBER: u64 = 1024;
+pub(crate) const LOWEST_ACCOUNT_NUMBER: u64 = 1024;
 
 /// Replaces what one report's players are known by, wherever else the report mentions it.
 pub(crate) struct Scrubber<'a> {
@@ -223,7 +223,7 @@ impl<'a> Scrubber<'a> {
     }
 
     /// What `raw` is stored as: the id of the player who is known by it, or else its own hash.
-    fn stored_id(&self, raw: &str) -> String {
+    pub(crate) fn stored_id(&self, raw: &str) -> String {
         self.ids.get(raw).cloned().unwrap_or_else(|| self.privacy.player_id(raw))
     }
 

@@ -1,17 +1,20 @@
 //! A match report in its canonical form.
 
+mod accounts;
+mod doubts;
 mod fields;
 mod names;
 mod problems;
 mod q3rally;
 mod read;
 mod roster;
+mod winner;
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-pub(crate) use names::{PLAYER_FIELDS, REPORT_FIELDS};
+pub(crate) use names::{PLAYER_FIELDS, REPORT_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
 pub use problems::{FieldError, ReportError, Warning};
 
 use crate::quantity::{Unit, read_timestamp};
@@ -88,6 +91,11 @@ impl Report {
     /// The sender's revision of this report, from 1.
     pub fn revision(&self) -> u64 {
         self.document.get("revision").and_then(Value::as_u64).unwrap_or(1)
+    }
+
+    /// The version of the reader that made this report from a log, or 0.
+    pub fn reader_version(&self) -> u64 {
+        self.document.get("readerVersion").and_then(Value::as_u64).unwrap_or(0)
     }
 
     /// How long the match lasted.

@@ -1,7 +1,7 @@
 //! The names that belong to every report.
 
 /// The fields that a report and a player have whatever the rules are.
-pub(crate) const REPORT_FIELDS: [&str; 14] = [
+pub(crate) const REPORT_FIELDS: [&str; 16] = [
     "matchId",
     "mode",
     "status",
@@ -15,7 +15,9 @@ pub(crate) const REPORT_FIELDS: [&str; 14] = [
     "players",
     "teams",
     "events",
+    "winner",
     "dialect",
+    "readerVersion",
 ];
 pub(crate) const PLAYER_FIELDS: [&str; 12] = [
     "playerId",
@@ -31,3 +33,8 @@ pub(crate) const PLAYER_FIELDS: [&str; 12] = [
     "isSpectator",
     "maxHealth",
 ];
+
+/// A player's time in the match, and their time on each team by its name. A rules file may have metrics of these names,
+/// so they are left as the sender wrote them.
+pub(crate) const TIME_PLAYED: &str = "timePlayed";
+pub(crate) const TIME_ON_TEAMS: &str = "timeOnTeams";

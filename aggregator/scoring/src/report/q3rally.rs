@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::fields::Findings;
+use super::{MAX_PLAYERS, TIME_PLAYED};
 use crate::Object;
 use crate::quantity::{Unit, number, read_text, read_timestamp};
 
@@ -45,11 +46,79 @@ pub(super) fn translate(report: &mut Object, findings: &mut Findings) {
             teams.extend(translate_identity(player, index));
             translate_metrics(player, &mode);
         }
-        translate_rarely_filled(players, &mode);
+        translate_elimination(players, &mode);
     }
 
     translate_teams(report, &teams, &mode);
     report.insert("dialect".into(), DIALECT.into());
+}
+
+/// Turns the facts by which the game decides a match into fields that scoring knows. It reads only what a translated
+/// report keeps, and may be repeated, so that a match which an earlier release stored gains them when it is rescored.
+pub(super) fn translate_result(report: &mut Object) {
+    let mode = text(report, "mode").unwrap_or_default().to_ascii_uppercase();
+    let winner = report.get("settings").and_then(|settings| settings["winnerClientNum"].as_i64());
+    if mode.starts_with("GT_TEAM_RACING") {
+        score_teams_by_time(report);
+    }
+
+    let listed = report.get_mut("players").and_then(Value::as_array_mut).into_iter().flatten();
+    let players = listed.filter(|player| player["team"] != "spectator").filter_map(Value::as_object_mut);
+    let mut players: Vec<&mut Object> = players.collect();
+    let anyone_has = |key: &str| players.iter().any(|player| quantity(player, key).is_some_and(|value| value > 0.0));
+    let (has_order, has_zones) = (anyone_has("position") || anyone_has("elimOrder"), anyone_has("zoneHoldMs"));
+
+    match mode.as_str() {
+        "GT_DERBY" => place_by_survival(&mut players, winner),
+        "GT_ELIMINATION" | "GT_LCS" if !has_order => place_by_survival(&mut players, winner),
+        "GT_ELIMINATION" | "GT_LCS" => {}
+        _ if RACES.contains(&mode.as_str()) => {}
+        _ => {
+            for player in players {
+                // The game counts `time` from when a player last entered, which a change of team is too.
+                copy_number(player, "time", TIME_PLAYED);
+                // Control is normalized as a share of the total, so milliseconds serve as ticks.
+                if has_zones {
+                    copy_number(player, "zoneHoldMs", "controlTicks");
+                }
+            }
+        }
+    }
+}
+
+/// Puts the game's own winner first, and the others by how long they lasted.
+fn place_by_survival(players: &mut [&mut Object], winner: Option<i64>) {
+    let merit = |player: &&mut Object| {
+        let is_winner = winner.is_some() && player.get("clientNum").and_then(Value::as_i64) == winner;
+        (is_winner, quantity(player, "survivalMs").unwrap_or(0.0))
+    };
+    let merits: Vec<(bool, f64)> = players.iter().map(merit).collect();
+    if merits.len() > MAX_PLAYERS || merits.iter().all(|merit| *merit == (false, 0.0)) {
+        return;
+    }
+    for (player, merit) in players.iter_mut().zip(&merits) {
+        player.insert("position".into(), (1 + merits.iter().filter(|other| *other > merit).count()).into());
+    }
+}
+
+/// A team race goes to the lowest time, whatever the kills in `teamScores` say. So a team's score is the number of
+/// teams that it finished ahead of. Between teams that have no time, the best position of a player decides.
+fn score_teams_by_time(report: &mut Object) {
+    let positive = |value: &Value| Unit::Number.read_metric(value).ok()?.filter(|&value| value > 0.0);
+    let list = |key: &str| report.get(key).and_then(Value::as_array).into_iter().flatten();
+    let finish_of = |team: &Value| {
+        let number = TEAMS.iter().position(|name| team["team"] == *name);
+        let time = number.and_then(|number| positive(report.get("teamTimes")?.get(number)?));
+        let members = list("players").filter(|player| player["team"] == team["team"]);
+        let position = members.filter_map(|player| positive(&player["position"])).fold(f64::INFINITY, f64::min);
+        time.map_or((f64::INFINITY, position), |time| (time, 0.0))
+    };
+    let finishes: Vec<(f64, f64)> = list("teams").take(TEAMS.len()).map(finish_of).collect();
+
+    let teams = report.get_mut("teams").and_then(Value::as_array_mut).into_iter().flatten();
+    for (team, finish) in teams.zip(&finishes).filter(|(team, _)| team.is_object()) {
+        team["rawScore"] = finishes.iter().filter(|other| *other > finish).count().into();
+    }
 }
 
 fn supply_identity(report: &mut Object, findings: &mut Findings) {
@@ -137,11 +206,10 @@ fn translate_metrics(player: &mut Object, mode: &str) {
     }
 }
 
-/// Fields that the game leaves at zero for everyone even in some modes where they would have a meaning.
-fn translate_rarely_filled(players: &mut [Value], mode: &str) {
+/// Some releases of the game leave `eliminationRound` at zero for everyone.
+fn translate_elimination(players: &mut [Value], mode: &str) {
     let field = players.iter().filter_map(|player| player["position"].as_f64()).fold(0.0, f64::max);
-    let anyone_has = |key: &str| players.iter().any(|player| player[key].as_f64().is_some_and(|value| value > 0.0));
-    let (has_rounds, has_zones) = (anyone_has("eliminationRound"), anyone_has("zoneHoldMs"));
+    let has_rounds = players.iter().any(|player| player["eliminationRound"].as_f64().is_some_and(|round| round > 0.0));
 
     for player in players.iter_mut().filter_map(Value::as_object_mut) {
         match mode {
@@ -152,8 +220,6 @@ fn translate_rarely_filled(players: &mut [Value], mode: &str) {
                     player.entry("elimOrder").or_insert(number(order));
                 }
             }
-            // Control is normalized as a share of the total, so milliseconds serve as ticks.
-            "GT_DOMINATION" if has_zones => copy(player, "zoneHoldMs", "controlTicks"),
             _ => {}
         }
     }
@@ -176,6 +242,13 @@ fn translate_teams(report: &mut Object, fielded: &BTreeSet<usize>, mode: &str) {
 fn copy(object: &mut Object, from: &str, to: &str) {
     if let Some(value) = object.get(from).cloned() {
         object.entry(to).or_insert(value);
+    }
+}
+
+/// A stored report is not repaired, so nothing that could be refused may be copied into it.
+fn copy_number(object: &mut Object, from: &str, to: &str) {
+    if let Some(value) = quantity(object, from) {
+        object.entry(to).or_insert(number(value));
     }
 }
 

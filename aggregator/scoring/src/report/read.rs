@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fields::{Fields, Findings};
 use super::names::REPORT_FIELDS;
-use super::{FORMAT, FORMAT_FIELD, MAX_DURATION_MS, Report, ReportError, Warning, q3rally, roster};
+use super::{FORMAT, FORMAT_FIELD, MAX_DURATION_MS, Report, ReportError, Warning, doubts, q3rally, roster, winner};
 use crate::privacy::Scrubber;
 use crate::quantity::{Unit, describe};
 use crate::text::quote;
@@ -34,8 +34,13 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
         q3rally::translate(&mut document, &mut findings);
     }
 
+    let is_q3rally = document.get("dialect").is_some_and(|dialect| dialect == q3rally::DIALECT);
+    if is_q3rally {
+        q3rally::translate_result(&mut document);
+    }
+
     // A scored match is a valid report; what scoring added to it is worked out again.
-    for computed in ["rulesVersion", "teamMode"] {
+    for computed in ["rulesVersion", "teamMode", "decidedBy", "voided"] {
         document.remove(computed);
     }
     for warning in take_warnings(document.remove("warnings")) {
@@ -47,9 +52,17 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
     top.respell(REPORT_FIELDS.into_iter());
     identity(&mut top, stored_format.is_some());
     standing(&mut top);
+    // A stored report has its times in one form, which no longer shows what the sender wrote.
+    if stored_format.is_none() && !is_q3rally {
+        doubts::check_units(&mut top);
+    }
     times(&mut top);
     context(&mut top);
     roster::read(&mut top, privacy, &mut scrubber);
+    if !is_q3rally {
+        doubts::check_positions(&mut top);
+    }
+    winner::read(&mut top, &scrubber);
     events(&mut top);
 
     if !findings.errors.is_empty() {
@@ -104,12 +117,6 @@ fn standing(top: &mut Fields<'_>) {
 }
 
 fn times(top: &mut Fields<'_>) {
-    // As milliseconds these are in January 1970, and as seconds between 2001 and 2096.
-    let looks_like_seconds = |time: &Value| matches!(Unit::Number.read(time), Ok(Some(1e9..4e9)));
-    if ["startTime", "endTime"].iter().any(|key| top.object.get(*key).is_some_and(looks_like_seconds)) {
-        top.findings.warn("times/seconds", "a time looks like Unix seconds, but a number is read as milliseconds");
-    }
-
     // With a wrong duration left out, the times must be judged in its place, as the next reading would.
     while let Some((key, duration)) = stated_duration(top) {
         if duration < 0.0 {

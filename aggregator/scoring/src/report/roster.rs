@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::{MAX_PLAYERS, PLAYER_FIELDS};
+use super::{MAX_PLAYERS, PLAYER_FIELDS, TIME_ON_TEAMS, accounts};
 use crate::privacy::Scrubber;
 use crate::quantity::Unit;
 use crate::{Object, Privacy, Rules};
@@ -25,9 +25,12 @@ pub(super) fn read(top: &mut Fields<'_>, privacy: &Privacy, scrubber: &mut Scrub
     let mut seen = HashMap::new();
     top.list("players", |player| {
         player.respell(PLAYER_FIELDS.into_iter().chain(rules.reported_metrics().map(|(name, _)| name)));
-        let spectator = player.flag("isSpectator") == Some(true) || player.text("team").is_some_and(is_spectators);
+        let spectator = only_watched(player);
 
         read_metrics(player, &rules);
+        if !player.object.contains_key("isBot") && accounts::marks_bot(player.object, privacy) {
+            player.set("isBot", true);
+        }
         identify(player, spectator, privacy, scrubber, &mut seen) && !spectator
     });
 
@@ -40,8 +43,23 @@ pub(super) fn read(top: &mut Fields<'_>, privacy: &Privacy, scrubber: &mut Scrub
     unify_team_names(top.object);
 }
 
+/// One who played on a team and then watched is a leaver of that team, and so cannot dodge its loss.
+fn only_watched(player: &mut Fields<'_>) -> bool {
+    let is_watching = player.flag("isSpectator") == Some(true) || player.text("team").is_some_and(is_spectators);
+    let Some(Value::Object(times)) = player.object.get_mut(TIME_ON_TEAMS) else { return is_watching };
+    times.retain(|team, _| !is_spectators(team.clone()));
+
+    let times = times.iter().filter_map(|(team, time)| Some((team, Unit::Time.read_metric(time).ok()??)));
+    let longest = times.filter(|(_, time)| *time > 0.0).max_by(|a, b| a.1.total_cmp(&b.1));
+    let Some(team) = longest.map(|(team, _)| team.clone()).filter(|_| is_watching) else { return is_watching };
+    player.object.remove("isSpectator");
+    player.set("team", team);
+    player.set("leftEarly", true);
+    false
+}
+
 fn read_metrics(player: &mut Fields<'_>, rules: &Rules) {
-    for computed in ["normalizedScore", "rank", "scoreParts"] {
+    for computed in ["normalizedScore", "rank", "resultPlace", "scoreParts"] {
         player.object.remove(computed);
     }
 
@@ -72,17 +90,21 @@ fn identify(
     let (id, guid) = (player.text("playerId"), player.text("guid"));
     let name = player.text("displayName").or_else(|| player.text("name"));
     player.object.remove("guid");
+    let account = (id.is_none() && guid.is_none()).then(|| accounts::platform_id(player.object, privacy)).flatten();
 
-    let Some(raw) = id.as_ref().or(guid.as_ref()).or(name.as_ref()) else {
+    let Some(raw) = id.as_ref().or(guid.as_ref()).or(account.as_ref()).or(name.as_ref()) else {
         if !spectator {
-            player.require("playerId", "is required, unless a `guid` or a `displayName` stands in for it");
+            player.require(
+                "playerId",
+                "is required, unless a `guid`, an id such as `steamId` or a `displayName` stands in for it",
+            );
         }
         return false;
     };
 
     let mut stored = privacy.player_id(raw);
     if let Some(owner) = seen.get(&stored).filter(|_| !spectator) {
-        // Names, and the addresses that Q3Rally uses as ids, can honestly be shared. A real id cannot.
+        // Names, a split screen's account and the addresses that Q3Rally uses as ids can be shared. A real id cannot.
         if (id.is_some() || guid.is_some()) && !player.findings.repair {
             player.mistake("playerId", format!("is the same as that of {owner}"));
             return false;
@@ -94,7 +116,7 @@ fn identify(
         stored = candidates.find(|candidate| !seen.contains_key(candidate)).unwrap_or(stored);
     }
 
-    for known in id.iter().chain(&guid) {
+    for known in id.iter().chain(&guid).chain(&account) {
         scrubber.learn_id(known, &stored);
     }
     // An SDK hashes the id before the rest of the report is read. One that was made of the name hides nothing.
@@ -116,7 +138,7 @@ fn read_teams(top: &mut Fields<'_>) {
     let mut seen = HashMap::new();
     top.list("teams", |team| {
         team.respell(["team", "rawScore", "damageDealt", "objectives"].into_iter());
-        team.object.remove("normalizedScore");
+        team.object.retain(|key, _| !["normalizedScore", "resultPlace"].contains(&key.as_str()));
         team.metric("rawScore", Unit::Number);
         team.metric("damageDealt", Unit::Number);
         team.child("objectives", |objectives| {
@@ -155,6 +177,13 @@ fn unify_team_names(report: &mut Object) {
                 name.clone_from(spelling);
             }
         }
+    }
+
+    let players = report.get_mut("players").and_then(Value::as_array_mut).into_iter().flatten();
+    for times in players.filter_map(|player| player.get_mut(TIME_ON_TEAMS)?.as_object_mut()) {
+        let respell =
+            |(name, time): (String, Value)| (spellings.get(&name.to_lowercase()).cloned().unwrap_or(name), time);
+        *times = std::mem::take(times).into_iter().map(respell).collect();
     }
 }
 

@@ -33,6 +33,7 @@ pub(super) struct MetricEntry {
     pub(super) invert: Option<bool>,
     pub(super) lower_is_better: Option<bool>,
     pub(super) ratio_to_best: Option<bool>,
+    pub(super) finished_by: Option<String>,
     pub(super) objective: Option<bool>,
 }
 
@@ -41,6 +42,7 @@ pub(super) struct MetricEntry {
 pub(super) struct ModeEntry {
     pub(super) extends: Option<Name>,
     pub(super) team: Option<bool>,
+    pub(super) decided_by: Option<Vec<Name>>,
     pub(super) weights: BTreeMap<Name, Number>,
 }
 
@@ -48,6 +50,7 @@ impl ModeEntry {
     pub(super) fn overlay(&mut self, other: Self) {
         self.extends = other.extends.or(self.extends.take());
         self.team = other.team.or(self.team);
+        self.decided_by = other.decided_by.or(self.decided_by.take());
         for (metric, weight) in other.weights {
             // Removed first, so that the key too is the new one, with its place in the user's file.
             self.weights.remove(&metric);

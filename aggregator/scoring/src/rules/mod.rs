@@ -13,8 +13,14 @@ use crate::quantity::Unit;
 
 const BUILTIN: &str = include_str!("builtin.toml");
 
-/// The version of the file format, and of the built-in rules.
+/// The version of the file format.
 const VERSION: u32 = 1;
+
+/// The version of the built-in rules. It rises when they would score some report differently.
+const BUILTIN_VERSION: u32 = 2;
+
+/// In a mode's `decided_by`, this stands for the teams' own results, and any other name for a metric.
+pub(crate) const BY_TEAMS: &str = "teams";
 
 /// How each metric is normalized, and how much it weighs in each mode. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -29,7 +35,7 @@ impl Rules {
         static RULES: LazyLock<Rules> = LazyLock::new(|| {
             #[expect(clippy::expect_used, reason = "the file is compiled in, and every test loads it")]
             let tables = resolve::tables(BUILTIN, "").expect("the built-in rules are valid");
-            Rules { tables: Arc::new(tables), version: VERSION.to_string().into() }
+            Rules { tables: Arc::new(tables), version: BUILTIN_VERSION.to_string().into() }
         });
         RULES.clone()
     }
@@ -45,11 +51,11 @@ impl Rules {
         if tables == *builtin.tables {
             return Ok(builtin);
         }
-        let version = format!("{VERSION}+{}", tables.fingerprint()).into();
+        let version = format!("{BUILTIN_VERSION}+{}", tables.fingerprint()).into();
         Ok(Self { tables: Arc::new(tables), version })
     }
 
-    /// Names these rules in a scored match: `1` for the built-in ones, else `1+` and a hash of what they say.
+    /// Names these rules in a scored match: `2` for the built-in ones, else `2+` and a hash of what they say.
     pub fn version(&self) -> &str {
         &self.version
     }
@@ -152,6 +158,8 @@ pub(crate) struct Metric {
     /// The normalized value enters the score as 1 − normalized.
     pub(crate) lower_is_better: bool,
     pub(crate) ratio_to_best: bool,
+    /// A time counts only for the players who have the highest value of this metric.
+    pub(crate) finished_by: Option<String>,
     /// Summed into each team's `objectives`.
     pub(crate) objective: bool,
 }
@@ -194,5 +202,7 @@ pub(crate) enum Scale {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Mode {
     pub(crate) team: bool,
+    /// What tells who won: the first of these that a report has.
+    pub(crate) decided_by: Vec<String>,
     pub(crate) weights: BTreeMap<String, f64>,
 }

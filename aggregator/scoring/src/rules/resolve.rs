@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use super::file::{MetricEntry, ModeEntry, Name, RulesFile};
-use super::{Kind, Metric, Mode, RulesError, RulesMistake, Scale, Tables, VERSION};
+use super::{BY_TEAMS, Kind, Metric, Mode, RulesError, RulesMistake, Scale, Tables, VERSION};
 use crate::report::PLAYER_FIELDS;
 use crate::text::fold;
 
 /// Keeps a sum of weights finite.
 const MAX_WEIGHT: f64 = 1e6;
+
+/// What decides a mode that does not say.
+const DECIDED_BY: [&str; 2] = ["position", "elimOrder"];
 
 /// Why a mode's `extends` cannot be followed to its end.
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +45,7 @@ pub(super) fn tables(builtin: &str, overrides: &str) -> Result<Tables, RulesErro
 
     for entry in user.modes.values().chain([&user.fallback]) {
         check_weights(entry, &metrics, &mut mistakes);
+        check_decided_by(entry, &metrics, &mut mistakes);
     }
 
     let mut entries: BTreeMap<String, ModeEntry> = BTreeMap::new();
@@ -112,6 +116,7 @@ fn overlay_metric(metrics: &mut BTreeMap<String, Metric>, at: &Name, entry: Metr
         ("of", entry.of.is_some() && kind != Kind::Ratio, "ratio"),
         ("invert", entry.invert.is_some() && kind != Kind::Ratio, "ratio"),
         ("ratio_to_best", entry.ratio_to_best.is_some() && kind != Kind::Fastest, "fastest"),
+        ("finished_by", entry.finished_by.is_some() && kind != Kind::Fastest, "fastest"),
         ("from", entry.from.is_some() && sources_needed(kind) == 0, "efficiency or team_share"),
     ];
     for (key, _, kinds) in misplaced.into_iter().filter(|(_, wrong, _)| *wrong) {
@@ -130,6 +135,7 @@ fn overlay_metric(metrics: &mut BTreeMap<String, Metric>, at: &Name, entry: Metr
         invert: flag(entry.invert, |old| old.invert),
         lower_is_better: flag(entry.lower_is_better, |old| old.lower_is_better),
         ratio_to_best: flag(entry.ratio_to_best, |old| old.ratio_to_best),
+        finished_by: entry.finished_by.or_else(|| old.as_ref()?.finished_by.clone()).filter(|name| !name.is_empty()),
         objective: flag(entry.objective, |old| old.objective),
         of: entry.of.or_else(|| Some(old.as_ref()?.of.clone())).unwrap_or_else(|| vec![Scale::Max]),
         from: entry.from.or_else(|| Some(old.as_ref()?.from.clone())).unwrap_or_default(),
@@ -153,7 +159,7 @@ fn check_sources(metrics: &BTreeMap<String, Metric>, at: &Name, mistakes: &mut M
     if needed > 0 && metric.from.len() != needed {
         mistakes.add(at, format!("metric `{name}`: `from` must list {needed} for this kind"));
     }
-    for source in &metric.from {
+    for source in metric.from.iter().chain(&metric.finished_by) {
         if metrics.get(source).is_none_or(|source| source.kind.is_derived()) {
             mistakes.add(at, format!("metric `{name}`: `{source}` is not a metric that players report"));
         }
@@ -174,6 +180,16 @@ fn check_weights(entry: &ModeEntry, metrics: &BTreeMap<String, Metric>, mistakes
             (Some(_), _) => {}
             (None, Some(twin)) => mistakes.add(at, format!("no metric is named `{name}`; did you mean `{twin}`?")),
             (None, None) => mistakes.add(at, format!("no metric is named `{name}`; declare it under [metrics]")),
+        }
+    }
+}
+
+fn check_decided_by(entry: &ModeEntry, metrics: &BTreeMap<String, Metric>, mistakes: &mut Mistakes<'_>) {
+    for at in entry.decided_by.iter().flatten() {
+        let name = at.get_ref();
+        if name != BY_TEAMS && metrics.get(name).is_none_or(|metric| metric.kind.is_derived()) {
+            mistakes
+                .add(at, format!("`decided_by` takes \"{BY_TEAMS}\" and metrics that players report, not `{name}`"));
         }
     }
 }
@@ -214,9 +230,12 @@ fn flatten(entry: &ModeEntry, entries: &BTreeMap<String, ModeEntry>) -> Result<M
         lineage.push(find(entries, parent).ok_or_else(|| ExtendsError::NoSuchMode(parent.clone()))?);
     }
 
-    let mut mode = Mode::default();
+    let mut mode = Mode { decided_by: DECIDED_BY.map(String::from).into(), ..Mode::default() };
     for ancestor in lineage.into_iter().rev() {
         mode.team = ancestor.team.unwrap_or(mode.team);
+        if let Some(names) = &ancestor.decided_by {
+            mode.decided_by = names.iter().map(|name| name.get_ref().clone()).collect();
+        }
         mode.weights.extend(ancestor.weights.iter().map(|(name, weight)| (name.get_ref().clone(), weight.0)));
     }
     mode.weights.retain(|_, weight| *weight != 0.0);

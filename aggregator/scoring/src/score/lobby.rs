@@ -1,8 +1,10 @@
 //! A match's participants, and the arithmetic that all of scoring shares.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::quantity::sum;
+use crate::report::TIME_ON_TEAMS;
+use crate::rules::Metric;
 use crate::{Object, Report, Rules};
 
 /// A match's participants. Each list that it returns has one entry per player, in their order.
@@ -20,6 +22,23 @@ impl<'a> Lobby<'a> {
     /// Each player's team.
     pub(super) fn teams(&self) -> impl Iterator<Item = Option<&'a str>> {
         self.players.iter().map(|player| player.get("team")?.as_str())
+    }
+
+    /// The teams that anyone was on, at the end or earlier.
+    pub(super) fn team_names(&self) -> BTreeSet<&'a str> {
+        let times = self.players.iter().filter_map(|player| player.get(TIME_ON_TEAMS)?.as_object());
+        times.flat_map(|times| times.keys().map(String::as_str)).chain(self.teams().flatten()).collect()
+    }
+
+    /// A time's values, with 0 for those who stopped short. Their time would otherwise be the best.
+    pub(super) fn finishing_times(&self, name: &str, metric: &Metric) -> Vec<Option<f64>> {
+        let Some(distances) = metric.finished_by.as_ref().map(|name| self.values(name)) else {
+            return self.values(name);
+        };
+        let longest = distances.iter().flatten().copied().fold(0.0, f64::max);
+        let has_stopped_short = distances.into_iter().map(|distance| distance.is_some_and(|it| it < longest));
+        let times = self.values(name).into_iter().zip(has_stopped_short);
+        times.map(|(time, has_stopped_short)| time.map(|time| if has_stopped_short { 0.0 } else { time })).collect()
     }
 
     /// A metric's sum for each team in which somebody reports it.

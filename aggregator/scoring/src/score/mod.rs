@@ -2,6 +2,7 @@
 
 mod lobby;
 mod normalize;
+mod result;
 mod teams;
 mod unknown;
 
@@ -21,7 +22,7 @@ pub struct ScoredMatch {
 }
 
 impl ScoredMatch {
-    /// The scored match as the API serves it. Players and teams are listed best first.
+    /// The scored match as the API serves it. Players are listed by rank, and teams with the winner first.
     pub fn to_value(&self) -> Value {
         self.document.clone()
     }
@@ -73,11 +74,20 @@ fn score(rules: &Rules, report: &Report, revision: u64) -> ScoredMatch {
         players.push((score, player));
     }
 
+    let scores: Vec<f64> = players.iter().map(|(score, _)| *score).collect();
+    let is_between_teams = result::is_between_teams(&lobby, mode);
+    let decide = if is_between_teams { result::of_teams } else { result::of_players };
+    let result = decide(&lobby, mode, &scores);
+    for ((_, player), place) in players.iter_mut().zip(result.players) {
+        player.extend(place.map(|place| ("resultPlace".into(), place.into())));
+    }
+
     let mut document = report.document().clone();
     document.insert("mode".into(), rules.mode_name(report.mode()).unwrap_or(report.mode()).into());
     document.insert("players".into(), ranked(players).into());
-    document.insert("teams".into(), teams::write(&lobby).into());
-    document.insert("teamMode".into(), mode.team.into());
+    document.insert("teams".into(), teams::write(&lobby, &result.teams).into());
+    document.insert("teamMode".into(), is_between_teams.into());
+    document.insert("decidedBy".into(), result.decided_by.into());
     document.insert("revision".into(), revision.into());
     document.insert("rulesVersion".into(), rules.version().into());
     document.insert("warnings".into(), json!(warnings(rules, report)));

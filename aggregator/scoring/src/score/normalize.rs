@@ -29,7 +29,9 @@ impl Lobby<'_> {
     pub(super) fn readings(&self, name: &str, metric: &Metric, mode: &Mode) -> Vec<Option<Reading>> {
         match (metric.kind, metric.from.as_slice()) {
             (Kind::Ratio, _) => self.ratios(&self.values(name), metric),
-            (Kind::Fastest, _) => fastest(&self.values(name), metric.ratio_to_best),
+            (Kind::Fastest, _) => {
+                fastest(&self.values(name), &self.finishing_times(name, metric), metric.ratio_to_best)
+            }
             (Kind::Place, _) => places(&self.values(name)),
             (Kind::Elimination, _) => eliminations(&self.values(name)),
             (Kind::Raw, _) => each(&self.values(name), |raw| Reading { raw, normalized: None, ratio_to_best: None }),
@@ -97,13 +99,15 @@ fn max(values: &[Option<f64>]) -> Option<f64> {
     values.iter().flatten().copied().reduce(f64::max)
 }
 
-fn fastest(values: &[Option<f64>], with_ratio_to_best: bool) -> Vec<Option<Reading>> {
-    let best = values.iter().flatten().copied().filter(|&time| time > 0.0).reduce(f64::min).unwrap_or(0.0);
+/// `reported` are shown, and `counted` are compared.
+fn fastest(reported: &[Option<f64>], counted: &[Option<f64>], with_ratio_to_best: bool) -> Vec<Option<Reading>> {
+    let best = counted.iter().flatten().copied().filter(|&time| time > 0.0).reduce(f64::min).unwrap_or(0.0);
 
-    each(values, |time| Reading {
+    let reading = |raw: f64, time: f64| Reading {
         ratio_to_best: (with_ratio_to_best && time > 0.0).then(|| (time / best).min(MAX_QUOTIENT)),
-        ..Reading::new(time, ratio(best, time))
-    })
+        ..Reading::new(raw, ratio(best, time))
+    };
+    reported.iter().zip(counted).map(|(raw, time)| Some(reading((*raw)?, (*time)?))).collect()
 }
 
 fn places(values: &[Option<f64>]) -> Vec<Option<Reading>> {

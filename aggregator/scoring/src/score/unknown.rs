@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::Value;
+
 use super::normalize::find;
-use crate::report::{PLAYER_FIELDS, REPORT_FIELDS};
+use crate::quantity::Unit;
+use crate::report::{PLAYER_FIELDS, REPORT_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
 use crate::text::quote;
 use crate::{Report, Rules, Warning};
 
@@ -41,6 +44,7 @@ fn unknown_fields(rules: &Rules, report: &Report) -> BTreeSet<String> {
     let of_players: BTreeSet<&String> = report.objects("players").flat_map(|player| player.keys()).collect();
     let of_players = of_players.into_iter().filter(|key| {
         !PLAYER_FIELDS.contains(&key.as_str())
+            && ![TIME_PLAYED, TIME_ON_TEAMS].contains(&key.as_str())
             && !rules.metrics().contains_key(*key)
             && !rules.scales_in("player").any(|(scale, _)| scale.eq_ignore_ascii_case(key))
     });
@@ -56,6 +60,18 @@ fn invalid_values(rules: &Rules, report: &Report) -> BTreeSet<String> {
     for (name, unit) in rules.reported_metrics().chain(rules.scales_in("player")) {
         let errors = report.objects("players").filter_map(|player| unit.read_metric(player.get(name)?).err());
         invalid.extend(errors.map(|detail| format!("players[].{name}: {detail}")));
+    }
+    for player in report.objects("players") {
+        let on_teams =
+            player.get(TIME_ON_TEAMS).and_then(Value::as_object).into_iter().flat_map(|times| times.values());
+        let times =
+            on_teams.map(|time| (TIME_ON_TEAMS, time)).chain(player.get(TIME_PLAYED).map(|time| (TIME_PLAYED, time)));
+        for (name, time) in times {
+            invalid.extend(Unit::Time.read_metric(time).err().map(|detail| format!("players[].{name}: {detail}")));
+        }
+        if player.get(TIME_ON_TEAMS).is_some_and(|times| !times.is_object() && !times.is_null()) {
+            invalid.insert(format!("players[].{TIME_ON_TEAMS}: expected an object with a time for each team"));
+        }
     }
     for section in ["settings", "track"] {
         let Some(fields) = report.document().get(section).and_then(|fields| fields.as_object()) else { continue };

@@ -23,6 +23,7 @@ const MODES: &[&str] = &[
     "GT_CTF",
     "GT_CTF4",
     "GT_DOMINATION",
+    "GT_KOTH",
     "GT_OTHER",
 ];
 const METRICS: &[&str] = &[
@@ -57,6 +58,7 @@ const METRICS: &[&str] = &[
     "captures",
     "controlTicks",
     "maxHealth",
+    "timePlayed",
 ];
 const SETTINGS: &[&str] = &["fraglimit", "capturelimit", "maxOpponents", "g_maxBoostMs", "totalControlTicks"];
 

@@ -120,8 +120,8 @@ fn teams_sum_their_players_unless_the_report_says_otherwise() {
     assert_eq!(
         scored["teams"],
         json!([
-        {"team": "Wolves", "rawScore": 9, "normalizedScore": 0.75, "damageDealt": 40, "objectives": {"captures": 3}},
-        {"team": "Bears", "rawScore": 3, "normalizedScore": 0.25, "damageDealt": null, "objectives": {}}])
+        {"team": "Wolves", "resultPlace": 1, "rawScore": 9, "normalizedScore": 0.75, "damageDealt": 40, "objectives": {"captures": 3}},
+        {"team": "Bears", "resultPlace": 2, "rawScore": 3, "normalizedScore": 0.25, "damageDealt": null, "objectives": {}}])
     );
 }
 
