@@ -4,6 +4,9 @@
 //! with the log. The same lines always give the same match ids and kill ordinals, so a log can be read again, whole
 //! or after it has grown, without making a second copy of anything.
 //!
+//! The module `text` turns bytes into lines and what they say, `games` finds the games among those, `game` follows one,
+//! and `report` makes its report. All that differs between the games as products is data in `titles`.
+//!
 //! ```
 //! use matchspool_gamelog::{Output, Reader};
 //! use matchspool_scoring::Privacy;
@@ -21,19 +24,21 @@
 //! assert!(matches!(&found[..], [Output::Kill(_), Output::Match(report)] if report.is_complete()));
 //! ```
 
+mod fingerprint;
 mod game;
-mod identity;
-mod line;
-mod play;
+mod games;
 mod reader;
 mod report;
-mod roster;
-mod split;
+mod summary;
+mod text;
+mod titles;
 
 use matchspool_scoring::Report;
 use serde::{Deserialize, Serialize};
 
-pub use reader::{Checkpoint, Reader, Summary};
+pub use reader::{Checkpoint, Reader};
+pub use summary::{Recognition, Summary};
+pub use text::is_json_log;
 
 /// Something that a log told of.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,9 +56,9 @@ pub enum Output {
 pub struct Kill {
     /// The id of the match that it happened in.
     pub match_id: String,
-    /// Numbers the match's kills from 0, without gaps.
+    /// Numbers the match's kills from 0. A `Kill:` line that is no death of a player leaves a gap.
     pub ordinal: u64,
-    /// The hashed id of the killer; `None` for the world.
+    /// The hashed id of the killer; `None` for the world, or anything else that is no player.
     pub killer_id: Option<String>,
     /// The hashed id of the victim.
     pub victim_id: String,
@@ -77,7 +82,7 @@ pub enum KillKind {
     TeamKill,
     /// Their own.
     Suicide,
-    /// Nobody's: lava, a fall, a crusher.
+    /// Nobody's: lava, a fall, a crusher, a creature.
     World,
 }
 
