@@ -1,7 +1,7 @@
 //! Finds the games in a stream of lines.
 //!
 //! Only the lines that have the log's prefix are read. It is none until a line with another prefix could begin a game,
-//! and the next line of a game has that prefix too. One line alone proves nothing, since it could be torn.
+//! and the next lines have that prefix too. One line alone proves nothing, since it could be torn.
 
 use matchspool_scoring::Privacy;
 use memchr::memmem::Finder;
@@ -10,6 +10,12 @@ use crate::Output;
 use crate::game::{Context, Game, Openings};
 use crate::summary::Summary;
 use crate::text::{Entry, Line, Prefix, unwrap_json};
+
+/// A prefix is a log's once this many lines of a game in a row have it.
+const LINES_TO_BEGIN: usize = 2;
+
+/// The same for a log that has already shown players under another prefix. A console's prompt can precede a few lines.
+const LINES_TO_CHANGE: usize = 8;
 
 pub(crate) struct Games {
     server_id: String,
@@ -21,20 +27,23 @@ pub(crate) struct Games {
 }
 
 /// What a checkpoint keeps of [`Games`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct State {
     pub(crate) game: Option<Game>,
     pub(crate) openings: Openings,
     pub(crate) cut_clock_openings: Openings,
     pub(crate) prefix: Prefix,
+    /// Some line has told of a player.
+    pub(crate) has_had_players: bool,
 }
 
-/// A line with a new prefix, which waits for the next to show whether that is the log's.
+/// A new prefix, which waits for enough lines to show that it is the log's.
 struct Candidate {
-    text: String,
-    number: u64,
     prefix: Prefix,
+    /// Its first line is an `InitGame:`.
     is_start: bool,
+    /// Each line's number and text.
+    lines: Vec<(u64, String)>,
 }
 
 impl Games {
@@ -62,38 +71,38 @@ impl Games {
         }
 
         let entry = line.entry().filter(|entry| !matches!(entry, Entry::Other));
-        if let Some(candidate) = self.candidate.take_if(|it| it.prefix == line.prefix && entry.is_some()) {
-            self.close(out);
-            self.state.prefix = candidate.prefix;
-            self.read_or_tear(&Line::split(&candidate.text), candidate.number, out);
-        } else if line.prefix == self.state.prefix && (entry.is_some() || line.clock.is_some()) {
-            self.drop_candidate(out);
-        }
-
+        let numbered = || (number, text.to_owned());
         if line.prefix == self.state.prefix {
-            // What comes between a candidate and its proof is the engine's talk.
-            if self.candidate.is_none() {
+            // Anything else that comes while a candidate waits is the engine's talk.
+            if entry.is_some() || line.has_clock() {
+                self.drop_candidate(out);
                 self.read_or_tear(&line, number, out);
+            }
+        } else if let Some(candidate) = self.candidate.as_mut().filter(|candidate| candidate.prefix == line.prefix) {
+            candidate.lines.extend(entry.map(|_| numbered()));
+            if candidate.lines.len() >= if self.state.has_had_players { LINES_TO_CHANGE } else { LINES_TO_BEGIN } {
+                self.accept_candidate(out);
             }
         } else if entry.is_some_and(|entry| self.could_begin_game(&line, &entry)) {
             self.drop_candidate(out);
             let is_start = line.keyword() == "InitGame";
-            self.candidate = Some(Candidate { text: text.to_owned(), number, prefix: line.prefix, is_start });
-        } else if self.candidate.as_ref().is_none_or(|candidate| candidate.prefix != line.prefix) {
+            self.candidate = Some(Candidate { prefix: line.prefix, is_start, lines: vec![numbered()] });
+        } else {
             self.read_stray(text, number, out);
         }
     }
 
-    /// Whether a line is being held until the next one comes.
+    /// Whether lines are being held until more come.
     pub(crate) fn has_candidate(&self) -> bool {
         self.candidate.is_some()
     }
 
-    /// Gives up waiting for the proof of a new prefix.
-    pub(crate) fn drop_candidate(&mut self, out: &mut Vec<Output>) {
-        if let Some(candidate) = self.candidate.take() {
-            self.read_stray(&candidate.text, candidate.number, out);
+    /// No more lines come, so those that are held are judged as they are.
+    pub(crate) fn settle_candidate(&mut self, out: &mut Vec<Output>) {
+        if self.candidate.as_ref().is_some_and(|candidate| candidate.lines.len() >= LINES_TO_BEGIN) {
+            self.accept_candidate(out);
         }
+        self.drop_candidate(out);
     }
 
     pub(crate) fn context<'a>(&'a mut self, out: &'a mut Vec<Output>) -> Context<'a> {
@@ -101,21 +110,40 @@ impl Games {
         Context { server_id: &self.server_id, privacy: &self.privacy, openings, cut_clock_openings, out }
     }
 
+    fn accept_candidate(&mut self, out: &mut Vec<Output>) {
+        let Some(candidate) = self.candidate.take() else { return };
+        self.close(out);
+        self.state.prefix = candidate.prefix;
+        for (number, text) in candidate.lines {
+            self.read_or_tear(&Line::split(&text), number, out);
+        }
+    }
+
+    fn drop_candidate(&mut self, out: &mut Vec<Output>) {
+        for (number, text) in self.candidate.take().into_iter().flat_map(|candidate| candidate.lines) {
+            self.read_stray(&text, number, out);
+        }
+    }
+
     /// Whether a line with a new prefix could be the first of a game, and cannot be chat.
     fn could_begin_game(&self, line: &Line<'_>, entry: &Entry<'_>) -> bool {
         let is_between_games = self.state.game.is_none() && !self.candidate.as_ref().is_some_and(|it| it.is_start);
-        let is_at_start = is_between_games && entry.is_basic() && !line.prefix.may_be_chat();
+        let is_at_start = is_between_games && entry.is_basic() && !line.may_be_chat();
         is_at_start || line.is_sure_start()
     }
 
     /// Reads a line that lacks the log's prefix. In a plain log, what looked like a prefix is then part of the line.
     fn read_stray(&mut self, text: &str, number: u64, out: &mut Vec<Output>) {
         let line = Line::split(text);
-        let is_anothers = !line.prefix.may_be_chat() && line.entry().is_some_and(|entry| entry.tells_of_player());
+        let is_anothers = !line.may_be_chat() && line.entry().is_some_and(|entry| entry.tells_of_player());
         let unreadable_before = self.summary.unreadable;
 
-        if self.state.prefix == Prefix::NONE {
-            self.read_or_tear(&Line::plain(text), number, out);
+        let plain = Line::plain(text);
+        let has_typed_start = || plain.tear(&self.init_game).is_some_and(|(_, start)| !start.is_sure_start());
+        if self.state.prefix == Prefix::NONE && !(line.may_be_chat() && has_typed_start()) {
+            self.read_or_tear(&plain, number, out);
+        } else {
+            self.summary.count_unknown_line(&line, false);
         }
         if is_anothers {
             self.summary.with_other_prefix += 1;
@@ -163,22 +191,21 @@ impl Games {
     }
 
     fn pass_over(&mut self, line: &Line<'_>, is_unreadable: bool, number: u64) {
-        if !self.state.game.as_ref().is_some_and(Game::has_known_title) {
-            self.summary.count_unknown_line(line, is_unreadable);
-        }
-
+        self.summary.count_unknown_line(line, is_unreadable);
         if !is_unreadable {
             self.state.game.iter_mut().for_each(|game| game.tick(line));
-        } else if line.clock.is_some() || line.has_game_keyword() {
+        } else if line.has_clock() || line.has_game_keyword() {
             self.summary.count_unreadable(number);
             self.state.game.iter_mut().for_each(|game| game.miss(line));
         }
     }
 
     fn give_to_game(&mut self, line: &Line<'_>, entry: &Entry<'_>, out: &mut Vec<Output>) {
+        self.state.has_had_players |= entry.tells_of_player();
         let State { game, openings, cut_clock_openings, .. } = &mut self.state;
         let game = game.get_or_insert_with(|| Game::new(line, None));
         self.summary.count_game_line(entry, game.is_warming_up());
+        self.summary.evidence.has_known_title |= game.has_known_title();
 
         let mut context =
             Context { server_id: &self.server_id, privacy: &self.privacy, openings, cut_clock_openings, out };

@@ -24,6 +24,8 @@ pub struct Checkpoint {
     cut_clock_openings: Openings,
     #[serde(default)]
     prefix: Prefix,
+    #[serde(default)]
+    has_had_players: bool,
 }
 
 impl Checkpoint {
@@ -45,7 +47,7 @@ impl Reader {
     /// The log ends here for now. Its last game is reported as it stands, unless a longer log would give it another id.
     pub fn suspend(&mut self, out: &mut Vec<Output>) {
         self.last_line(out);
-        self.games.drop_candidate(out);
+        self.games.settle_candidate(out);
         if let Some(game) = self.games.state.game.take() {
             self.games.summary.held_back = game.suspend(&mut self.games.context(out));
         }
@@ -54,7 +56,7 @@ impl Reader {
     /// The log ends here for good. Its last game is reported as it stands.
     pub fn finish(&mut self, out: &mut Vec<Output>) {
         self.last_line(out);
-        self.games.drop_candidate(out);
+        self.games.settle_candidate(out);
         if let Some(game) = self.games.state.game.take() {
             game.finish(&mut self.games.context(out));
         }
@@ -87,21 +89,21 @@ impl Reader {
     }
 
     /// Saves the reader's place. `None` while it holds text that could have an address in it: in the middle of a line,
-    /// or just after the first line with a new prefix.
+    /// or within the first few lines with a new prefix.
     pub fn checkpoint(&self) -> Option<Checkpoint> {
         (!self.splitter.is_mid_line() && !self.games.has_candidate()).then(|| {
-            let State { game, openings, cut_clock_openings, prefix } = self.games.state.clone();
-            Checkpoint { splitter: self.splitter.clone(), game, openings, cut_clock_openings, prefix }
+            let State { game, openings, cut_clock_openings, prefix, has_had_players } = self.games.state.clone();
+            Checkpoint { splitter: self.splitter.clone(), game, openings, cut_clock_openings, prefix, has_had_players }
         })
     }
 
     /// Carries on from a saved place.
     pub fn restore(&mut self, checkpoint: Checkpoint) {
-        let Checkpoint { splitter, game, openings, cut_clock_openings, prefix } = checkpoint;
-        self.games.summary.evidence.has_players |=
-            game.as_ref().is_some_and(Game::is_recognized) || !openings.is_empty();
+        let Checkpoint { splitter, game, openings, cut_clock_openings, prefix, has_had_players } = checkpoint;
+        self.games.summary.evidence.has_players |= has_had_players || game.as_ref().is_some_and(Game::has_players);
+        self.games.summary.evidence.has_known_title |= game.as_ref().is_some_and(Game::has_known_title);
         self.splitter = splitter;
-        self.games.state = State { game, openings, cut_clock_openings, prefix };
+        self.games.state = State { game, openings, cut_clock_openings, prefix, has_had_players };
     }
 
     fn last_line(&mut self, out: &mut Vec<Output>) {

@@ -47,11 +47,13 @@ pub enum Recognition {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Evidence {
     pub(crate) has_text: bool,
-    /// A line told of a player, or the reader carries on from a checkpoint that was in a game.
+    /// A line told of a player, or one did before the checkpoint that the reader carries on from.
     pub(crate) has_players: bool,
     /// Every title of the family numbers its types of game.
     has_worded_type: bool,
-    /// Timed lines of kinds that are not read, in the current game of an unknown title.
+    /// Some game was of a title in the table, whose play would not have been missed.
+    pub(crate) has_known_title: bool,
+    /// Lines of kinds that are not read, since the last `InitGame:`.
     unknown_lines: u64,
     has_unknown_play: bool,
 }
@@ -60,7 +62,7 @@ impl Summary {
     /// Whether what has been seen so far is a log that the reader understands.
     pub fn recognition(&self) -> Recognition {
         let evidence = &self.evidence;
-        let has_missed_play = evidence.has_unknown_play || self.with_other_prefix > 0;
+        let has_missed_play = (evidence.has_unknown_play && !evidence.has_known_title) || self.with_other_prefix > 0;
         match evidence {
             Evidence { has_players: true, .. } => Recognition::Recognized,
             Evidence { has_text: false, .. } => Recognition::Empty,
@@ -83,12 +85,12 @@ impl Summary {
         }
     }
 
-    /// Notes a line that is not read, while no known title has been named. It could be another game's play.
+    /// Notes a line that is not read. Unless the title is known, it could be another game's play.
     pub(crate) fn count_unknown_line(&mut self, line: &Line<'_>, is_unreadable: bool) {
-        if line.clock.is_some() && !line.body.starts_with('-') {
+        if !line.body.is_empty() && !line.body.ends_with("---") {
             let evidence = &mut self.evidence;
             evidence.unknown_lines += 1;
-            evidence.has_unknown_play |= is_unreadable || evidence.unknown_lines > MAX_IDLE_LINES;
+            evidence.has_unknown_play |= (is_unreadable && line.has_clock()) || evidence.unknown_lines > MAX_IDLE_LINES;
         }
     }
 

@@ -94,10 +94,6 @@ fn match_id(lines: Fingerprint, server_id: &str) -> String {
 pub(crate) struct Openings(VecDeque<(Fingerprint, Option<Fingerprint>)>);
 
 impl Openings {
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Remembers an opening, and says whether it is new.
     fn open(&mut self, opening: Fingerprint) -> bool {
         if self.0.iter().any(|(known, _)| *known == opening) {

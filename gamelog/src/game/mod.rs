@@ -91,9 +91,8 @@ impl Game {
         self.play.title.is_known()
     }
 
-    /// Whether the game's lines so far show that its log can be read.
-    pub(crate) fn is_recognized(&self) -> bool {
-        self.has_known_title() || !self.play.roster.connected.is_empty()
+    pub(crate) fn has_players(&self) -> bool {
+        !self.play.roster.connected.is_empty()
     }
 
     pub(crate) fn is_warming_up(&self) -> bool {

@@ -233,17 +233,12 @@ pub(super) fn starts_with_keyword(text: &str) -> bool {
     rest.starts_with(':') && (KEYWORDS.contains(&word) || is_chat_keyword(word))
 }
 
-/// Whether `text` starts like the lines that carry chat. Match ids depend on this, through where a line is torn.
+/// Whether `text` starts like Quake 3's own lines of chat. Match ids depend on this, through where a line is torn.
 pub(super) fn is_chat(text: &str) -> bool {
     CHAT[..5].iter().any(|chat| text.starts_with(chat))
 }
 
-/// Whether `word` is a keyword of chat, with its colon.
-pub(super) fn is_chat_word(word: &str) -> bool {
-    word.strip_suffix(':').is_some_and(is_chat_keyword)
-}
-
-fn is_chat_keyword(word: &str) -> bool {
+pub(super) fn is_chat_keyword(word: &str) -> bool {
     CHAT.iter().any(|chat| word.get(..chat.len()).is_some_and(|start| start.eq_ignore_ascii_case(chat)))
 }
 

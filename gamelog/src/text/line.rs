@@ -34,9 +34,7 @@ impl<'a> Line<'a> {
     /// Finds where the game's own text starts, whatever is before it. A line with no keyword is taken for plain.
     pub(crate) fn split(text: &'a str) -> Self {
         let plain = Self::plain(text);
-        // `20:00:00` starts like a clock, but is a time of day.
-        let has_clock = plain.clock.is_some() && !plain.body.starts_with(':');
-        if has_clock || entry::starts_with_keyword(plain.body) {
+        if plain.has_clock() || entry::starts_with_keyword(plain.body) {
             return plain;
         }
         prefix::split(trim(text)).unwrap_or(plain)
@@ -45,6 +43,11 @@ impl<'a> Line<'a> {
     /// `None` if the line cannot be read: it has no keyword, or not the fields that its keyword needs.
     pub(crate) fn entry(&self) -> Option<Entry<'a>> {
         Entry::read(self.body)
+    }
+
+    /// `20:00:00` starts like the game's clock, but is a time of day.
+    pub(crate) fn has_clock(&self) -> bool {
+        self.clock.is_some() && !self.body.starts_with(':')
     }
 
     /// What is before the first colon.
@@ -60,6 +63,11 @@ impl<'a> Line<'a> {
     /// The seconds by the clock on the wall, where the prefix has them.
     pub(crate) fn wall_seconds(&self) -> Option<i64> {
         self.date.or(self.time_of_day)
+    }
+
+    /// Whether a player may have typed a part of this line.
+    pub(crate) fn may_be_chat(&self) -> bool {
+        self.prefix.may_be_chat() || entry::is_chat_keyword(self.keyword())
     }
 
     /// Whether this is an `InitGame:` that no player could have typed.

@@ -25,7 +25,7 @@ const TIME_BYTES: usize = 8;
 #[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub(crate) struct Prefix {
     hash: Option<Fingerprint>,
-    /// It could be a player's doing: it has a word of chat or a quote, or it is a bare `name:`.
+    /// It could be a player's doing: it has a quote, or a word like `say:` or `Name:`.
     may_be_chat: bool,
 }
 
@@ -33,7 +33,7 @@ impl Prefix {
     /// That of a plain line.
     pub(crate) const NONE: Self = Self { hash: None, may_be_chat: false };
 
-    pub(crate) fn may_be_chat(self) -> bool {
+    pub(super) fn may_be_chat(self) -> bool {
         self.may_be_chat
     }
 }
@@ -67,12 +67,26 @@ pub(super) fn split(text: &str) -> Option<Line<'_>> {
     hash.add(&[u8::from(time.place.is_empty()), u8::from(has_bare_clock)]);
     words.for_each(|word| add_word(&mut hash, word));
 
-    // Syslog ends its prefix with a colon too, but has a time and a host before that, or a process in brackets.
-    let is_like_syslog = after_time.contains("]:") || (!time.place.is_empty() && after_time.trim().contains(' '));
-    let is_bare_name = after_time.trim_end().ends_with(':') && !is_like_syslog;
-    let may_be_chat = is_bare_name || prefix.contains('"') || prefix.split(' ').any(entry::is_chat_word);
+    let (head, tail) = if time.place.is_empty() { (after_time, "") } else { (before_time, after_time) };
+    let may_be_chat = prefix.contains('"') || has_speaker(head, tail);
     let prefix = Prefix { hash: Some(hash), may_be_chat };
     Some(Line { prefix, date: time.date, time_of_day: time.time_of_day, clock, body })
+}
+
+/// Whether a prefix has a word like `say:` or `Name:`. `head` is before its time, and `tail` after.
+fn has_speaker(head: &str, tail: &str) -> bool {
+    let is_speaker = |word: &str| word.ends_with(':') && !word.ends_with("]:");
+
+    // Syslog follows the time with a host, and a tag that ends in a colon too.
+    let mut tail: Vec<&str> = tail.split_ascii_whitespace().collect();
+    if let [host, tag, ..] = tail[..]
+        && !is_speaker(host)
+        && Clock::trailing(host).is_none()
+        && !entry::is_chat_keyword(tag)
+    {
+        tail.drain(..2);
+    }
+    head.split_ascii_whitespace().chain(tail).any(is_speaker)
 }
 
 /// The digits of a label count, so that `arena-1` and `arena-2` stay two servers. Those of a bare number do not.

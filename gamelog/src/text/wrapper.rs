@@ -18,7 +18,7 @@ struct Wrapped {
 /// Whether a file that starts with `head` is a log with each line wrapped in JSON, and so is for a [`Reader`](crate::Reader).
 pub fn is_json_log(head: &str) -> bool {
     // The journal writes its fields in any order, but most of them are its own.
-    const JOURNAL_FIELDS: [&str; 5] = ["\"__REALTIME_", "\"__CURSOR\"", "\"_BOOT_ID\"", "\"_SYSTEMD_", "\"MESSAGE\""];
+    const JOURNAL_FIELDS: [&str; 5] = ["\"__REALTIME_", "\"__CURSOR\"", "\"_BOOT_ID\"", "\"_SYSTEMD_", "\"MESSAGE\":"];
 
     let first_line = head.trim_start().lines().next().unwrap_or_default();
     first_line.starts_with(r#"{"log":""#) || JOURNAL_FIELDS.iter().any(|field| first_line.contains(field))

@@ -91,16 +91,21 @@ fn any_line() -> impl Strategy<Value = String> {
         "(CTF|LMS|ELIMINATION): -?[0-3] -?[0-3] [0-3]: x",
         "DOM: -?[0-3] [01] [01] [1-3]: x",
         r"score: -?[0-9]  ping: 0  client: [0-3] \PC{0,3}",
+        r"Init(Game|Round): \\g_gametype\\[0-9]\\mapname\\m\\gamename\\(q3ut4|legacy|basejka|wop|osp|x)\\g_swaproles\\[01]",
+        r"(Client)?Userinfo: ([0-3] )?\\name\\[ab]\\(cl_guid|skill|steamid)\\[xy0]",
+        "Kill: ([0-3] MOD_X [0-3]|[0-3] ([0-3]|40) 1: a killed a by MOD_CHANGE_TEAM)",
+        "(red:-?2147483647  blue:2147483647|axis:1  allies:2|Exit: Axis Surrender|Score: [0-3] 5|Flag: [0-3] 2: x)",
         r"\PC{0,30}",
     ];
-    ("([0-9]:00 |4294967295:59)", body).prop_map(|(clock, body)| format!("{clock}{body}\n"))
+    (r"([0-9]:00 |[0-9]:00 |4294967295:59|10000:0|[0-9]\.0 |18446744073709551615 |é \| )", body)
+        .prop_map(|(clock, body)| format!("{clock}{body}\n"))
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(150) })]
 
     #[test]
-    fn any_lines_in_any_pieces_read_the_same(lines in prop::collection::vec(any_line(), 0..60), piece in 1..40usize) {
+    fn any_lines_in_any_pieces_read_the_same(lines in prop::collection::vec(any_line(), 0..90), piece in 1..40usize) {
         let log = lines.concat();
         let (mut reader, mut out) = (reader(), Vec::new());
         log.as_bytes().chunks(piece).for_each(|piece| reader.feed(piece, &mut out));
