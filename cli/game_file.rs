@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 use flate2::read::MultiGzDecoder;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use matchspool_gamelog::{Output, Reader, Summary};
+use matchspool_gamelog::{Output, Reader, Recognition, Summary, is_json_log};
 use matchspool_scoring::{Privacy, Report, text};
 
 use crate::{
@@ -168,17 +168,30 @@ impl GameFile {
 
         let (name, summary) = (&self.name, reader.summary());
         self.progress.finish_and_clear();
-        if summary.game_lines > 0 {
+        let verdict = match (summary.recognition(), ending) {
+            (Recognition::Empty, Ending::Final) => {
+                Err(anyhow!("{name} is empty: it is neither a match report nor a game log"))
+            }
+            _ => check_recognized(name, summary),
+        };
+        if verdict.is_ok() {
             tell(format_args!("{name}: {}", tally.describe(summary)));
         }
         outcome.with_context(|| format!("cannot read {name} past line {}", summary.lines))?;
-
-        match (summary.game_lines, summary.lines) {
-            (0, 0) => Err(anyhow!("{name} is empty: it is neither a match report nor a game log")),
-            (0, _) => Err(anyhow!("{name} is neither a match report (JSON) nor a game log (Quake 3 family)")),
-            _ => Ok(()),
-        }
+        verdict
     }
+}
+
+/// Fails if what has been read of the file `name` is no log that the reader understands.
+pub(crate) fn check_recognized(name: &str, log: &Summary) -> Result<()> {
+    let cause = match log.recognition() {
+        Recognition::Empty | Recognition::Recognized => return Ok(()),
+        Recognition::AnotherGame => "is another game's log, which cannot be read: only the Quake 3 family's logs can",
+        _ => "is neither a match report (JSON) nor a game log (Quake 3 family): nothing in it was recognized as play",
+    };
+    bail!(
+        "{name} {cause}. Any game can send its matches by HTTP ingest, with POST /v1/matches; see docs/http-ingest.md"
+    )
 }
 
 impl Tally {
@@ -207,6 +220,13 @@ impl Tally {
             let skipped = counted(log.unreadable, "unreadable line", "unreadable lines");
             text += &format!("; skipped {skipped} (line {}{more})", numbers.join(", "));
         }
+        if log.with_other_prefix > 0 {
+            let count = log.with_other_prefix;
+            text += &format!(", {count} of them with another prefix than their game, as if from a second server");
+        }
+        if self.matches == 0 && log.warm_up_kills > 0 {
+            text += &format!("; {} in warm-up, which does not count", counted(log.warm_up_kills, "kill", "kills"));
+        }
         if log.held_back {
             text += "; the last game is held back until the log shows more of it";
         }
@@ -226,12 +246,13 @@ fn peek(mut source: Box<dyn Read>) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
 }
 
 /// A console log can start with `[`, but not with `[{`. JSON behind a comment or a code fence counts, so that the
-/// error points at that.
+/// error points at that. A log whose lines Docker or journald has wrapped in JSON does not.
 fn starts_like_json(head: &[u8]) -> bool {
     let head = text::decode(head);
     let head = head.trim_start();
     let is_wrapped = ["//", "/*", "```"].iter().any(|opening| head.starts_with(opening)) && head.contains("\":");
-    is_wrapped || head.strip_prefix('[').map_or(head, str::trim_start).starts_with('{')
+    let is_bare = head.strip_prefix('[').map_or(head, str::trim_start).starts_with('{');
+    is_wrapped || (is_bare && !is_json_log(head))
 }
 
 fn progress_bar(length: u64) -> ProgressBar {

@@ -11,6 +11,9 @@ use crate::{
 };
 
 const TDM: &str = "gamelog/tests/logs/openarena-tdm.log";
+const CTF: &str = "gamelog/tests/logs/openarena-ctf.log";
+const HALVES: &str = "gamelog/tests/logs/cases/halves.log";
+const NOTHING: &str = "gamelog/tests/logs/cases/nothing.log";
 
 fn import(pipeline: &Pipeline, log: impl AsRef<Path>) {
     let output = run(matchspool(&["import", "--endpoint", &pipeline.grpc]).arg(log.as_ref()));
@@ -181,4 +184,97 @@ fn following_carries_a_game_through_rotation_and_its_own_restart() {
     settle(&pipeline, "end");
     assert_eq!(matches(&pipeline).iter().map(|scored| &scored["revision"]).collect::<Vec<_>>(), [1, 1]);
     assert_eq!(await_kills(0).len(), kills(&ffa) + kills(&tdm));
+}
+
+#[test]
+fn another_games_log_is_refused_by_name_with_a_pointer_to_http_ingest() {
+    let pipeline = Pipeline::start();
+    fs::copy(NOTHING, pipeline.path("games.log")).unwrap();
+    let in_folder = |args: &[&str]| run(matchspool(args).current_dir(pipeline.path("")));
+
+    let scored = in_folder(&["score", "games.log"]);
+    let imported = in_folder(&["import", "games.log", "--endpoint", &pipeline.grpc]);
+    // The second follower shows that the first did not save a place past the trouble.
+    for output in [scored, imported, follow(&pipeline).finish(), follow(&pipeline).finish()] {
+        let parts = ["games.log is another game's log", "POST /v1/matches", "docs/http-ingest.md"];
+        assert!(output.code == Some(1) && parts.iter().all(|part| output.stderr.contains(part)), "{output:?}");
+        assert!(!output.stderr.contains("0 matches"), "{output:?}");
+    }
+}
+
+#[test]
+fn a_log_that_is_empty_or_in_which_nobody_played_is_no_error() {
+    let pipeline = Pipeline::start();
+
+    for log in ["", "  0:00 InitGame: \\g_gametype\\0\\mapname\\q3dm1\\gamename\\baseq3\n  9:00 ShutdownGame:\n"] {
+        fs::write(pipeline.path("games.log"), log).unwrap();
+        let output = run(matchspool(&["import", "--endpoint", &pipeline.grpc]).arg(pipeline.path("games.log")));
+        assert!(output.code == Some(0) && output.stderr.contains("0 matches"), "{output:?}");
+    }
+}
+
+#[test]
+fn following_complains_of_a_file_with_no_play_and_carries_on_in_case_some_comes() {
+    let pipeline = Pipeline::start();
+    let path = pipeline.path("games.log");
+    append(&path, "ioq3 1.36 linux-x86_64\n");
+
+    let mut stopped = follow(&pipeline);
+    assert!(stopped.await_log("nothing in it was recognized as play").contains("ERROR"));
+    stopped.signal("TERM");
+    assert_eq!(stopped.finish().code, Some(1));
+
+    let mut following = follow(&pipeline);
+    following.await_log("nothing in it was recognized as play");
+    append(&path, &fs::read_to_string(FFA).unwrap());
+    pipeline.await_items("matches", 1);
+    following.signal("TERM");
+    assert_eq!(following.finish().code, Some(0));
+}
+
+#[test]
+fn following_makes_one_match_of_two_halves() {
+    let pipeline = Pipeline::start();
+    let (log, path) = (fs::read_to_string(HALVES).unwrap(), pipeline.path("games.log"));
+    let (first_half, second_half) = log.split_at(log.find("  1:15 InitRound").unwrap());
+
+    append(&path, first_half);
+    let mut following = follow(&pipeline);
+    pipeline.await_items("events?name=kill", 6);
+    following.signal("TERM");
+    assert!(following.finish().stderr.contains("0 matches and 6 kills"));
+
+    let _following = follow(&pipeline);
+    append(&path, second_half);
+    let (served, offline) = (pipeline.await_items("matches", 1), scored_offline(&[HALVES]).remove(0));
+    assert_eq!((&served[0]["players"], &served[0]["teams"]), (&offline["players"], &offline["teams"]));
+    let winners = &served[0]["teams"][0];
+    assert_eq!((&winners["team"], &winners["rawScore"]), (&"blue".into(), &6.into()));
+}
+
+#[test]
+fn following_goes_on_from_a_state_file_of_format_1() {
+    let pipeline = Pipeline::start();
+    let state = pipeline.path("state.json");
+    fs::copy("gamelog/tests/fixtures/state-1-ctf.json", &state).unwrap();
+
+    let mut command = matchspool(&["import", CTF, "--follow", "--server-id", "test", "--endpoint", &pipeline.grpc]);
+    let mut following = Process::start(command.arg("--state-file").arg(&state));
+    let (served, offline) = (pipeline.await_items("matches", 1), scored_offline(&[CTF, "--server-id", "test"]));
+    assert_eq!((&served[0]["matchId"], &served[0]["players"]), (&offline[0]["matchId"], &offline[0]["players"]));
+
+    // The state was saved after line 600.
+    let rest: Vec<_> = fs::read_to_string(CTF).unwrap().lines().skip(600).map(str::to_owned).collect();
+    following.signal("TERM");
+    assert!(following.finish().stderr.contains(&format!("1 match and {} kills", kills(&rest.join("\n")))));
+}
+
+#[test]
+fn a_log_that_docker_has_wrapped_in_json_is_not_taken_for_reports() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("container-json.log");
+    let wrap = |line: &str| format!("{{\"log\":{},\"time\":\"2026-03-02T20:00:00Z\"}}\n", Value::from(line));
+    fs::write(&path, fs::read_to_string(FFA).unwrap().split_inclusive('\n').map(wrap).collect::<String>()).unwrap();
+
+    assert_eq!(scored_offline(&[path.to_str().unwrap()])[0]["players"], scored_offline(&[FFA])[0]["players"]);
 }

@@ -11,15 +11,16 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use matchspool_gamelog::{Checkpoint, Reader};
+use matchspool_gamelog::{Checkpoint, Reader, Recognition};
 use serde::{Deserialize, Serialize};
 
 use super::{
     outlet::Outlet,
     tail::{Place, Step, Tail},
 };
-use crate::game_file::Tally;
+use crate::game_file::{Tally, check_recognized};
 use crate::logging::tell;
+use crate::match_table::safe;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const SAVE_INTERVAL: Duration = Duration::from_secs(2);
@@ -32,9 +33,11 @@ struct State {
     reader: Checkpoint,
 }
 
-/// Runs until the outlet is told to stop.
+/// Runs until the outlet is told to stop, or the log turns out to be another game's.
 pub(super) fn run(log: &Path, state_file: &Path, mut reader: Reader, outlet: &Outlet) -> Result<()> {
-    let place = load(state_file)?.map_or_else(Place::default, |state| {
+    let state = load(state_file)?;
+    let is_resumed = state.is_some();
+    let place = state.map_or_else(Place::default, |state| {
         reader.restore(state.reader);
         state.place
     });
@@ -44,6 +47,8 @@ pub(super) fn run(log: &Path, state_file: &Path, mut reader: Reader, outlet: &Ou
 
     let mut saver = Saver { path: state_file, unsaved: true, last: None, failing: false };
     let (mut found, mut tally, mut had_result) = (Vec::new(), Tally::default(), false);
+    let mut watch =
+        Watch { name: safe(&log.display().to_string()), is_known_to_be_a_log: is_resumed, has_complained: false };
 
     while !outlet.stop.is_cancelled() {
         let step = tail.step().with_context(cannot_read)?;
@@ -62,7 +67,11 @@ pub(super) fn run(log: &Path, state_file: &Path, mut reader: Reader, outlet: &Ou
         saver.unsaved |= !is_idle || !found.is_empty();
         found.drain(..).inspect(|output| tally.count(output)).try_for_each(|output| outlet.send(&output))?;
 
-        if saver.is_due(is_idle) {
+        if is_idle {
+            watch.complain_once(&reader)?;
+        }
+        // A place in a file that cannot be read is not saved, so that the next start finds that out again.
+        if saver.is_due(is_idle) && watch.check(&reader).is_ok() {
             outlet.flush()?;
             saver.save(&tail, &reader);
         }
@@ -73,9 +82,40 @@ pub(super) fn run(log: &Path, state_file: &Path, mut reader: Reader, outlet: &Ou
     }
 
     outlet.flush()?;
+    watch.check(&reader)?;
     saver.save(&tail, &reader);
-    tell(format_args!("{}: {}", log.display(), tally.describe(reader.summary())));
+    tell(format_args!("{}: {}", watch.name, tally.describe(reader.summary())));
     Ok(())
+}
+
+/// Looks out for a log that cannot be read.
+struct Watch {
+    name: String,
+    /// The import goes on from a saved place, so it need not see a game's line again to know that this is a log.
+    is_known_to_be_a_log: bool,
+    has_complained: bool,
+}
+
+impl Watch {
+    fn check(&self, reader: &Reader) -> Result<()> {
+        if self.is_known_to_be_a_log && reader.summary().game_lines == 0 {
+            return Ok(());
+        }
+        check_recognized(&self.name, reader.summary())
+    }
+
+    /// Fails for another game's log. One in which nothing is recognized may be the console of a server that has yet to
+    /// load a map, so that earns an error message, and the import goes on.
+    fn complain_once(&mut self, reader: &Reader) -> Result<()> {
+        let Err(error) = self.check(reader) else { return Ok(()) };
+        if reader.summary().recognition() == Recognition::AnotherGame {
+            return Err(error);
+        }
+        if !std::mem::replace(&mut self.has_complained, true) {
+            tracing::error!("so far, {error}");
+        }
+        Ok(())
+    }
 }
 
 struct Saver<'a> {
