@@ -11,6 +11,8 @@ const MULTIPLIER: u128 = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835;
 pub(crate) struct Fingerprint(u128);
 
 impl Fingerprint {
+    pub(crate) const EMPTY: Self = Self(0);
+
     pub(crate) fn add(&mut self, bytes: &[u8]) {
         let (words, rest) = bytes.as_chunks::<16>();
         let mut last = [0; 16];

@@ -9,13 +9,13 @@ use memchr::memmem::Finder;
 use crate::Output;
 use crate::game::{Context, Game, Openings};
 use crate::summary::Summary;
-use crate::text::{Entry, Line, Prefix, unwrap_json};
+use crate::text::{Cleaned, Entry, Line, Prefix};
 
-/// A prefix is a log's once this many lines of a game in a row have it.
-const LINES_TO_BEGIN: usize = 2;
+/// A prefix is a log's once this many lines of a game in a row have it. A console's prompt can precede a few.
+const LINES_OF_PROOF: usize = 8;
 
-/// The same for a log that has already shown players under another prefix. A console's prompt can precede a few lines.
-const LINES_TO_CHANGE: usize = 8;
+/// This many suffice when there is a kill or a game's end to give out, or no more lines come.
+const LEAST_PROOF: usize = 2;
 
 pub(crate) struct Games {
     server_id: String,
@@ -61,9 +61,8 @@ impl Games {
     pub(crate) fn line(&mut self, text: &str, out: &mut Vec<Output>) {
         self.summary.lines += 1;
         let number = self.summary.lines;
-        let unwrapped = unwrap_json(text);
-        let text = unwrapped.as_deref().unwrap_or(text);
-        let line = Line::split(text);
+        let cleaned = Cleaned::new(text);
+        let line = cleaned.line();
         self.summary.evidence.has_text |= !line.body.is_empty();
 
         if line.prefix == self.state.prefix && self.candidate.is_none() {
@@ -79,13 +78,16 @@ impl Games {
                 self.read_or_tear(&line, number, out);
             }
         } else if let Some(candidate) = self.candidate.as_mut().filter(|candidate| candidate.prefix == line.prefix) {
+            let is_urgent = matches!(entry, Some(Entry::Kill(_) | Entry::Exit { .. } | Entry::Shutdown));
+            let proof = if is_urgent && !self.state.has_had_players { LEAST_PROOF } else { LINES_OF_PROOF };
             candidate.lines.extend(entry.map(|_| numbered()));
-            if candidate.lines.len() >= if self.state.has_had_players { LINES_TO_CHANGE } else { LINES_TO_BEGIN } {
+            if candidate.lines.len() >= proof {
                 self.accept_candidate(out);
             }
         } else if entry.is_some_and(|entry| self.could_begin_game(&line, &entry)) {
             self.drop_candidate(out);
             let is_start = line.keyword() == "InitGame";
+            self.summary.evidence.awaits_proof = is_start;
             self.candidate = Some(Candidate { prefix: line.prefix, is_start, lines: vec![numbered()] });
         } else {
             self.read_stray(text, number, out);
@@ -99,7 +101,7 @@ impl Games {
 
     /// No more lines come, so those that are held are judged as they are.
     pub(crate) fn settle_candidate(&mut self, out: &mut Vec<Output>) {
-        if self.candidate.as_ref().is_some_and(|candidate| candidate.lines.len() >= LINES_TO_BEGIN) {
+        if self.candidate.as_ref().is_some_and(|candidate| candidate.lines.len() >= LEAST_PROOF) {
             self.accept_candidate(out);
         }
         self.drop_candidate(out);
@@ -110,17 +112,22 @@ impl Games {
         Context { server_id: &self.server_id, privacy: &self.privacy, openings, cut_clock_openings, out }
     }
 
+    fn take_candidate(&mut self) -> Option<Candidate> {
+        self.summary.evidence.awaits_proof = false;
+        self.candidate.take()
+    }
+
     fn accept_candidate(&mut self, out: &mut Vec<Output>) {
-        let Some(candidate) = self.candidate.take() else { return };
+        let Some(candidate) = self.take_candidate() else { return };
         self.close(out);
         self.state.prefix = candidate.prefix;
         for (number, text) in candidate.lines {
-            self.read_or_tear(&Line::split(&text), number, out);
+            self.read_or_tear(&Cleaned::new(&text).line(), number, out);
         }
     }
 
     fn drop_candidate(&mut self, out: &mut Vec<Output>) {
-        for (number, text) in self.candidate.take().into_iter().flat_map(|candidate| candidate.lines) {
+        for (number, text) in self.take_candidate().into_iter().flat_map(|candidate| candidate.lines) {
             self.read_stray(&text, number, out);
         }
     }
@@ -134,18 +141,35 @@ impl Games {
 
     /// Reads a line that lacks the log's prefix. In a plain log, what looked like a prefix is then part of the line.
     fn read_stray(&mut self, text: &str, number: u64, out: &mut Vec<Output>) {
-        let line = Line::split(text);
-        let is_anothers = !line.may_be_chat() && line.entry().is_some_and(|entry| entry.tells_of_player());
-        let unreadable_before = self.summary.unreadable;
+        let cleaned = Cleaned::new(text);
+        let (line, plain) = (cleaned.line(), Line::plain(text));
+        let is_plain_log = self.state.prefix == Prefix::NONE;
+        let tells_of_player = !line.may_be_chat() && line.entry().is_some_and(|entry| entry.tells_of_player());
+        let is_scoreboard = line.entry().is_some_and(|entry| entry.is_scoreboard());
+        let tear = plain.tear(&self.init_game);
 
-        let plain = Line::plain(text);
-        let has_typed_start = || plain.tear(&self.init_game).is_some_and(|(_, start)| !start.is_sure_start());
-        if self.state.prefix == Prefix::NONE && !(line.may_be_chat() && has_typed_start()) {
+        // A cleaned line can add to a game. It cannot begin or end one, since match ids depend on where they do.
+        if is_plain_log
+            && line.is_cleaned()
+            && self.state.game.is_some()
+            && tear.is_none()
+            && (tells_of_player || is_scoreboard)
+        {
+            return self.read(&line, number, out);
+        }
+
+        // Before the first game, the prefix of a line of chat is not yet known to be the log's.
+        let is_typed = |(before, start): (Line<'_>, Line<'_>)| {
+            line.may_be_chat() && before.body.contains(char::is_alphabetic) && !start.is_sure_start()
+        };
+        let has_typed_start = self.state.game.is_none() && tear.is_some_and(is_typed);
+        let unreadable_before = self.summary.unreadable;
+        if is_plain_log && !has_typed_start {
             self.read_or_tear(&plain, number, out);
         } else {
             self.summary.count_unknown_line(&line, false);
         }
-        if is_anothers {
+        if tells_of_player {
             self.summary.with_other_prefix += 1;
             if self.summary.unreadable == unreadable_before {
                 self.summary.count_unreadable(number);

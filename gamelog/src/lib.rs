@@ -56,7 +56,7 @@ pub enum Output {
 pub struct Kill {
     /// The id of the match that it happened in.
     pub match_id: String,
-    /// Numbers the match's kills from 0. A `Kill:` line that is no death of a player leaves a gap.
+    /// Tells the kill from the match's others. Ordinals count from 0, but can have gaps.
     pub ordinal: u64,
     /// The hashed id of the killer; `None` for the world, or anything else that is no player.
     pub killer_id: Option<String>,

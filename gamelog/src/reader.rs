@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::game::{Game, Openings};
 use crate::games::{Games, State};
-use crate::text::{Entry, Line, Prefix, Splitter};
+use crate::text::{Cleaned, Entry, Prefix, Splitter};
 use crate::{Output, Summary};
 
 /// Reads one server's log.
@@ -110,7 +110,7 @@ impl Reader {
         let Some(text) = self.splitter.finish() else { return };
 
         // Without its line end it may be cut short, and half a GUID would be another player.
-        if matches!(Line::split(&text).entry(), Some(Entry::Userinfo(..) | Entry::OwnUserinfo(..))) {
+        if matches!(Cleaned::new(&text).line().entry(), Some(Entry::Userinfo(..) | Entry::OwnUserinfo(..))) {
             self.games.summary.lines += 1;
         } else {
             self.games.line(&text, out);

@@ -49,6 +49,8 @@ pub(crate) struct Evidence {
     pub(crate) has_text: bool,
     /// A line told of a player, or one did before the checkpoint that the reader carries on from.
     pub(crate) has_players: bool,
+    /// An `InitGame:` with a new prefix waits for the lines that would prove it.
+    pub(crate) awaits_proof: bool,
     /// Every title of the family numbers its types of game.
     has_worded_type: bool,
     /// Some game was of a title in the table, whose play would not have been missed.
@@ -64,7 +66,7 @@ impl Summary {
         let evidence = &self.evidence;
         let has_missed_play = (evidence.has_unknown_play && !evidence.has_known_title) || self.with_other_prefix > 0;
         match evidence {
-            Evidence { has_players: true, .. } => Recognition::Recognized,
+            Evidence { has_players: true, .. } | Evidence { awaits_proof: true, .. } => Recognition::Recognized,
             Evidence { has_text: false, .. } => Recognition::Empty,
             Evidence { has_worded_type: true, .. } => Recognition::AnotherGame,
             _ if has_missed_play || self.game_lines == 0 => Recognition::Unrecognized,

@@ -24,12 +24,15 @@ const RECENT_GAMES: usize = 1024;
 /// A game whose id has to wait holds at most this many kills.
 const MAX_HELD_KILLS: usize = 4096;
 
+/// The ordinal of a game's first kill on a line that stands apart.
+const FIRST_ORDINAL_APART: u64 = 1 << 32;
+
 impl Game {
     /// Adds a line to those that name the game, if it is one of them, and says whether it is.
     pub(super) fn add_to_fingerprint(&mut self, line: &Line<'_>, entry: &Entry<'_>) -> bool {
         // A game that runs into minute 10,000 is named by its lines before that.
         let has_outrun_clock = matches!(line.clock, Some(Clock::CutMinutes(_))) && !self.began_with_cut_clock;
-        if self.result.is_some() || !entry.is_basic() || has_outrun_clock {
+        if self.result.is_some() || !entry.is_basic() || has_outrun_clock || self.stands_apart(line) {
             return false;
         }
 
@@ -47,13 +50,23 @@ impl Game {
 
     /// Gives a kill its ordinal, and gives it out once the game has an id. It is `None` if no player died.
     /// `is_in_fingerprint` says whether its line is one of those that name the game.
-    pub(super) fn number_kill(&mut self, kill: Option<Kill>, is_in_fingerprint: bool, context: &mut Context<'_>) {
+    pub(super) fn number_kill(
+        &mut self,
+        kill: Option<Kill>,
+        line: &Line<'_>,
+        is_in_fingerprint: bool,
+        context: &mut Context<'_>,
+    ) {
+        let (first, count) =
+            if self.stands_apart(line) { (FIRST_ORDINAL_APART, &mut self.kills_apart) } else { (0, &mut self.kills) };
+        let ordinal = first + *count;
+        *count += 1;
+
         if self.held.len() < MAX_HELD_KILLS {
-            self.held.extend(kill.map(|kill| Kill { ordinal: self.kills, ..kill }));
+            self.held.extend(kill.map(|kill| Kill { ordinal, ..kill }));
         } else {
             self.doubts.lost_kill_events += u64::from(kill.is_some());
         }
-        self.kills += 1;
 
         if self.id.is_none() && is_in_fingerprint {
             let is_first = self.opening.is_none();
@@ -70,6 +83,11 @@ impl Game {
         let name = self.opening.map_or(self.fingerprint, |opening| openings.close(opening, self.fingerprint));
         self.id.get_or_insert_with(|| match_id(name, context.server_id));
         self.release_kills(context);
+    }
+
+    /// A cleaned line among plain ones changes neither the game's id nor the ordinals of its other kills.
+    fn stands_apart(&self, line: &Line<'_>) -> bool {
+        line.is_cleaned() && !self.began_cleaned
     }
 
     /// The games with a cut clock are remembered apart, so that they do not push out an opening that an id depends on.

@@ -6,18 +6,6 @@ use super::info::Info;
 /// Client slots run from 0. The engine has 64, and some forks 256.
 const SLOTS: u16 = 256;
 
-/// The keywords of [`Entry::read`]. A line's body starts at the first of these, or at a word of chat.
-#[rustfmt::skip]
-const KEYWORDS: [&str; 29] = [
-    "Item", "Kill", "InitGame", "InitRound", "Warmup", "Exit", "ShutdownGame", "ServerTime",
-    "ClientConnect", "ClientBegin", "ClientDisconnect", "ClientUserinfoChanged", "ClientUserinfo", "Userinfo",
-    "ChangeTeam", "PlayerScore", "TeamScore", "Award", "CTF", "Flag", "DOM", "ELIMINATION", "LMS",
-    "red", "axis", "Teamscores", "score", "Score", "Hit",
-];
-
-/// A keyword that starts with one of these, in any letter case, is followed by what someone typed.
-const CHAT: [&str; 8] = ["say", "tell", "vsay", "vtell", "broadcast", "chat", "radio", "callvote"];
-
 /// Jedi Academy's words for the teams, in the order of their numbers.
 const TEAM_WORDS: [&str; 4] = ["FREE", "RED", "BLUE", "SPECTATOR"];
 
@@ -226,25 +214,6 @@ impl<'a> Death<'a> {
         let is_word = (1..=64).contains(&means.len()) && means.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         (names, is_word.then_some(means))
     }
-}
-
-pub(super) fn starts_with_keyword(text: &str) -> bool {
-    let (word, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count());
-    rest.starts_with(':') && (KEYWORDS.contains(&word) || is_chat_keyword(word))
-}
-
-/// Whether `text` starts like Quake 3's own lines of chat. Match ids depend on this, through where a line is torn.
-pub(super) fn is_chat(text: &str) -> bool {
-    CHAT[..5].iter().any(|chat| text.starts_with(chat))
-}
-
-pub(super) fn is_chat_keyword(word: &str) -> bool {
-    CHAT.iter().any(|chat| word.get(..chat.len()).is_some_and(|start| start.eq_ignore_ascii_case(chat)))
-}
-
-/// What is before a keyword, less the team that Jedi Academy puts before `score:`.
-pub(super) fn without_team_tag(before: &str) -> &str {
-    before.strip_suffix("(RED) ").or_else(|| before.strip_suffix("(BLUE) ")).unwrap_or(before)
 }
 
 /// Reads `killer victim weapon: text`. The death of what can be no player, such as a creature, does not matter.

@@ -3,7 +3,8 @@
 use memchr::memmem::Finder;
 
 use super::clock::{Clock, DATE_BYTES, unix_seconds};
-use super::entry::{self, Entry};
+use super::entry::Entry;
+use super::keywords;
 use super::prefix::{self, Prefix};
 
 /// The engine cuts chat at 150 bytes, so a longer `InitGame:` inside it cannot have been typed.
@@ -32,9 +33,9 @@ impl<'a> Line<'a> {
     }
 
     /// Finds where the game's own text starts, whatever is before it. A line with no keyword is taken for plain.
-    pub(crate) fn split(text: &'a str) -> Self {
+    pub(super) fn split(text: &'a str) -> Self {
         let plain = Self::plain(text);
-        if plain.has_clock() || entry::starts_with_keyword(plain.body) {
+        if plain.has_clock() || keywords::starts_with_keyword(plain.body) {
             return plain;
         }
         prefix::split(trim(text)).unwrap_or(plain)
@@ -65,9 +66,14 @@ impl<'a> Line<'a> {
         self.date.or(self.time_of_day)
     }
 
+    /// Whether this is a plain line that could be read only once it was cleaned.
+    pub(crate) fn is_cleaned(&self) -> bool {
+        self.prefix == Prefix::CLEANED
+    }
+
     /// Whether a player may have typed a part of this line.
     pub(crate) fn may_be_chat(&self) -> bool {
-        self.prefix.may_be_chat() || entry::is_chat_keyword(self.keyword())
+        self.prefix.may_be_chat() || keywords::is_chat_keyword(self.keyword())
     }
 
     /// Whether this is an `InitGame:` that no player could have typed.
@@ -80,9 +86,14 @@ impl<'a> Line<'a> {
         let at = 1 + init_game.find(self.body.as_bytes().get(1..)?)?;
         let (torn, body) = self.body.split_at_checked(at)?;
 
-        let may_be_typed = body.len() < LONGER_THAN_CHAT && (entry::is_chat(torn) || !ends_with_minutes(torn));
+        let may_be_typed = body.len() < LONGER_THAN_CHAT && (keywords::is_chat(torn) || !ends_with_minutes(torn));
         if may_be_typed || !body.contains("\\mapname\\") {
             return None;
+        }
+
+        // Match ids that have been given out take two starts after a cut clock for one, which has no clock.
+        if matches!(self.clock, Some(Clock::CutMinutes(_))) && torn.starts_with("InitGame: \\") {
+            return Some((Self { body: "", ..*self }, Self { clock: None, ..*self }));
         }
 
         // The clock may run into the torn text, but a fresh server's is at 0.

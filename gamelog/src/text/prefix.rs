@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::clock::{Clock, DATE_BYTES, unix_seconds};
-use super::entry;
+use super::keywords;
 use super::line::Line;
 use crate::fingerprint::Fingerprint;
 
@@ -32,6 +32,9 @@ pub(crate) struct Prefix {
 impl Prefix {
     /// That of a plain line.
     pub(crate) const NONE: Self = Self { hash: None, may_be_chat: false };
+
+    /// That of a line that is plain once it is cleaned. A log can be so throughout, or in a line here and there.
+    pub(super) const CLEANED: Self = Self { hash: Some(Fingerprint::EMPTY), may_be_chat: false };
 
     pub(super) fn may_be_chat(self) -> bool {
         self.may_be_chat
@@ -82,7 +85,7 @@ fn has_speaker(head: &str, tail: &str) -> bool {
     if let [host, tag, ..] = tail[..]
         && !is_speaker(host)
         && Clock::trailing(host).is_none()
-        && !entry::is_chat_keyword(tag)
+        && !keywords::is_chat_keyword(tag)
     {
         tail.drain(..2);
     }
@@ -105,9 +108,7 @@ fn find_body(text: &str) -> Option<usize> {
     let head = &text.as_bytes()[..text.len().min(MAX_PREFIX_BYTES)];
     memchr::memchr_iter(b':', head).find_map(|colon| {
         let start = text[..colon].trim_end_matches(|c: char| c.is_ascii_alphabetic()).len();
-        // A terminal's colour code ends in `m`, and no keyword starts with one.
-        let start = start + usize::from(head[..start].contains(&0x1b) && head[start] == b'm');
-        entry::starts_with_keyword(&text[start..]).then(|| entry::without_team_tag(&text[..start]).len())
+        keywords::starts_with_keyword(&text[start..]).then(|| keywords::without_team_tag(&text[..start]).len())
     })
 }
 

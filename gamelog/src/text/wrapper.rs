@@ -25,7 +25,7 @@ pub fn is_json_log(head: &str) -> bool {
 }
 
 /// The game's line in `text`, with what the wrapper tells of it as a prefix. `None` if `text` is no such wrapper.
-pub(crate) fn unwrap_json(text: &str) -> Option<String> {
+pub(super) fn unwrap_json(text: &str) -> Option<String> {
     let object = Some(text.trim_start_matches('\u{feff}')).filter(|text| text.starts_with('{'))?;
     let Wrapped { log, time, unix_microseconds, process } = serde_json::from_str(object).ok()?;
 

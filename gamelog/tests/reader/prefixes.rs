@@ -162,3 +162,25 @@ fn a_prefixed_log_can_start_in_mid_game_and_a_cut_clock_is_no_prefix() {
     assert_eq!((line_of(&scored, "Ada"), warnings(&scored)), ([5, 5, 0], vec!["log/no-start"]));
     assert_eq!(line_of(&only_match(&tail[4..]), "Ada"), [5, 4, 0]);
 }
+
+#[test]
+fn colour_codes_and_no_break_spaces_lose_no_line() {
+    const KILL: &str = "  2:30 Kill: 0 2 10: Ada killed Cy by MOD_RAILGUN";
+    let marks: [fn(&str) -> String; 2] =
+        [|line| format!("\x1b[1;32m{line}\x1b[0m"), |line| line.replace(' ', "\u{a0}")];
+    let (log, plain) = (case("switch"), only_match(case("switch")));
+
+    for mark in marks {
+        let throughout: String = log.lines().map(|line| mark(line) + "\n").collect();
+        assert_eq!(only_match(throughout)["players"], plain["players"]);
+
+        let prefixed = behind("arena-1 | ", &log, false);
+        let line = format!("arena-1 | {KILL}");
+        assert_eq!(only_match(prefixed.replace(&line, &mark(&line))), plain);
+
+        // Among plain lines, the other kills keep the ordinals that they have if this line is skipped.
+        let read = read(log.replace(KILL, &mark(KILL)));
+        assert_eq!(read.matches, std::slice::from_ref(&plain));
+        assert_eq!(read.kills.iter().map(|kill| kill.ordinal).collect::<Vec<_>>(), [0, 1 << 32, 1, 2, 3, 4]);
+    }
+}

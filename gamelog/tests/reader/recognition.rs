@@ -2,7 +2,7 @@
 
 use matchspool_gamelog::Recognition;
 
-use crate::{FFA, case, read};
+use crate::{FFA, case, read, reader};
 
 fn recognition(log: impl AsRef<[u8]>) -> Recognition {
     read(log).summary.recognition()
@@ -41,4 +41,12 @@ fn kills_in_a_warm_up_that_never_ends_are_summed_up() {
     let read = read(case("switch").replace("  1:30 Kill", "  0:01 Warmup:\n  1:30 Kill"));
 
     assert_eq!((read.matches.len(), read.summary.warm_up_kills), (0, 6));
+}
+
+#[test]
+fn a_live_server_that_has_only_begun_a_game_behind_a_prefix_is_recognized() {
+    let mut reader = reader();
+    reader.feed(case("prefix").split_inclusive('\n').next().unwrap().as_bytes(), &mut Vec::new());
+
+    assert_eq!(reader.summary().recognition(), Recognition::Recognized);
 }

@@ -67,6 +67,10 @@ fn a_log_that_was_half_read_keeps_its_id() {
     // Only the first line has something before it, so it was taken for a torn one.
     assert_eq!(only_match(format!("[x] {}", case("teamchange")))["matchId"], "log-4fd164735ac454d32287");
 
+    // The start follows the stump of a clock.
+    let after_stump = read(format!("  0:00 ClientConnect: 0\n  0:{}", case("teamchange")));
+    assert_eq!(after_stump.matches[0]["matchId"], only_match(case("teamchange"))["matchId"]);
+
     // The first kill is of an entity so high that its line was skipped.
     let creature_first = case("npc").replace("0 1 3: Ada killed Bo", "0 300 3: Ada killed rat");
     assert_eq!(only_match(creature_first)["matchId"], "log-7096cd2019d2b1e6dc8c");
