@@ -26,16 +26,22 @@ pub(super) struct Account {
 
 impl Account {
     pub(super) fn from_userinfo(info: Info<'_>, title: &Title, privacy: &Privacy) -> Self {
-        let own_keys = title.id_keys.iter().filter_map(|key| info.get(key));
-        let other_platforms = info.pairs().filter(|(key, _)| is_platform_key(key)).map(|(_, id)| id);
-        let ids = own_keys.chain(other_platforms).map(str::trim);
+        let (mut ids, mut address, mut has_bot_key) = (Vec::new(), "", false);
+        for (key, value) in info.pairs() {
+            let is = |wanted: &str| key.eq_ignore_ascii_case(wanted);
+            let own_rank = title.id_keys.iter().position(|own| is(own));
+            if own_rank.is_some() || is_platform_key(key) {
+                ids.push((own_rank.unwrap_or(usize::MAX), value.trim()));
+            } else if is("ip") && address.is_empty() {
+                address = value;
+            }
+            has_bot_key |= is("skill") || is("characterfile");
+        }
+        ids.sort_by_key(|(rank, _)| *rank);
 
         // A client can put any key in its own userinfo, but only the server sets `ip`.
-        let address = info.get("ip").unwrap_or_default();
         let is_local = address.is_empty() || address == "localhost";
-        let has_bot_key = ["skill", "characterfile"].iter().any(|key| info.get(key).is_some());
-
-        let mut account = Self::from_ids(ids, privacy);
+        let mut account = Self::from_ids(ids.into_iter().map(|(_, id)| id), privacy);
         account.is_bot = address.eq_ignore_ascii_case("bot") || (is_local && (has_bot_key || account.is_bot));
         account
     }
