@@ -40,6 +40,9 @@ pub(crate) fn render(scored: &Value) -> String {
         let result = |team: &Value| format!("{} {}", cell(&team["team"]), cell(&team["rawScore"]));
         let _ = writeln!(out, "  teams: {}", items(&scored["teams"]).map(result).collect::<Vec<_>>().join(", "));
     }
+    if let Some(result) = result(scored) {
+        let _ = writeln!(out, "  {result}");
+    }
     for warning in items(&scored["warnings"]) {
         let detail = safe(warning["detail"].as_str().unwrap_or_default());
         let _ = writeln!(out, "  warning {}: {detail}", cell(&warning["code"]));
@@ -108,6 +111,21 @@ pub(crate) fn fraction(value: &Value) -> String {
 /// The members of a JSON list, or nothing.
 pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
+}
+
+/// Who won, which the table's order by how well each played need not show. It is `None` if no result is rated.
+fn result(scored: &Value) -> Option<String> {
+    let decided_by = scored["decidedBy"].as_str().filter(|_| scored["status"] == "complete")?;
+    let (list, name): (_, fn(&Value) -> String) =
+        if scored["teamMode"] == true { ("teams", |team| cell(&team["team"])) } else { ("players", player_label) };
+    let winners: Vec<String> = items(&scored[list]).filter(|side| side["resultPlace"] == 1).map(name).collect();
+    let outcome = match &winners[..] {
+        [] => return None,
+        [winner] => format!("winner: {winner}"),
+        [one, other] => format!("a draw: {one} and {other}"),
+        _ => format!("a draw among {}", winners.len()),
+    };
+    Some(format!("{outcome}, by {}", safe(decided_by)))
 }
 
 fn heading(scored: &Value) -> String {

@@ -46,7 +46,7 @@ impl Aggregator {
         let entrance =
             Entrance { intake, planner: planner.clone(), export: export.clone(), membership: membership.clone() };
         let reader = Reader::new(state.clone(), export.clone());
-        let operator = Arc::new(Operator { state, planner, committer, upkeep, membership });
+        let operator = Arc::new(Operator { state, planner, committer, upkeep, membership, dry_runs: Arc::default() });
         let web = Web::new(reader, operator.clone());
         Self { engine: Arc::new(engine), export, entrance, operator, web }
     }

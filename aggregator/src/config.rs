@@ -41,6 +41,7 @@ impl Config {
             // Any sender can make up a kind of record, so such batches must never take enough to stop intake.
             max_held_bytes: self.retention.limit(DataKind::DeadBatches).max_bytes.min(self.quota_bytes / 8),
             abilities,
+            rates_by_rank: false,
         }
     }
 

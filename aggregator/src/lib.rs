@@ -13,6 +13,7 @@ mod aggregator;
 mod clock;
 mod committer;
 mod config;
+mod dry_runs;
 mod engine;
 mod errors;
 mod intake;

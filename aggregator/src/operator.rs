@@ -8,15 +8,21 @@ use std::{
 use matchspool_model::{
     Item,
     command::{Command, Disposal, Dispose, Job, Selection},
+    corrections::{Correct, Correction},
 };
 use matchspool_queue::ReadTxn;
-use matchspool_state::{Answer, Erasures, PendingErasure, State, outbox::dead_letters};
-use matchspool_web::{Control, ControlError, ErasureReport, Pending};
+use matchspool_state::{
+    Answer, Erasures, PendingErasure, State,
+    outbox::dead_letters,
+    ratings::{Refusal, league::League, preview::DryRun},
+};
+use matchspool_web::{Control, ControlError, ErasureReport, Moderation, Pending};
 use tokio::sync::broadcast;
 
 use crate::{
     clock::now_ms,
     committer::Committer,
+    dry_runs::DryRuns,
     errors::{Error, blocking},
     membership::Membership,
     planner::Planner,
@@ -25,6 +31,13 @@ use crate::{
 
 /// How long a request to erase a player waits for the stored data to be rewritten.
 const ERASURE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// How long a correction waits for the ratings to follow, and how often it looks.
+const REPLAY_PATIENCE: Duration = Duration::from_secs(5);
+const REPLAY_POLL: Duration = Duration::from_millis(20);
+
+/// How often a correction is made anew because its match has changed since it was read.
+const MAX_ATTEMPTS: usize = 5;
 
 /// Every read passes through the pending erasures, so there may be only so many.
 const MAX_PENDING_ERASURES: usize = 1000;
@@ -36,6 +49,7 @@ pub(crate) struct Operator {
     pub(crate) upkeep: Arc<Upkeep>,
     /// It is set if the aggregator is one of a cluster.
     pub(crate) membership: Arc<OnceLock<Arc<Membership>>>,
+    pub(crate) dry_runs: Arc<DryRuns>,
 }
 
 impl Control for Operator {
@@ -73,6 +87,36 @@ impl Control for Operator {
         })
     }
 
+    fn hashed_id(&self, project: &str, raw_or_hashed_id: &str) -> String {
+        self.planner.hashed_id(project, raw_or_hashed_id)
+    }
+
+    fn moderate(&self, project: String, moderation: Moderation) -> Pending<'_, bool> {
+        Box::pin(async move {
+            self.correct(&project, moderation).await??;
+            Ok(self.wait_for_ratings(project).await?)
+        })
+    }
+
+    fn begin_rescore(&self, project: String, is_dry_run: bool) -> Pending<'_, ()> {
+        Box::pin(async move {
+            if is_dry_run {
+                return self.dry_runs.begin(&self.state, self.planner.preparer(), project);
+            }
+            self.request(Command::Correct(Correct::new(&project, Correction::BeginRescore(())))).await?;
+            self.upkeep.wake();
+            Ok(())
+        })
+    }
+
+    fn dry_run(&self, project: &str) -> Option<DryRun> {
+        self.dry_runs.latest(project)
+    }
+
+    fn rules_version(&self) -> String {
+        self.planner.preparer().rules.version().into()
+    }
+
     fn dispose(&self, selection: Selection, disposal: Disposal) -> Pending<'_, u64> {
         Box::pin(async move { Ok(self.dispose_in_steps(selection, disposal).await?) })
     }
@@ -85,6 +129,32 @@ impl Operator {
             return membership.request(command, now_ms()).await.map(Some);
         }
         self.upkeep.commit_in_turn(vec![command]).await
+    }
+
+    async fn correct(&self, project: &str, moderation: Moderation) -> Result<Result<(), ControlError>, Error> {
+        for _ in 0..MAX_ATTEMPTS {
+            let (planner, project, moderation) = (self.planner.clone(), project.to_owned(), moderation.clone());
+            let command = blocking(move || planner.moderate(&project, moderation)).await?;
+            let Some(Answer::Corrected(verdict)) = self.request(command).await? else { return Err(Error::Behind) };
+            if verdict != Err(Refusal::Overtaken) {
+                return Ok(verdict.map_err(refused));
+            }
+        }
+        Ok(Err(refused(Refusal::Overtaken)))
+    }
+
+    /// Says whether the project's ratings came up to date in time.
+    async fn wait_for_ratings(&self, project: String) -> Result<bool, Error> {
+        let started = Instant::now();
+        loop {
+            let project = project.clone();
+            let league = self.read(move |_, txn| League::load(txn, &project)).await?;
+            if league.is_up_to_date() || league.is_rescoring() || started.elapsed() >= REPLAY_PATIENCE {
+                return Ok(league.is_up_to_date());
+            }
+            self.upkeep.wake();
+            tokio::time::sleep(REPLAY_POLL).await;
+        }
     }
 
     /// Takes steps of the erasure's job for a while, since most erasures need only one.
@@ -133,6 +203,13 @@ impl Operator {
     ) -> Result<T, Error> {
         let state = self.state.clone();
         blocking(move || state.store().read(|txn| look(&state, txn))).await
+    }
+}
+
+fn refused(refusal: Refusal) -> ControlError {
+    match refusal {
+        Refusal::UnknownMatch(_) | Refusal::UnknownPlayer(_) => ControlError::NotFound(refusal.to_string()),
+        Refusal::Settled(_) | Refusal::TooManyIds | Refusal::Overtaken => ControlError::Impossible(refusal.to_string()),
     }
 }
 

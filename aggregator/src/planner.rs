@@ -6,6 +6,7 @@ use matchspool_export::status::LOSS_TIME_GAUGE;
 use matchspool_model::{
     Origin, Partitions,
     command::{Command, Erase},
+    corrections::{Bar, Correct, Correction, Merge, Void},
 };
 use matchspool_prepare::{Arrival, Preparer, Present};
 use matchspool_proto::{
@@ -15,14 +16,16 @@ use matchspool_proto::{
 };
 use matchspool_queue::Result;
 use matchspool_state::{
-    State, forgetting,
+    Erasures, State, forgetting,
     intake::{
         closing::{self, Due, Watch},
         held,
         write_offs::REMEMBERED_LOSSES,
     },
-    recovery,
+    ratings, recovery,
+    views::stored_matches,
 };
+use matchspool_web::Moderation;
 use parking_lot::{Mutex, RwLock};
 
 use crate::spans;
@@ -102,8 +105,35 @@ impl Planner {
 
     /// `player_id` is raw or hashed.
     pub(crate) fn erase(&self, project: String, player_id: &str) -> Command {
-        let player_id = hash_player_id(&self.preparer().project(&project).namespace, player_id);
+        let player_id = self.hashed_id(&project, player_id);
         Command::Erase(Erase { project, player_id })
+    }
+
+    pub(crate) fn hashed_id(&self, project: &str, raw_or_hashed_id: &str) -> String {
+        hash_player_id(&self.preparer().project(project).namespace, raw_or_hashed_id)
+    }
+
+    /// The command that makes an operator's correction.
+    pub(crate) fn moderate(&self, project: &str, moderation: Moderation) -> Result<Command> {
+        let correction = match moderation {
+            Moderation::Merge { player_id, into } => Correction::Merge(Merge { player_id, into }),
+            Moderation::Bar { player_id, is_barred } => Correction::Bar(Bar { player_id, is_barred }),
+            Moderation::Void { match_id, is_void } => {
+                let store = self.state.store();
+                let stored =
+                    store.read(|txn| stored_matches::get(txn, &Erasures::pending(txn)?, project, &match_id))?;
+                let players = stored.iter().flat_map(|stored| &stored.scored.players);
+                let names = players.filter_map(|it| Some((it.player_id.clone(), it.display_name.clone()?))).collect();
+                let rewrite = stored.map(|stored| stored.voided(is_void));
+                Correction::Void(Box::new(Void { match_id, is_void, rewrite, names }))
+            }
+        };
+        Ok(Command::Correct(Correct::new(project, correction)))
+    }
+
+    /// The next steps of the long work on ratings.
+    pub(crate) fn rating_steps(&self) -> Result<Vec<Command>> {
+        ratings::due_steps(&self.state, &self.preparer())
     }
 
     /// The matches that have all their records by now, if there are any, for an aggregator that runs alone.
@@ -133,7 +163,8 @@ impl Planner {
     }
 
     /// The next steps of the work on shared state that no batch causes: applying the held batches that this release
-    /// can read, writing off what collectors have lost, and forgetting. In a cluster, one aggregator does it for all.
+    /// can read, writing off what collectors have lost, forgetting, and the long work on ratings. In a cluster, one
+    /// aggregator does it for all.
     pub(crate) fn ageing(&self, now_ms: i64) -> Result<Vec<Command>> {
         /// A batch is held compressed, and can be many times its size once opened.
         const HELD_BYTES_DIVISOR: usize = 16;
@@ -151,7 +182,7 @@ impl Planner {
             // Their sources are not forgotten in the meantime, since those tell which of them are second copies.
             return Ok(held.into_iter().map(|(key, batch)| self.preparer().release(key, &batch)).collect());
         }
-        Ok(write_offs.into_iter().chain(forgets.into_iter().map(Command::Forget)).collect())
+        Ok(write_offs.into_iter().chain(forgets.into_iter().map(Command::Forget)).chain(self.rating_steps()?).collect())
     }
 
     /// A step of each job that is due. They are this aggregator's own, and never go through a cluster's log.

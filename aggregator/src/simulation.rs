@@ -8,7 +8,8 @@ pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
 pub use matchspool_state::Budget;
-use matchspool_state::ErasureList;
+use matchspool_state::{Answer, ErasureList};
+pub use matchspool_web::Moderation;
 
 use crate::{
     aggregator::Aggregator,
@@ -55,6 +56,24 @@ pub fn begin_erasure(engine: &Engine, project: &str, player_id: &str, now_ms: i6
 /// The entry with which the replica of `engine` would have a player erased.
 pub fn erasure_entry(engine: &Engine, replica: &Replica, project: &str, player_id: &str, now_ms: i64) -> Bytes {
     replica.encode([engine.planner.erase(project.into(), player_id)], now_ms)
+}
+
+/// Makes an operator's correction on an engine that runs alone, and leaves a long replay to its steps. It is `false` if
+/// the correction was refused.
+pub fn moderate(engine: &Engine, project: &str, moderation: Moderation, now_ms: i64) -> Result<bool> {
+    let applied = engine.commit(vec![engine.planner.moderate(project, moderation)?], now_ms)?;
+    Ok(applied.iter().any(|applied| matches!(applied.answer, Some(Answer::Corrected(Ok(()))))))
+}
+
+/// The entry with which the replica of `engine` would make an operator's correction.
+pub fn moderation_entry(
+    engine: &Engine,
+    replica: &Replica,
+    project: &str,
+    moderation: Moderation,
+    now_ms: i64,
+) -> Result<Bytes> {
+    Ok(replica.encode([engine.planner.moderate(project, moderation)?], now_ms))
 }
 
 impl Cluster for NoCluster {

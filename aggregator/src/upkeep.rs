@@ -11,7 +11,7 @@ use std::{
 use matchspool_model::{Partitions, command::Command};
 use matchspool_queue::Loss;
 use matchspool_state::{Answer, SpaceWarning, State, recovery};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Notify};
 
 use crate::{
     clock::{Clock, Reading, now_ms},
@@ -34,6 +34,8 @@ pub(crate) struct Upkeep {
     /// Held from reading due matches until they are committed, or two tasks would score the same ones.
     closing_turn: Arc<Mutex<()>>,
     job_turn: Arc<Mutex<()>>,
+    /// Ends the rest of the shared work.
+    has_shared_work: Notify,
 }
 
 /// What one step in closing matches came to.
@@ -68,12 +70,20 @@ impl Upkeep {
     pub(crate) fn new(engine: &Engine, committer: Arc<Committer>) -> Self {
         let (state, planner) = (engine.state.clone(), engine.planner.clone());
         let clock = Arc::new(Clock::new(state.clone(), engine.started_ms));
-        Self { state, planner, committer, clock, closing_turn: Arc::default(), job_turn: Arc::default() }
+        Self {
+            state,
+            planner,
+            committer,
+            clock,
+            closing_turn: Arc::default(),
+            job_turn: Arc::default(),
+            has_shared_work: Notify::new(),
+        }
     }
 
     /// Closes matches and ages the shared state, unless that is a cluster's. It returns only if a task has died.
     pub(crate) async fn run_shared_work(&self) {
-        repeat(|| async {
+        repeat(&self.has_shared_work, || async {
             if self.state.is_member() {
                 return Ok(false);
             }
@@ -90,9 +100,14 @@ impl Upkeep {
         .await;
     }
 
+    /// Has the shared work go on at once, since a command has given it some.
+    pub(crate) fn wake(&self) {
+        self.has_shared_work.notify_one();
+    }
+
     /// Runs the jobs that are due. It returns only if a task has died.
     pub(crate) async fn run_jobs(&self) {
-        repeat(|| async {
+        repeat(&Notify::new(), || async {
             let (state, planner, now_ms) = (self.state.clone(), self.planner.clone(), self.clock.read().now_ms);
             let steps = blocking(move || {
                 state.save_timeline(false)?;
@@ -168,14 +183,14 @@ impl Upkeep {
     }
 }
 
-/// Calls `round` again and again, with a rest after each that found no work.
-async fn repeat<F: Future<Output = Result<bool, Error>>>(round: impl Fn() -> F) {
+/// Calls `round` again and again, with a rest after each that found no work, unless `waker` ends that.
+async fn repeat<F: Future<Output = Result<bool, Error>>>(waker: &Notify, round: impl Fn() -> F) {
     loop {
         match round().await {
             Ok(true) => {}
             Err(Error::Died) => return,
             // The store logs its failures, and what was due is due again next time.
-            Ok(false) | Err(_) => tokio::time::sleep(REST).await,
+            Ok(false) | Err(_) => _ = tokio::time::timeout(REST, waker.notified()).await,
         }
     }
 }

@@ -10,6 +10,7 @@ mod health;
 mod import;
 mod keygen;
 mod load;
+mod rescore;
 mod restore;
 mod score;
 mod sdk_flags;
@@ -62,6 +63,8 @@ pub(crate) enum Command {
     Restore(restore::Restore),
     /// Stop a service from telling of what it has lost to damage or a restore
     Acknowledge(acknowledge::Acknowledge),
+    /// Apply today's rules to the stored matches, and correct the ratings
+    Rescore(rescore::Rescore),
     /// List, replay or discard the items that sinks have refused
     DeadLetters(dead_letters::DeadLetters),
     /// Report every mistake in the settings, without starting anything
@@ -105,6 +108,7 @@ impl Command {
             Self::Verify(command) => command.run()?,
             Self::Restore(command) => command.run()?,
             Self::Acknowledge(command) => block_on(command.run(&context))?,
+            Self::Rescore(command) => block_on(command.run(&context))?,
             Self::DeadLetters(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen(command) => command.run()?,

@@ -36,13 +36,13 @@ pub(crate) async fn run(node: &Node, session: &Session) -> Result<()> {
             next_trim = started + TRIM_INTERVAL;
             batches_end = worker.trim().await?;
         }
-        // Ageing belongs to no partition, so the owner of the first does it.
-        if worker.owned.contains(&0)
-            && let Some(entry) = node.with_replica(|replica| replica.due_ageing(now_ms())).await?
-        {
-            node.append_and_apply(session, entry).await?;
+        let mut has_aged = worker.age().await?;
+        let next_step = started + worker.step(std::mem::replace(&mut batches_end, u64::MAX)).await?;
+        // A replay of ratings has many steps, and they fill the time between those of intake.
+        while has_aged && Instant::now() < next_step {
+            has_aged = worker.age().await?;
         }
-        sleep_until(started + worker.step(std::mem::replace(&mut batches_end, u64::MAX)).await?).await;
+        sleep_until(next_step).await;
     }
 }
 
@@ -66,6 +66,16 @@ impl Worker<'_> {
             tracing::info!(partitions = ?owned, "this aggregator's share has changed");
         }
         self.owned = owned;
+    }
+
+    /// Takes a step of ageing, and says whether there was one. That belongs to no partition, so the owner of the first does it.
+    async fn age(&self) -> Result<bool> {
+        if self.owned.contains(&0)
+            && let Some(entry) = self.node.with_replica(|replica| replica.due_ageing(now_ms())).await?
+        {
+            return self.node.append_and_apply(self.session, entry).await.map(|_| true);
+        }
+        Ok(false)
     }
 
     /// Makes a step if there is one to make, and returns how long after its start the next should be.

@@ -36,6 +36,17 @@ pub fn namespace_fingerprint(namespace: &str) -> u64 {
     digest.iter().take(8).fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
+/// The id of a server that describes itself over HTTP. Without an `id`, its name and host together tell it from others.
+#[doc(hidden)]
+pub fn reporting_server_id(id: Option<&str>, name: Option<&str>, host: Option<&str>) -> String {
+    let mut id = match (id, name, host) {
+        (None, Some(name), Some(host)) => format!("{name}@{host}"),
+        _ => id.or(name).or(host).unwrap_or("http").to_owned(),
+    };
+    id.truncate(id.floor_char_boundary(crate::limits::MAX_NAME_BYTES));
+    id
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

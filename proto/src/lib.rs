@@ -18,7 +18,7 @@ pub use batch::{BatchError, FORMAT_VERSION, SOURCE_BYTES};
 pub use counts::{kind_name, reason_name};
 pub use field_name::FieldName;
 pub use histogram::{HISTOGRAM_SCALE, MAX_BUCKET, MIN_BUCKET, bucket_index, bucket_upper_bound};
-pub use identity::{hash_player_id, is_hashed_player_id, namespace_fingerprint};
+pub use identity::{hash_player_id, is_hashed_player_id, namespace_fingerprint, reporting_server_id};
 pub use signing::{KEY_ID_METADATA, Key, KeyTooShort};
 
 /// The generated messages, clients and servers.

@@ -125,6 +125,7 @@ pub fn read_entry(encoded: Bytes, preparer: &Preparer) -> Result<Entry, DecodeEr
     let commands = match OldEntry::decode(encoded)?.body {
         Some(OldBody::Founding(founding)) => vec![Command::Found(founding)],
         Some(OldBody::Step(step)) => {
+            let preparer = &Preparer { rates_by_rank: true, ..preparer.clone() };
             partitions = step.partitions;
             let adopt = Command::AdoptRows(AdoptRows { intake: step.rows, ledger: step.ledger });
             let published = step.findings.into_iter().map(|finding| publish(finding, preparer, now_ms));

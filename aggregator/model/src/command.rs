@@ -12,12 +12,13 @@ use prost::{Enumeration, Message, Oneof};
 
 use crate::{
     Cursor, Origin,
+    corrections::{Correct, Inherit},
     outbox::{Lane, OutboxRow},
     prepared::{PreparedBatch, PreparedDocument, PreparedMatch},
 };
 
 /// The version of the results log. It rises when an earlier release would misapply an entry, and such a release stops.
-pub const LOG_VERSION: u32 = 2;
+pub const LOG_VERSION: u32 = 3;
 
 /// Some commands that are applied in order, at one time.
 #[derive(Clone, PartialEq, Message)]
@@ -45,7 +46,7 @@ pub struct Entry {
 /// Protobuf has no list of a oneof, only of messages that hold one.
 #[derive(Clone, PartialEq, Message)]
 struct Slot {
-    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13")]
+    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15")]
     command: Option<Command>,
 }
 
@@ -91,6 +92,12 @@ pub enum Command {
     /// Count all that is pending as lost, for the loss that a collector or an aggregator noted at this time.
     #[prost(int64, tag = "13")]
     WriteOff(i64),
+    /// Correct a project's ratings, or take a step of the work that follows from that.
+    #[prost(message, tag = "14")]
+    Correct(Correct),
+    /// Give outcomes to some of the matches that an earlier release stored.
+    #[prost(message, tag = "15")]
+    Inherit(Inherit),
 }
 
 /// A batch, with the settings that decide what becomes of it.

@@ -21,7 +21,8 @@ use crate::{
     values::Opaque,
 };
 
-const ERASED_NAME: &str = "(erased)";
+/// The name of an erased player's stand-in.
+pub const ERASED_NAME: &str = "(erased)";
 
 /// The erasure of one player from one project.
 #[derive(Clone, PartialEq, Message)]
@@ -137,8 +138,14 @@ impl Erasure {
         player_ids::in_batch(entry).contains(&self.player_id)
     }
 
-    fn stand_in(&self) -> String {
-        hash_player_id("erased", &self.number.to_string())
+    /// The id that takes the player's place in matches and crashes.
+    pub fn stand_in(&self) -> String {
+        Self::stand_in_of(self.number)
+    }
+
+    /// The [`stand_in`](Self::stand_in) of the erasure with this number.
+    pub fn stand_in_of(number: u64) -> String {
+        hash_player_id("erased", &number.to_string())
     }
 
     fn is_in(&self, bytes: &[u8]) -> bool {

@@ -238,7 +238,7 @@ impl Facet {
         match self {
             Self::Match => ("match", "A match or run id."),
             Self::Session => ("session", "A session id."),
-            Self::Player => ("player", "A hashed player id."),
+            Self::Player => ("player", "A player's id, raw or hashed."),
             Self::Fingerprint => ("fingerprint", "A crash group's fingerprint."),
             Self::Server => ("server", "A server id."),
             Self::Enemy => ("enemy", "An enemy type."),

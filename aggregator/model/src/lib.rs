@@ -7,6 +7,7 @@
 //! The aggregator's crate re-exports some of these types. What is `doc(hidden)` on them is no part of its stable face.
 
 pub mod command;
+pub mod corrections;
 pub mod documents;
 mod erasure;
 pub mod events;
@@ -23,7 +24,7 @@ mod retention;
 pub mod skew;
 pub mod values;
 
-pub use erasure::{Erased, Erasure};
+pub use erasure::{ERASED_NAME, Erased, Erasure};
 pub use item::{Body, Item};
 pub use kinds::{DataKind, Facet, ItemKind};
 pub use ledger::{LedgerLine, add_to};

@@ -196,6 +196,12 @@ pub struct PreparedMatch {
     /// Who played against whom.
     #[prost(message, repeated, tag = "4")]
     pub sides: Vec<Side>,
+    /// When its report says that it ended, even if that is in the future.
+    #[prost(int64, optional, tag = "5")]
+    pub end_unix_us: Option<i64>,
+    /// Whether its own report voids it.
+    #[prost(bool, tag = "6")]
+    pub is_withdrawn: bool,
 }
 
 /// What two reports of one match are compared by.
@@ -213,6 +219,9 @@ pub struct Merit {
     /// The revision that its sender gave it.
     #[prost(uint64, tag = "5")]
     pub reported_revision: u64,
+    /// The version of the reader that made the report from a log, or 0.
+    #[prost(uint64, tag = "6")]
+    pub reader_version: u64,
 }
 
 /// A team, or a player on their own.
@@ -238,6 +247,9 @@ pub struct RatedPlayer {
     pub rank: u32,
     #[prost(double, tag = "4")]
     pub normalized_score: f64,
+    /// For how much of the match they were on the side, unless that is all of it.
+    #[prost(double, optional, tag = "5")]
+    pub share: Option<f64>,
 }
 
 /// Some records of one match.

@@ -1,6 +1,6 @@
 //! Folding a match's records into the report that its server would have sent, so that both are scored alike.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use bytes::Bytes;
 use matchspool_model::{
@@ -15,11 +15,16 @@ use matchspool_scoring::{Privacy, Report, ReportError};
 use prost::Message;
 use serde_json::{Map, Value, json, value::RawValue};
 
+use crate::presence::Presence;
+
 /// What a join sets, and so no metric may.
 const IDENTITY_FIELDS: [&str; 7] = ["playerId", "guid", "displayName", "team", "car", "isBot", "leftEarly"];
 
 /// An event takes some fifty times its encoded size as a JSON tree, so only this much of them is one at a time.
 const EVENT_BYTES_AT_ONCE: usize = 256 << 10;
+
+/// Everyone gets a 0 in so many counters, since each makes the report larger by a field for every player.
+const MAX_COUNTERS: usize = 128;
 
 /// The report of a match, with its first events.
 pub(crate) struct Assembled {
@@ -56,6 +61,7 @@ pub(crate) fn assemble(
         return Ok(None);
     }
 
+    fold.finish();
     let mut document = fold.document(match_id, origin);
     let mut events = fold.events.iter().peekable();
     let mut next_events = || {
@@ -118,6 +124,11 @@ struct Fold {
     start_us: i64,
     end_us: i64,
     players: Vec<Map<String, Value>>,
+    /// One for each of `players`.
+    presences: Vec<Presence>,
+    /// The players' metrics that were added to, and the teams' objectives, of which the empty one is their score.
+    counters: BTreeSet<String>,
+    team_counters: BTreeSet<String>,
     /// Where in `players` each of the sender's numbers, and each id, is.
     by_number: HashMap<u32, usize>,
     by_id: HashMap<String, usize>,
@@ -136,29 +147,29 @@ impl Fold {
 
         match record.change {
             Some(Change::Start(start)) => self.start = Some(start),
-            Some(Change::Join(join)) => self.join(join),
-            Some(Change::Leave(leave)) => self.set(leave.player, "leftEarly", true.into()),
+            Some(Change::Join(join)) => self.join(join, unix_us),
+            Some(Change::Leave(leave)) => self.leave(leave.player, unix_us),
             // Someone who played and then only watched is a leaver of their team.
-            Some(Change::TeamChange(change)) if change.team.eq_ignore_ascii_case("spectator") => {
-                self.set(change.player, "leftEarly", true.into());
-            }
+            Some(Change::TeamChange(change)) if is_spectators(&change.team) => self.leave(change.player, unix_us),
             Some(Change::TeamChange(change)) => {
                 self.set(change.player, "team", change.team.into());
-                self.set(change.player, "leftEarly", false.into());
+                self.enter(change.player, unix_us);
             }
             Some(Change::Metric(metric)) if !IDENTITY_FIELDS.contains(&metric.name.as_str()) => {
                 let name = if metric.name == "score" { "rawScore".into() } else { metric.name };
+                if metric.add && self.counters.len() < MAX_COUNTERS {
+                    self.counters.insert(name.clone());
+                }
                 if let Some(player) = self.player(metric.player) {
                     change_number(player.entry(name).or_insert(Value::Null), metric.value, metric.add);
                 }
             }
             Some(Change::TeamScore(score)) => {
                 let team = self.teams.entry(score.team).or_default();
-                let figure = match score.objective.as_str() {
-                    "" => &mut team["rawScore"],
-                    objective => &mut team["objectives"][objective],
-                };
-                change_number(figure, score.value, score.add);
+                change_number(team_figure(team, &score.objective), score.value, score.add);
+                if score.add && self.team_counters.len() < MAX_COUNTERS {
+                    self.team_counters.insert(score.objective);
+                }
             }
             Some(Change::Event(event)) => {
                 self.events.push(PendingEvent { encoded, player: self.by_number.get(&event.player).copied() });
@@ -172,6 +183,30 @@ impl Fold {
             }
             // A change from a later release, or a metric under a reserved name.
             Some(Change::Metric(_)) | None => {}
+        }
+    }
+
+    /// Writes in what follows from all of the records together. A counter starts at 0, so whoever was never added to
+    /// has that, and does not lack it.
+    fn finish(&mut self) {
+        let mut team_names: BTreeSet<String> = self.teams.keys().map(|name| name.to_lowercase()).collect();
+        for (player, presence) in self.players.iter_mut().zip(std::mem::take(&mut self.presences)) {
+            presence.write(player, self.start_us, self.end_us);
+            for counter in &self.counters {
+                player.entry(counter).or_insert(0.into());
+            }
+            if let Some(team) = player.get("team").and_then(Value::as_str)
+                && !self.team_counters.is_empty()
+                && !team.trim().is_empty()
+                && team_names.insert(team.to_lowercase())
+            {
+                self.teams.insert(team.into(), Value::Null);
+            }
+        }
+        for team in self.teams.values_mut().take(MAX_PLAYERS) {
+            for counter in &self.team_counters {
+                change_number(team_figure(team, counter), 0.0, true);
+            }
         }
     }
 
@@ -197,7 +232,7 @@ impl Fold {
         })
     }
 
-    fn join(&mut self, join: PlayerJoin) {
+    fn join(&mut self, join: PlayerJoin, unix_us: i64) {
         let position = match self.by_id.get(&join.player_id) {
             Some(&position) => position,
             None if self.players.len() == MAX_PLAYERS => {
@@ -206,6 +241,7 @@ impl Fold {
             None => {
                 self.by_id.insert(join.player_id.clone(), self.players.len());
                 self.players.push(Map::new());
+                self.presences.push(Presence::default());
                 self.players.len() - 1
             }
         };
@@ -216,7 +252,25 @@ impl Fold {
             self.set(join.player, field, text.into());
         }
         self.set(join.player, "isBot", join.is_bot.into());
-        self.set(join.player, "leftEarly", false.into());
+        self.enter(join.player, unix_us);
+    }
+
+    /// The player is in the match from now on, on the team that their entry has.
+    fn enter(&mut self, number: u32, unix_us: i64) {
+        self.set(number, "leftEarly", false.into());
+        if let Some(&position) = self.by_number.get(&number) {
+            match self.players[position].get("team").and_then(Value::as_str).unwrap_or_default() {
+                team if is_spectators(team) => self.presences[position].leave(unix_us),
+                team => self.presences[position].enter(team, unix_us),
+            }
+        }
+    }
+
+    fn leave(&mut self, number: u32, unix_us: i64) {
+        self.set(number, "leftEarly", true.into());
+        if let Some(&position) = self.by_number.get(&number) {
+            self.presences[position].leave(unix_us);
+        }
     }
 
     fn player(&mut self, number: u32) -> Option<&mut Map<String, Value>> {
@@ -247,6 +301,15 @@ impl PendingEvent {
         }
         entry
     }
+}
+
+fn is_spectators(team: &str) -> bool {
+    team.eq_ignore_ascii_case("spectator")
+}
+
+/// An empty `objective` is the team's score.
+fn team_figure<'a>(team: &'a mut Value, objective: &str) -> &'a mut Value {
+    if objective.is_empty() { &mut team["rawScore"] } else { &mut team["objectives"][objective] }
 }
 
 fn object(values: BTreeMap<String, v1::Value>) -> Value {

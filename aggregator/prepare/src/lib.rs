@@ -11,9 +11,11 @@ mod documents;
 mod fingerprint;
 mod holding;
 mod matches;
+mod presence;
 mod present;
 mod scored;
 mod settings;
+mod stored_matches;
 mod vetting;
 
 pub use arrival::Arrival;
@@ -21,3 +23,4 @@ pub use documents::pack_dead_batch;
 pub use present::Present;
 pub use scored::read_scored_match;
 pub use settings::{Abilities, Preparer, ProjectSettings};
+pub use stored_matches::StoredMatch;

@@ -29,6 +29,8 @@ pub fn read_scored_match(scored: Value, report_json: &[u8]) -> Match {
         team_mode: fields.take("teamMode", Value::as_bool).unwrap_or_default(),
         status: if is_incomplete { MatchStatus::Incomplete } else { MatchStatus::Complete }.into(),
         revision: fields.take("revision", Value::as_u64).unwrap_or(1),
+        voided: fields.take("voided", Value::as_bool).unwrap_or_default(),
+        decided_by: fields.text("decidedBy"),
         rules_version: fields.text("rulesVersion").unwrap_or_default(),
         server: fields.0.remove("server").map(Fields::of).map(server),
         start_time: fields.take("startTime", time),
@@ -65,7 +67,8 @@ fn player(mut fields: Fields) -> ScoredPlayer {
         is_bot: fields.take("isBot", Value::as_bool),
         left_early: fields.take("leftEarly", Value::as_bool),
         raw_score: fields.take("rawScore", figure),
-        rank: fields.take("rank", |rank| rank.as_u64()?.try_into().ok()).unwrap_or_default(),
+        rank: fields.take("rank", small_number).unwrap_or_default(),
+        result_place: fields.take("resultPlace", small_number),
         normalized_score: fields.float("normalizedScore"),
         score_parts: fields.objects("scoreParts").map(score_part).collect(),
         ..ScoredPlayer::default()
@@ -91,6 +94,7 @@ fn score_part(mut fields: Fields) -> ScorePart {
 fn team(mut fields: Fields) -> Team {
     Team {
         team: fields.text("team").unwrap_or_default(),
+        result_place: fields.take("resultPlace", small_number),
         raw_score: fields.float("rawScore").into(),
         normalized_score: fields.float("normalizedScore"),
         damage_dealt: fields.0.remove("damageDealt").and_then(|damage| damage.as_f64()).map(Figure::from),
@@ -115,6 +119,10 @@ fn reading(value: &Value) -> Option<Reading> {
         }
     }
     Some(Reading { raw: raw?, normalized, ratio_to_best })
+}
+
+fn small_number(value: &Value) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
 }
 
 fn quantity(value: &Value) -> Option<Quantity> {

@@ -23,6 +23,8 @@ pub struct Preparer {
     pub max_held_bytes: u64,
     /// What it can read.
     pub abilities: Abilities,
+    /// Whether sides are placed by their scores and ranks, as replicas of version 1 did with the entries of their log.
+    pub rates_by_rank: bool,
 }
 
 /// How one project's players are treated.

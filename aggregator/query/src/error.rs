@@ -15,4 +15,10 @@ pub enum Error {
     /// The read's access does not reach this project.
     #[error("the project {0:?} may not be read")]
     Forbidden(String),
+    /// This sentence says why the question has no answer as it is asked.
+    #[error("{0}")]
+    Unanswerable(String),
+    /// The answer would lack matches that have no outcome yet. A retry can help.
+    #[error("the matches of an earlier release are still being read; try again shortly")]
+    Inheriting,
 }

@@ -13,7 +13,7 @@
 //! | `reader`, `spans` | Where and when reads run |
 //! | `status`, `dead_letters` | The reads that span projects |
 //! | `snapshot` | One moment of the store, under an access |
-//! | `documents`, `events`, `fleet`, `players`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `documents`, `events`, `fleet`, `leaderboard`, `players`, `rescore`, `crash_groups`, `encounter_stats` | The reads of one project |
 //! | `project` | One project's part of a snapshot, and the scans that those reads share |
 //! | `query`, `page`, `access`, `error`, `top`, `reuse` | What all of those work with |
 
@@ -25,11 +25,13 @@ mod encounter_stats;
 mod error;
 mod events;
 mod fleet;
+mod leaderboard;
 mod page;
 mod players;
 mod project;
 mod query;
 mod reader;
+mod rescore;
 mod reuse;
 mod snapshot;
 mod spans;
@@ -45,10 +47,13 @@ pub use error::{Error, Result};
 pub use fleet::{
     Build, Concern, Condition, FleetOverview, FleetSearch, Health, Server, ServerStatus, Totals, Trace, TracePoint,
 };
+pub use leaderboard::PlayerSearch;
+pub use matchspool_state::ratings::preview::DryRun;
 pub use page::{Cursor, Page};
 pub use players::{Player, RatingStep, Standing};
 pub use project::ProjectSnapshot;
 pub use query::{Filters, Listed, Query};
 pub use reader::Reader;
+pub use rescore::{RatingMove, Rescore, RescoreState};
 pub use snapshot::Snapshot;
 pub use status::{JobStatus, LossStatus, Status, StoreStatus, WorkUnit};

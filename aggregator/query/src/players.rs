@@ -1,8 +1,15 @@
-//! The leaderboards, and each player's ratings and history.
+//! Each player's ratings and history.
 
 use matchspool_model::{Facet, values::Time};
 use matchspool_queue::{Key, KeyRange};
-use matchspool_state::views::players::{self, HISTORY, HistoryStep, LEADERBOARDS, MAX_MODES, STANDINGS};
+use matchspool_state::{
+    ratings::{
+        accounts,
+        history::{History, Step},
+        league::League,
+    },
+    views::players::{self, HistoryStep, STANDINGS},
+};
 use prost::Message;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -13,9 +20,6 @@ use crate::{
     project::ProjectSnapshot,
     query::{Filters, Listed, Query},
 };
-
-/// The leaderboard of all modes is stored under this mode.
-const ALL_MODES: &str = "";
 
 /// One player's rating in one mode.
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -40,6 +44,8 @@ pub struct Standing {
     pub mean_score: f64,
     /// When the latest of those matches ended.
     pub last_played: Time,
+    /// Whether they are barred from the leaderboard.
+    pub barred: bool,
 }
 
 /// A player's ratings, and a page of their history.
@@ -51,6 +57,10 @@ pub struct Player {
     /// Their name in their latest match.
     #[schema(required)]
     pub display_name: Option<String>,
+    /// The hashed ids that were merged into this one.
+    pub merged_ids: Vec<String>,
+    /// Whether they are barred from the leaderboard.
+    pub barred: bool,
     /// One for each mode that they have played.
     pub ratings: Vec<Standing>,
     /// Newest first.
@@ -70,8 +80,11 @@ pub struct RatingStep {
     pub mode: String,
     /// When it ended.
     pub time: Time,
-    /// The player's place in it.
+    /// The player's rank in it, by how well they played.
     pub rank: u64,
+    /// Their side's place by the game's own result, unless an earlier release rated the match.
+    #[schema(required)]
+    pub result_place: Option<u32>,
     /// Their score in it, from 0 to 1.
     pub normalized_score: f64,
     /// Their rating before it.
@@ -82,7 +95,7 @@ pub struct RatingStep {
 
 impl Listed for Standing {
     fn filters() -> Filters {
-        Filters { facets: &[Facet::Mode], by_time: false }
+        Filters { facets: &[Facet::Player, Facet::Mode], by_time: true }
     }
 }
 
@@ -93,58 +106,48 @@ impl Listed for RatingStep {
 }
 
 impl ProjectSnapshot<'_> {
-    /// A page of one mode's standings or of everyone's, best first.
-    pub fn leaderboard(&self, query: &Query) -> Result<Page<Standing>> {
-        let board = self.key().text(query.value_of(Facet::Mode).unwrap_or(ALL_MODES));
-        let entries = LEADERBOARDS.list(self.txn, &query.highest_first(&board), query.limit.saturating_add(1))?;
-
-        let mut page = PageBuilder::new(query.limit);
-        for (entry, ()) in entries {
-            let place = entry.after(&board);
-            let mut parts = place.parts();
-            let (_rating, player_and_mode) = (parts.signed(), parts.rest());
-            let stored = STANDINGS.get(self.txn, &self.key().join(&player_and_mode))?;
-            let bytes = stored.as_ref().map_or(0, Message::encoded_len);
-            if page.offer(Cursor(place), bytes, || stored.map(Standing::from)).is_break() {
-                break;
-            }
-        }
-        Ok(page.finish())
-    }
-
-    /// Up to `limit` of the modes that have a leaderboard.
-    pub fn rated_modes(&self, limit: usize) -> Result<Vec<String>> {
-        let mut modes = self.distinct_texts(&LEADERBOARDS, &self.key(), limit)?;
-        modes.retain(|mode| mode != ALL_MODES);
-        Ok(modes)
-    }
-
     /// Whether the player has a rating in any mode.
     pub fn is_rated(&self, player_id: &str) -> Result<bool> {
-        let their_rows = KeyRange::under(&self.key().text(player_id));
+        let their_rows = KeyRange::under(&self.key().text(&self.rated_id(player_id)?));
         Ok(STANDINGS.first(self.txn, &their_rows)?.is_some())
     }
 
-    /// A player who has a rating, with the page of their history that the query asks for.
-    pub fn player(&self, player_id: &str, query: &Query) -> Result<Option<Player>> {
-        let prefix = self.key().text(player_id);
-        let standings = STANDINGS.list(self.txn, &KeyRange::under(&prefix), MAX_MODES)?;
-        let ratings: Vec<Standing> = standings.into_iter().map(|(_, stored)| stored.into()).collect();
-        let Some(latest) = ratings.iter().max_by_key(|standing| standing.last_played) else { return Ok(None) };
-        let display_name = latest.display_name.clone();
-
-        let Page { items: history, next } = self.history(player_id, &prefix, query)?;
-        Ok(Some(Player { player_id: player_id.to_owned(), display_name, ratings, history, next }))
+    /// Whether a correction has yet to reach the ratings that are shown.
+    pub fn has_corrections_under_way(&self) -> Result<bool> {
+        Ok(!League::load(self.txn, self.name)?.is_up_to_date())
     }
 
-    /// An erased player who plays again is rated anew, and their steps from before the erasure stay hidden.
-    fn history(&self, player_id: &str, prefix: &Key, query: &Query) -> Result<Page<RatingStep>> {
+    /// A player who has a rating, by any of their ids, with the page of their history that the query asks for.
+    pub fn player(&self, player_id: &str, query: &Query) -> Result<Option<Player>> {
+        let accounts = accounts::Player::find(self.txn, self.name, player_id)?;
+        let player_id = accounts.as_ref().map_or(player_id, |it| &it.main.player_id).to_owned();
+        let standings = players::standings_of(self.txn, self.name, &player_id)?;
+        let ratings: Vec<Standing> = standings.into_iter().map(Standing::from).collect();
+        let Some(latest) = ratings.iter().max_by_key(|standing| standing.last_played) else { return Ok(None) };
+        let (display_name, barred) = (latest.display_name.clone(), latest.barred);
+        let merged = accounts.iter().flat_map(|it| &it.merged).filter(|account| !account.is_erased());
+        let merged_ids: Vec<String> = merged.map(|account| account.player_id.clone()).collect();
+
+        let mut history = History::new(self.txn, self.erasures, self.name, |prefix: &Key| query.newest_first(prefix));
+        merged_ids.iter().chain([&player_id]).try_for_each(|player_id| history.add_inherited(player_id))?;
+        for account in accounts.iter().flat_map(accounts::Player::accounts) {
+            ratings.iter().try_for_each(|standing| history.add(account, &standing.mode))?;
+        }
         let mut page = PageBuilder::new(query.limit);
-        HISTORY.scan(self.txn, &query.newest_first(prefix), |key, step| {
-            let is_erased = self.erasures.hide(self.name, step.erasures_before, player_id);
-            page.offer(Cursor(key.after(prefix)), step.encoded_len(), || (!is_erased).then(|| step.into()))
-        })?;
-        Ok(page.finish())
+        while let Some(Step { place, shown, result_place }) = history.take_step()? {
+            let bytes = shown.as_ref().map_or(0, Message::encoded_len);
+            if page.offer(Cursor(place), bytes, || Some(RatingStep::new(shown?, result_place))).is_break() {
+                break;
+            }
+        }
+        let Page { items: history, next } = page.finish();
+        Ok(Some(Player { player_id, display_name, merged_ids, barred, ratings, history, next }))
+    }
+
+    /// The id that a player is rated under, which is another if theirs was merged.
+    pub(crate) fn rated_id(&self, player_id: &str) -> Result<String> {
+        let player = accounts::Player::find(self.txn, self.name, player_id)?;
+        Ok(player.map_or_else(|| player_id.into(), |player| player.main.player_id))
     }
 }
 
@@ -160,17 +163,19 @@ impl From<players::Standing> for Standing {
             matches: stored.matches,
             mean_score: stored.score_sum / stored.matches as f64,
             last_played: Time::from_us(stored.last_unix_us),
+            barred: stored.is_barred,
         }
     }
 }
 
-impl From<HistoryStep> for RatingStep {
-    fn from(step: HistoryStep) -> Self {
+impl RatingStep {
+    fn new(step: HistoryStep, result_place: Option<u32>) -> Self {
         Self {
             match_id: step.match_id,
             mode: step.mode,
             time: Time::from_us(step.time_unix_us),
             rank: step.rank,
+            result_place,
             normalized_score: step.normalized_score,
             rating_before: step.rating_before,
             rating: step.rating,

@@ -3,13 +3,17 @@
 use std::{cmp::Reverse, ops::ControlFlow};
 
 use matchspool_queue::{Key, KeyRange, ReadTxn, Table};
-use matchspool_state::Erasures;
+use matchspool_state::{
+    Erasures,
+    ratings::season::{Season, Span},
+};
 use prost::Message;
 
 use crate::{
     error::Result,
     page::{Cursor, Page, PageBuilder},
     query::Query,
+    reuse::RecentAnswers,
     top::Top,
 };
 
@@ -19,7 +23,11 @@ pub struct ProjectSnapshot<'a> {
     pub(crate) txn: &'a ReadTxn<'a>,
     pub(crate) erasures: &'a Erasures,
     pub(crate) now_ms: i64,
+    pub(crate) seasons: &'a Seasons,
 }
+
+/// By project and span.
+pub(crate) type Seasons = RecentAnswers<(String, Span), Season>;
 
 impl ProjectSnapshot<'_> {
     /// The project's name.

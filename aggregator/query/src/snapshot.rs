@@ -11,13 +11,16 @@ use crate::{
     access::Access,
     error::{Error, Result},
     fleet::{FleetOverview, FleetSearch},
-    project::ProjectSnapshot,
+    project::{ProjectSnapshot, Seasons},
     reuse::RecentAnswers,
 };
 
 /// The overview of a fleet with more servers than this is shared among its viewers, for so long.
 const LARGE_FLEET_SERVERS: usize = 1_000;
 const OVERVIEW_MAX_AGE: Duration = Duration::from_secs(2);
+
+/// A large season is shared for so long.
+const SEASON_MAX_AGE: Duration = Duration::from_secs(10);
 
 /// What was stored at one moment, less the erased players.
 pub struct Snapshot<'a> {
@@ -34,11 +37,12 @@ pub(crate) struct Sources {
     pub(crate) export: Arc<Export>,
     /// By project and search.
     overviews: RecentAnswers<(String, FleetSearch), FleetOverview>,
+    seasons: Seasons,
 }
 
 impl Sources {
     pub(crate) fn new(state: Arc<State>, export: Arc<Export>) -> Self {
-        Self { state, export, overviews: RecentAnswers::new(OVERVIEW_MAX_AGE) }
+        Self { state, export, overviews: RecentAnswers::new(OVERVIEW_MAX_AGE), seasons: Seasons::new(SEASON_MAX_AGE) }
     }
 }
 
@@ -57,7 +61,13 @@ impl<'a> Snapshot<'a> {
         if !self.access.allows(name) {
             return Err(Error::Forbidden(name.to_owned()));
         }
-        Ok(ProjectSnapshot { name, txn: self.txn, erasures: &self.erasures, now_ms: self.now_ms })
+        Ok(ProjectSnapshot {
+            name,
+            txn: self.txn,
+            erasures: &self.erasures,
+            now_ms: self.now_ms,
+            seasons: &self.sources.seasons,
+        })
     }
 
     /// The projects that have sent anything, and that may be read.

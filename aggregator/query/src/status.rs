@@ -5,7 +5,11 @@ use std::collections::BTreeMap;
 use matchspool_export::status::{Collector, ExportStatus, LOSS_TIME_GAUGE};
 use matchspool_model::{DataKind, LedgerLine, values::Time};
 use matchspool_queue::{Loss, Losses};
-use matchspool_state::{DueJob, Remaining, intake::closing};
+use matchspool_state::{
+    DueJob, Remaining,
+    intake::closing,
+    ratings::{inheritance, league::League},
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -100,7 +104,7 @@ pub enum WorkUnit {
     Bytes,
     /// Players to erase.
     Players,
-    /// Matches to close.
+    /// Matches to close or to score again.
     Matches,
 }
 
@@ -149,6 +153,23 @@ impl Snapshot<'_> {
                 remaining: Some(due_matches),
                 unit: Some(WorkUnit::Matches),
             });
+        }
+        let mut add = |name, remaining: Option<u64>| {
+            jobs.push(JobStatus { name, remaining, unit: remaining.map(|_| WorkUnit::Matches) });
+        };
+        if inheritance::is_under_way(self.txn)? {
+            add("inheriting_matches", None);
+        }
+        let leagues: Vec<League> = League::all(self.txn)?.into_iter().map(|(_, league)| league).collect();
+        let left_to_rescore = |league: &League| {
+            let rescore = league.rescore.as_ref().filter(|_| league.is_rescoring())?;
+            Some(league.outcomes.saturating_sub(rescore.counts.examined))
+        };
+        if let Some(matches) = leagues.iter().filter_map(left_to_rescore).reduce(u64::saturating_add) {
+            add("rescoring", Some(matches));
+        }
+        if leagues.iter().any(League::needs_replay) {
+            add("replaying_ratings", None);
         }
         Ok(jobs)
     }

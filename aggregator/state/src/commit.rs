@@ -7,7 +7,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use matchspool_model::{
     Item, Origin,
-    command::{Closing, Command, Dispose, Entry, Ingest, Job},
+    command::{Closing, Command, Dispose, Entry, Erase, Ingest, Job},
 };
 use matchspool_queue::{DiskSpace, Read, Result, Store, Timeline, WriteTxn};
 
@@ -25,7 +25,11 @@ use crate::{
     ledger::Tally,
     outbox::{self, dead_letters, settling, sharing},
     position::Position,
-    results::stage::{Results, set_aside},
+    ratings::{Refusal, inheritance::FIRST_LOG_VERSION, replay::Memories},
+    results::{
+        corrections,
+        stage::{Results, set_aside},
+    },
     settings::Settings,
 };
 
@@ -67,6 +71,8 @@ pub enum Answer {
     Erased(PendingErasure),
     /// So many dead letters were replayed or discarded.
     Disposed(u64),
+    /// The correction was made, or there was nothing to change, unless this says why not.
+    Corrected(std::result::Result<(), Refusal>),
 }
 
 /// What a commit goes by, besides the store.
@@ -76,6 +82,7 @@ pub(crate) struct Surroundings<'a> {
     /// It has noted the time of every entry that is to be applied.
     pub(crate) timeline: &'a Timeline,
     pub(crate) erasure_list: &'a ErasureList,
+    pub(crate) replays: &'a Memories,
 }
 
 struct Transaction<'a> {
@@ -83,6 +90,7 @@ struct Transaction<'a> {
     settings: &'a Settings,
     timeline: &'a Timeline,
     erasure_list: &'a ErasureList,
+    replays: &'a Memories,
     disk: Option<DiskSpace>,
     /// It is the default outside a cluster, and is then not saved.
     position: Position,
@@ -141,13 +149,14 @@ pub(crate) fn commit(
 
 impl<'a> Transaction<'a> {
     fn begin(txn: &'a WriteTxn<'a>, surroundings: Surroundings<'a>, disk: Option<DiskSpace>) -> Result<Self> {
-        let Surroundings { settings, timeline, erasure_list } = surroundings;
+        let Surroundings { settings, timeline, erasure_list, replays } = surroundings;
         let position = Position::load(txn)?;
         Ok(Self {
             txn,
             settings,
             timeline,
             erasure_list,
+            replays,
             disk,
             is_in_cluster: position.is_some(),
             position: position.unwrap_or_default(),
@@ -175,6 +184,7 @@ impl<'a> Transaction<'a> {
             }
         }
 
+        self.results.rates_on_arrival = queued.sequence.is_some() && self.position.log_version < FIRST_LOG_VERSION;
         let log_sequence = queued.sequence.unwrap_or(0);
         while let Some(command) = queued.commands.pop_front() {
             let Applied { tally, items, answer, .. } = &mut applied;
@@ -244,15 +254,15 @@ impl<'a> Transaction<'a> {
             }
             Command::PostponeMatch(postpone) => open_matches::postpone(self.txn, &postpone)?,
             Command::Forget(forget) => forgetting::step(context, forget)?,
-            Command::Erase(erase) => {
-                let pending = jobs::erasure::begin(self.txn, self.erasure_list, erase, context.now_ms)?;
-                self.erasures = pending.erasure.number;
-                // A replica that applied an erasure while it was of version 1 has no such note, so none may have.
-                if !self.is_in_cluster || self.position.log_version > 1 {
-                    erasures::note_recent(self.txn, &pending.erasure)?;
+            Command::Erase(erase) => return self.erase(erase, context.now_ms),
+            Command::Correct(correct) => {
+                let verdict = corrections::correct(context, self.replays, correct, &mut self.results.items)?;
+                if !self.results.items.is_empty() {
+                    self.queue_for_sinks(context, log_sequence)?;
                 }
-                return Ok(Some(Answer::Erasing(pending)));
+                return Ok(Some(Answer::Corrected(verdict)));
             }
+            Command::Inherit(step) => corrections::inherit(context, step)?,
             Command::Dispose(dispose) => return self.dispose(context, &dispose, log_sequence).map(Some),
             Command::Delivery(delivery) => sharing::learn(context, &mut self.position, delivery)?,
             Command::Settle(settlement) => settling::settle(context, settlement, self.is_in_cluster)?,
@@ -292,6 +302,21 @@ impl<'a> Transaction<'a> {
         let items = std::mem::take(&mut self.results.items).into_iter();
         self.results.items.extend(items.filter_map(|item| erasures.filter_item(item, erasures_before)));
         self.queue_for_sinks(context, log_sequence)
+    }
+
+    /// Erases every id of the player. The answer is about the one that was asked for.
+    fn erase(&mut self, erase: Erase, now_ms: i64) -> Result<Option<Answer>> {
+        let mut answer = None;
+        for erase in jobs::erasure::of_each_id(self.txn, erase)? {
+            let pending = jobs::erasure::begin(self.txn, self.erasure_list, erase, now_ms)?;
+            self.erasures = pending.erasure.number;
+            // A replica that applied an erasure while it was of version 1 has no such note, so none may have.
+            if !self.is_in_cluster || self.position.log_version > 1 {
+                erasures::note_recent(self.txn, &pending.erasure)?;
+            }
+            answer = Some(Answer::Erasing(pending));
+        }
+        Ok(answer)
     }
 
     fn publish_closed(

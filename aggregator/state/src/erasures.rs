@@ -43,6 +43,9 @@ pub struct PendingErasure {
     /// If it is set, no later row of an outbox can hold what the erasure reaches.
     #[prost(uint64, optional, tag = "6")]
     pub(crate) last_outbox_row: Option<u64>,
+    /// The account that the player had.
+    #[prost(uint64, optional, tag = "7")]
+    pub(crate) account: Option<u64>,
 }
 
 impl Erasures {

@@ -10,6 +10,7 @@
 //! | `jobs`, [`forgetting`], `space` | All that is long, in steps, and what must go for lack of room |
 //! | [`outbox`] | What waits for each sink |
 //! | `results` | What is new to a project: item keys and revisions |
+//! | [`ratings`] | Each match's outcome, and the replay that makes ratings of those |
 //! | [`intake`] | What belongs to one source: its batches, its open matches, and the batches that are held |
 //! | [`views`] | What the API reads |
 //! | `erasures`, `erasure_list`, `ages`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
@@ -35,6 +36,7 @@ pub mod membership;
 mod number_set;
 pub mod outbox;
 mod position;
+pub mod ratings;
 pub mod recovery;
 mod reprieve;
 mod results;

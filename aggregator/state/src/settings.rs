@@ -61,6 +61,11 @@ impl Budget {
         const WORK_PER_ROW: u64 = 8;
         (self.job_work / WORK_PER_ROW).max(1)
     }
+
+    /// How much of stored matches, once opened, one step may work on.
+    pub fn match_bytes(self) -> usize {
+        (self.entry_bytes / 4).max(1)
+    }
 }
 
 impl Default for Budget {

@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | Data | The kinds that have a retention limit, with their indexes, and players' histories | The oldest goes |
 //! | Waiting | The records of open matches, and held batches | Intake stops if they take half of the room |
-//! | Lasting | Ratings, running totals, and what tells a second copy | It stays |
+//! | Lasting | Ratings, running totals, and what tells a second copy | It stays. Outcomes [settle](crate::ratings) past a quarter of the room |
 //! | Sinks | Outboxes and dead letters | They have quotas of their own, and count only against the disk |
 
 use std::cmp::Reverse;

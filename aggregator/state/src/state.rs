@@ -13,6 +13,7 @@ use crate::{
     intake::sources::SOURCES,
     jobs::{self, DueJob},
     position::POSITION,
+    ratings::replay::Memories,
     reprieve::Reprieve,
     settings::Settings,
     space::{KindSizes, Space, SpaceWarning, Trouble},
@@ -31,6 +32,7 @@ pub struct State {
     /// It is ahead of the stored one by a few seconds.
     timeline: Mutex<Timeline>,
     erasure_list: ErasureList,
+    replays: Memories,
 }
 
 impl State {
@@ -39,7 +41,8 @@ impl State {
         let store = Store::open(disk, FORMAT)?;
         store.scrub_at_start()?;
         let timeline = store.read(|txn| Timeline::load(txn)?.map_or_else(|| guess_timeline(txn), Ok))?;
-        let state = Self { store, settings, timeline: Mutex::new(timeline), erasure_list };
+        let state =
+            Self { store, settings, timeline: Mutex::new(timeline), erasure_list, replays: Memories::default() };
         if state.store.tables().is_empty() {
             // There is nothing to upgrade, and this says so before the first batch is stored.
             let step = Entry::new(now_ms, [Command::Work(Job::Upgrade.into())]);
@@ -99,8 +102,9 @@ impl State {
             queue.iter().map(Queued::now_ms).chain([now_ms]).for_each(|stamp_ms| timeline.note(stamp_ms));
             timeline.clone()
         };
-        let Self { store, settings, erasure_list, .. } = self;
-        commit(store, Surroundings { settings, timeline: &timeline, erasure_list }, queue, now_ms)
+        let Self { store, settings, erasure_list, replays, .. } = self;
+        let surroundings = Surroundings { settings, timeline: &timeline, erasure_list, replays };
+        commit(store, surroundings, queue, now_ms).inspect_err(|_| replays.clear())
     }
 
     /// The jobs that have work to do. Each gets on by a [`Command::Work`].
@@ -147,6 +151,7 @@ impl State {
         let timeline = theirs.map_or_else(|| guess_timeline(txn), Ok)?;
         timeline.save(txn)?;
         *self.timeline.lock() = timeline;
+        self.replays.clear();
         Ok(())
     }
 }
@@ -154,8 +159,9 @@ impl State {
 /// Commits what a sink has taken or refused. That depends on no setting, so a courier needs only the store.
 pub fn settle(store: &Store, settlement: Settlement, now_ms: i64) -> Result<()> {
     let entry = Entry::new(now_ms, [Command::Settle(settlement)]);
-    let (settings, timeline, erasure_list) = &Default::default();
-    commit(store, Surroundings { settings, timeline, erasure_list }, &mut [Queued::own(entry)].into(), now_ms).map(drop)
+    let (settings, timeline, erasure_list, replays) = &Default::default();
+    commit(store, Surroundings { settings, timeline, erasure_list, replays }, &mut [Queued::own(entry)].into(), now_ms)
+        .map(drop)
 }
 
 /// For rows that have no timeline, goes by about when they last took a batch. A time that is too early only keeps them longer.

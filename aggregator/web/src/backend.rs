@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use matchspool_query::{Access, ProjectSnapshot, Reader, Snapshot, Status};
+use matchspool_model::Facet;
+use matchspool_query::{Access, Filters, ProjectSnapshot, Query, Reader, Snapshot, Status};
 
 use crate::{
     control::Control,
     error::{Result, WebError},
+    params::{ListRequest, Params},
 };
 
 #[derive(Clone)]
@@ -16,6 +18,25 @@ pub(crate) struct Backend {
 }
 
 impl Backend {
+    /// Reads the rest of `params`, for a list with these filters. A player's id may be raw.
+    pub(crate) fn list_request(&self, params: Params, filters: Filters) -> Result<ListRequest> {
+        let mut request = params.into_list_request(filters)?;
+        self.hash_player_filter(&request.project, &mut request.query);
+        Ok(request)
+    }
+
+    pub(crate) fn hash_player_filter(&self, project: &str, query: &mut Query) {
+        query.facets.entry(Facet::Player).and_modify(|id| *id = self.control.hashed_id(project, id));
+    }
+
+    /// Fails unless the project is in the settings or has sent anything, so that a mistyped name is not taken for a
+    /// project with nothing in it.
+    pub(crate) async fn check_project(&self, project: &str) -> Result<()> {
+        let has_sent_anything = || self.read(Access::Project(project.into()), |it| Ok(!it.ledger()?.is_empty()));
+        let is_known = self.control.is_configured(project) || has_sent_anything().await?;
+        if is_known { Ok(()) } else { Err(WebError::unknown_project(project)) }
+    }
+
     /// Makes an answer from a snapshot, off the async threads.
     pub(crate) async fn read<T: Send + 'static>(
         &self,

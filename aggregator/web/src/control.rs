@@ -6,6 +6,7 @@ use matchspool_model::{
     Item,
     command::{Disposal, Selection},
 };
+use matchspool_query::DryRun;
 use serde::Serialize;
 use tokio::sync::broadcast;
 use utoipa::ToSchema;
@@ -33,11 +34,38 @@ pub trait Control: Send + Sync + 'static {
     /// Erases a player. When this returns, the erasure is in effect for every read.
     fn erase_player(&self, project: String, raw_or_hashed_id: String) -> Pending<'_, ErasureReport>;
 
+    /// The stored form of a player's id, which is given raw or hashed.
+    fn hashed_id(&self, project: &str, raw_or_hashed_id: &str) -> String;
+
+    /// Makes a correction, and waits a little for the ratings to follow. Says whether they have.
+    fn moderate(&self, project: String, moderation: Moderation) -> Pending<'_, bool>;
+
+    /// Begins to apply its rules to a project's stored matches, or only to work out what that would do.
+    fn begin_rescore(&self, project: String, is_dry_run: bool) -> Pending<'_, ()>;
+
+    /// The project's latest dry run on this aggregator.
+    fn dry_run(&self, project: &str) -> Option<DryRun>;
+
+    /// The version of its scoring rules.
+    fn rules_version(&self) -> String;
+
     /// Replays or discards the selected dead letters, and returns how many there were.
     fn dispose(&self, selection: Selection, disposal: Disposal) -> Pending<'_, u64>;
 }
 
-/// Why the aggregator did not do what it was asked. Either way, a retry can help.
+/// A correction that an operator makes. Each has its opposite, and each can be repeated. Ids are hashed.
+#[derive(Debug, Clone)]
+#[allow(missing_docs, reason = "the names of the fields say all")]
+pub enum Moderation {
+    /// Void a match, or let it stand again.
+    Void { match_id: String, is_void: bool },
+    /// Merge a player into another or, without one, part an id from the player that it was merged into.
+    Merge { player_id: String, into: Option<String> },
+    /// Bar a player from the leaderboards, or admit them again.
+    Bar { player_id: String, is_barred: bool },
+}
+
+/// Why the aggregator did not do what it was asked.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ControlError {
     /// The change could not be stored, for this reason. It is answered with a 503.
@@ -46,6 +74,12 @@ pub enum ControlError {
     /// Too many such requests are under way, as this sentence says. It is answered with a 429.
     #[error("{0}")]
     TooMany(String),
+    /// This sentence says what there is no such thing as. It is answered with a 404.
+    #[error("{0}")]
+    NotFound(String),
+    /// This sentence says why it cannot be done. It is answered with a 409.
+    #[error("{0}")]
+    Impossible(String),
 }
 
 /// What erasing a player has done. The erasure is in effect for every read at once.

@@ -24,6 +24,9 @@ pub(crate) enum WebError {
     TooManyTails(usize),
     #[error("the store is unavailable: {0}")]
     Read(matchspool_query::Error),
+    /// This sentence says what the answer waits for.
+    #[error("{0}")]
+    NotYet(String),
     #[error(transparent)]
     Control(#[from] ControlError),
     #[error(
@@ -58,12 +61,14 @@ impl WebError {
     pub(crate) fn status(&self) -> StatusCode {
         match self {
             Self::BadRequest(_) => StatusCode::BAD_REQUEST,
-            Self::NotFound(_) => StatusCode::NOT_FOUND,
-            Self::UnknownNamespace(_) => StatusCode::CONFLICT,
+            Self::NotFound(_) | Self::Control(ControlError::NotFound(_)) => StatusCode::NOT_FOUND,
+            Self::UnknownNamespace(_) | Self::Control(ControlError::Impossible(_)) => StatusCode::CONFLICT,
             Self::TooManyTails(_) | Self::Control(ControlError::TooMany(_)) => StatusCode::TOO_MANY_REQUESTS,
-            Self::Read(_) | Self::Control(ControlError::Unavailable(_)) | Self::Json(_) | Self::Csv(_) => {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
+            Self::Read(_)
+            | Self::NotYet(_)
+            | Self::Control(ControlError::Unavailable(_))
+            | Self::Json(_)
+            | Self::Csv(_) => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 }
@@ -73,6 +78,8 @@ impl From<matchspool_query::Error> for WebError {
         match error {
             // Whoever may not read a project is not told whether it exists.
             matchspool_query::Error::Forbidden(project) => Self::unknown_project(&project),
+            matchspool_query::Error::Unanswerable(cause) => Self::BadRequest(cause),
+            other @ matchspool_query::Error::Inheriting => Self::NotYet(other.to_string()),
             other => Self::Read(other),
         }
     }

@@ -20,5 +20,5 @@ mod error;
 mod params;
 mod web;
 
-pub use control::{Control, ControlError, ErasureReport, Pending};
+pub use control::{Control, ControlError, ErasureReport, Moderation, Pending};
 pub use web::Web;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use jiff::Timestamp;
-use matchspool_query::{Cursor, Filters, Query};
+use matchspool_query::{Cursor, Filters, PlayerSearch, Query};
 
 use crate::error::{Result, WebError};
 
@@ -78,6 +78,15 @@ impl Params {
         self.parse("cursor", "the `next` of the page before", read)
     }
 
+    pub(crate) fn take_flag(&mut self, name: &'static str) -> Result<Option<bool>> {
+        self.parse(name, "true or false", |text| text.parse().ok())
+    }
+
+    pub(crate) fn take_player_search(&mut self) -> Result<PlayerSearch> {
+        let min_matches = self.parse("minMatches", "a whole number", |text| text.parse().ok())?.unwrap_or(0);
+        Ok(PlayerSearch { name: self.take("name"), min_matches, is_barred: self.take_flag("barred")? })
+    }
+
     /// Leaves out a parameter that has been read elsewhere.
     pub(crate) fn without(mut self, name: &str) -> Self {
         self.given.remove(name);
@@ -112,7 +121,9 @@ impl Params {
 
     fn take_time(&mut self, name: &'static str) -> Result<Option<i64>> {
         // An unescaped `+` in an offset arrives as a space.
-        let read = |text: &str| text.replace(' ', "+").parse().ok().map(Timestamp::as_microsecond);
-        self.parse(name, "an RFC 3339 time", read)
+        let as_time = |text: &str| text.replace(' ', "+").parse().ok();
+        let read =
+            |text: &str| as_time(text).or_else(|| as_time(&format!("{text}T00:00:00Z"))).map(Timestamp::as_microsecond);
+        self.parse(name, "an RFC 3339 time, or a date such as 2026-09-14", read)
     }
 }

@@ -26,7 +26,7 @@ impl Web {
         Self { tails: Tails::new(backend.clone()), backend }
     }
 
-    /// The API and the dashboard. The caller guards them. Only the tail needs a runtime with timers.
+    /// The API and the dashboard. The caller guards them. The tail, and a correction that has to wait, need a runtime with timers.
     pub fn routes(&self) -> Router {
         api::routes(self.tails.clone()).merge(dashboard::routes()).with_state(self.backend.clone())
     }

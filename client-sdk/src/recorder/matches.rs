@@ -129,7 +129,7 @@ impl Recorder {
         self.number(Op::Metric, game, player, [metric, ""], value, false);
     }
 
-    /// Adds to one of a player's metrics, such as `frags`. It starts at 0.
+    /// Adds to one of a player's metrics, such as `frags`. It starts at 0 for every player of the match.
     pub fn add_metric(&mut self, game: Match, player: Player, metric: &str, amount: f64) {
         self.number(Op::Metric, game, player, [metric, ""], amount, true);
     }

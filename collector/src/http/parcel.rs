@@ -7,6 +7,7 @@ use bytes::Bytes;
 use matchspool_proto::{
     SOURCE_BYTES,
     limits::MAX_NAME_BYTES,
+    reporting_server_id,
     v1::{Batch, BatchHeader, Compression, Records, Server},
 };
 use matchspool_scoring::Warning;
@@ -69,17 +70,13 @@ impl Sources {
     }
 }
 
-/// A server as a sender describes it. Without an `id`, its name and host together tell it from others.
+/// A server as a sender describes it.
 pub(super) fn server(id: Option<&str>, name: Option<&str>, host: Option<&str>, build: Option<&str>) -> Server {
-    let id = match (id, name, host) {
-        (None, Some(name), Some(host)) => format!("{name}@{host}"),
-        _ => id.or(name).or(host).unwrap_or("http").to_owned(),
-    };
-
     let clip = |text: Option<&str>| {
         text.map(|text| text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned()).unwrap_or_default()
     };
-    Server { id: clip(Some(&id)), name: clip(name), host: clip(host), build: clip(build), ..Server::default() }
+    let id = reporting_server_id(id, name, host);
+    Server { id, name: clip(name), host: clip(host), build: clip(build), ..Server::default() }
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {

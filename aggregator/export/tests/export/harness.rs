@@ -38,6 +38,7 @@ impl Bench {
             max_open_matches: 100,
             max_held_bytes: 1 << 20,
             abilities: Abilities::CURRENT,
+            rates_by_rank: false,
         };
         let state = Arc::new(State::open(MemoryDisk::default(), ErasureList::default(), settings, now_ms).unwrap());
         Self { state, now_ms, preparer, last_sequence: 0 }

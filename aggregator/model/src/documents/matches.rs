@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use matchspool_proto::reporting_server_id;
 use prost::{Enumeration, Message};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, value::RawValue};
@@ -29,8 +30,19 @@ pub struct Match {
     pub status: i32,
     #[prost(uint64, tag = "7")]
     pub revision: u64,
+    /// A voided match moves no rating.
+    #[prost(bool, tag = "21")]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    pub voided: bool,
     #[prost(string, tag = "8")]
     pub rules_version: String,
+    /// What told who won: `winner`, `teamPosition`, `teamScore`, a metric's name, or `rank` for want of any. A match
+    /// that was scored by the rules of version 1 has none.
+    #[prost(string, optional, tag = "22")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub decided_by: Option<String>,
     #[prost(message, optional, tag = "9")]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -48,10 +60,10 @@ pub struct Match {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = String, required = false)]
     pub duration: Option<Quantity>,
-    /// Best first.
+    /// By rank.
     #[prost(message, repeated, tag = "13")]
     pub players: Vec<ScoredPlayer>,
-    /// Best first.
+    /// The winner first.
     #[prost(message, repeated, tag = "14")]
     pub teams: Vec<Team>,
     #[prost(message, repeated, tag = "15")]
@@ -141,6 +153,11 @@ pub struct ScoredPlayer {
     pub raw_score: Option<Figure>,
     #[prost(uint32, tag = "7")]
     pub rank: u32,
+    /// Their place, or their team's, by the game's own result. The winner has 1.
+    #[prost(uint32, optional, tag = "12")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub result_place: Option<u32>,
     /// From 0 to 1.
     #[prost(double, tag = "8")]
     pub normalized_score: f64,
@@ -188,6 +205,11 @@ pub struct ScorePart {
 pub struct Team {
     #[prost(string, tag = "1")]
     pub team: String,
+    /// Its place by the game's own result, in a match between teams. The winner has 1.
+    #[prost(uint32, optional, tag = "7")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub result_place: Option<u32>,
     #[prost(message, required, tag = "2")]
     pub raw_score: Figure,
     /// Its share of all teams' scores.
@@ -217,6 +239,12 @@ impl Match {
         self.status() == MatchStatus::Complete
     }
 
+    /// `voided`, or else the name of its status. Tables have this in one column, so that a query for complete matches
+    /// leaves out the voided ones.
+    pub fn status_or_voided(&self) -> &'static str {
+        if self.voided { "voided" } else { self.status().name() }
+    }
+
     pub fn map(&self) -> Option<&str> {
         self.server.as_ref()?.map.as_deref()
     }
@@ -226,13 +254,30 @@ impl Match {
         self.server.as_ref()?.build.as_deref()
     }
 
-    /// The whole report from which it was scored, as JSON.
+    /// The whole report from which it was scored, as JSON. It names its server, so that it is known when it is posted back.
     pub fn report_json(&self) -> Vec<u8> {
         let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(self.report.json()).unwrap_or_default();
+        let own = self.server.clone().unwrap_or_default();
+        let implied_id = reporting_server_id(own.id.as_deref(), own.name.as_deref(), own.host.as_deref());
+        let server = serde_json::value::to_raw_value(&MatchServer { id: Some(self.server_id.clone()), ..own });
+        if let Some(server) = server.as_ref().ok().filter(|_| implied_id != self.server_id) {
+            fields.insert("server".into(), server);
+        }
         if let Some(events) = self.events.as_ref().and_then(|events| serde_json::from_str(events.json()).ok()) {
             fields.insert("events".into(), events);
         }
         serde_json::to_vec(&fields).unwrap_or_default()
+    }
+
+    /// Whether its own report voids it, whatever an operator says.
+    pub fn is_withdrawn(&self) -> bool {
+        self.report.parse()["voided"] == true
+    }
+
+    /// Marks it as void or not. A report's own field of that name, if it is no flag, would otherwise be there twice.
+    pub fn set_voided(&mut self, voided: bool) {
+        self.other.remove("voided");
+        self.voided = voided;
     }
 
     /// Files the match under `free_id`, because another server has reported a match under its own id.

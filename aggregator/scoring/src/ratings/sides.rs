@@ -38,13 +38,16 @@ pub struct Participant {
 
 /// Who played against whom in a scored match, or nobody if there were fewer than two sides.
 ///
-/// Sides are placed by their `resultPlace`. A match that was scored before there was such a field goes by its teams'
-/// scores or its players' ranks. In a team mode, players without a team are left out.
+/// Sides are placed by their `resultPlace`. A match without `decidedBy`, as earlier releases scored it, goes by its
+/// teams' scores or its players' ranks. In a team mode, players without a team are left out.
 pub fn sides(scored: &Value, include_bots: bool) -> Vec<Side> {
     let list = |key: &str| scored[key].as_array().into_iter().flatten();
     let players = list("players").filter(|player| player["playerId"].is_string());
     let players = players.filter(|player| include_bots || player["isBot"] != true);
     let clock = Clock::of(scored);
+    let result = |side: &Value, earlier_field| {
+        if scored["decidedBy"].is_string() { -number(side, "resultPlace") } else { number(side, earlier_field) }
+    };
 
     let mut sides: Vec<Side> = if scored["teamMode"] == true {
         let without_players = |team| Side { result: result(team, "rawScore"), players: Vec::new() };
@@ -110,10 +113,6 @@ fn times_on_teams(player: &Value) -> impl Iterator<Item = (&str, f64)> {
 
 fn time(value: &Value) -> Option<f64> {
     Unit::Time.read_metric(value).ok()?.filter(|&time_ms| time_ms >= 0.0)
-}
-
-fn result(side: &Value, earlier_field: &str) -> f64 {
-    side["resultPlace"].as_f64().map_or_else(|| number(side, earlier_field), |place| -place)
 }
 
 fn participant(player: &Value, share: f64) -> Participant {

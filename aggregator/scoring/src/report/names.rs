@@ -1,11 +1,12 @@
 //! The names that belong to every report.
 
 /// The fields that a report and a player have whatever the rules are.
-pub(crate) const REPORT_FIELDS: [&str; 16] = [
+pub(crate) const REPORT_FIELDS: [&str; 17] = [
     "matchId",
     "mode",
     "status",
     "revision",
+    "voided",
     "server",
     "startTime",
     "endTime",

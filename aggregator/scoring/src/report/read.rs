@@ -40,7 +40,7 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
     }
 
     // A scored match is a valid report; what scoring added to it is worked out again.
-    for computed in ["rulesVersion", "teamMode", "decidedBy", "voided"] {
+    for computed in ["rulesVersion", "teamMode", "decidedBy"] {
         document.remove(computed);
     }
     for warning in take_warnings(document.remove("warnings")) {

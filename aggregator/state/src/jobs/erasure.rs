@@ -16,6 +16,10 @@ use crate::{
         open_matches::{PARTS, Part},
     },
     outbox::{Accounts, Outbox, ROW_COUNTER, decode_row, rows_through},
+    ratings::{
+        accounts::{self, Player},
+        outcomes::{APPEARANCES, Appearance},
+    },
     results::{removal::remove_document, seen},
     views::{
         documents::{self, Address, INDEX},
@@ -36,6 +40,7 @@ const COST_FACTOR: usize = 2;
 /// One table that can hold a player.
 enum Target {
     History,
+    Appearances,
     MatchParts,
     Documents(DataKind),
     /// One lane of an outbox or, without a lane, dead letters. `take` is how the accounts give up one of its items.
@@ -46,6 +51,16 @@ enum Target {
         take: fn(&mut Accounts, u64) -> u64,
     },
     Events,
+}
+
+/// One for each id that was merged with that of `erase`, which comes last.
+pub(crate) fn of_each_id(txn: &impl Read, erase: Erase) -> Result<Vec<Erase>> {
+    let player = Player::find(txn, &erase.project, &erase.player_id)?;
+    let ids = player.iter().flat_map(Player::accounts).map(|account| account.player_id.clone());
+    let others = ids.filter(|player_id| !player_id.is_empty() && *player_id != erase.player_id);
+    let mut all: Vec<Erase> = others.map(|player_id| Erase { project: erase.project.clone(), player_id }).collect();
+    all.push(erase);
+    Ok(all)
 }
 
 /// Puts an erasure into effect. Only the ratings are removed at once, since new matches would build on them.
@@ -59,9 +74,11 @@ pub(crate) fn begin(txn: &WriteTxn<'_>, list: &ErasureList, erase: Erase, now_ms
 
 /// Carries out once more an erasure that was made before. What the player has done since then stays.
 pub(crate) fn repeat(txn: &WriteTxn<'_>, erasure: Erasure) -> Result<()> {
-    let mut has_returned = false;
+    let player = Player::find(txn, &erasure.project, &erasure.player_id)?;
+    let account = player.iter().flat_map(Player::accounts).find(|account| account.player_id == erasure.player_id);
+    let mut has_returned = account.is_some_and(|account| !erasure.reaches(&erasure.project, account.erasures_before));
     HISTORY.scan(txn, &KeyRange::under(&Key::of(&erasure.project).text(&erasure.player_id)), |_, step| {
-        has_returned = !erasure.reaches(&erasure.project, step.erasures_before);
+        has_returned |= !erasure.reaches(&erasure.project, step.erasures_before);
         continue_if(!has_returned)
     })?;
     let ratings = if has_returned { 0 } else { players::remove_standings(txn, &erasure.project, &erasure.player_id)? };
@@ -75,7 +92,8 @@ fn put_into_effect(txn: &WriteTxn<'_>, erasure: Erasure, ratings: u64) -> Result
         outbox.account(txn, |accounts| accounts.edition = accounts.edition.wrapping_add(1))?;
     }
 
-    let mut pending = PendingErasure::new(erasure);
+    let account = accounts::erase(txn, &erasure)?;
+    let mut pending = PendingErasure { account, ..PendingErasure::new(erasure) };
     let names = DataKind::of_documents().map(DataKind::table).chain([OPEN_MATCH_PARTS, SINK_ITEMS, EVENT_BATCHES]);
     pending.counts = names.map(|name| (name.into(), 0)).chain([(RATINGS.into(), ratings)]).collect();
     pending.last_outbox_row = Some(txn.last_number(ROW_COUNTER)?);
@@ -119,7 +137,7 @@ pub(super) fn step(context: Context<'_>) -> Result<Option<PendingErasure>> {
 impl Target {
     /// Rows move from an outbox to its unshared letters and on to its letters, so the job follows that order.
     fn all(txn: &impl Read) -> Result<Vec<Self>> {
-        let mut all = vec![Self::History, Self::MatchParts];
+        let mut all = vec![Self::History, Self::Appearances, Self::MatchParts];
         all.extend(DataKind::of_documents().map(Self::Documents));
         for outbox in Outbox::all(txn)? {
             let sink = |table, lane, take| Self::Sink { outbox: outbox.clone(), table, lane, take };
@@ -134,6 +152,7 @@ impl Target {
     fn name(&self) -> String {
         match self {
             Self::History => HISTORY.name(),
+            Self::Appearances => APPEARANCES.name(),
             Self::MatchParts => PARTS.name(),
             Self::Documents(kind) => kind.table(),
             Self::Sink { table, lane: Some(lane), .. } => return format!("{table}/{}", *lane as i32),
@@ -145,7 +164,7 @@ impl Target {
 
     fn counted_as(&self) -> Option<&'static str> {
         match self {
-            Self::History => None,
+            Self::History | Self::Appearances => None,
             Self::MatchParts => Some(OPEN_MATCH_PARTS),
             Self::Documents(kind) => Some(kind.table()),
             Self::Sink { .. } => Some(SINK_ITEMS),
@@ -159,6 +178,8 @@ impl Target {
         let whole_project = KeyRange::under(&Key::of(project));
         match self {
             Self::History => (self.name(), KeyRange::under(&Key::of(project).text(player_id))),
+            // No account has the number 0.
+            Self::Appearances => (self.name(), KeyRange::under(&accounts::key(project, pending.account.unwrap_or(0)))),
             // A dead batch keeps input that was never indexed.
             Self::MatchParts | Self::Documents(DataKind::DeadBatches) => (self.name(), whole_project),
             Self::Documents(kind) => {
@@ -181,6 +202,7 @@ impl Target {
                 let step = HistoryStep::decode(value).unwrap_or_default();
                 erasure.reaches(project, step.erasures_before) && HISTORY.remove(txn, key).map(|()| true)?
             }
+            Self::Appearances => APPEARANCES.put(txn, key, &Appearance { display_name: None }).map(|()| true)?,
             Self::MatchParts => {
                 let mut part = Part::decode(value).unwrap_or_default();
                 part.erase(erasure) && PARTS.put(txn, key, &part).map(|()| true)?

@@ -10,6 +10,10 @@ use prost::Message;
 use crate::{
     context::Context,
     intake::open_matches,
+    ratings::{
+        accounts::{ACCOUNTS, Account},
+        outcomes::{self, OUTCOMES},
+    },
     views::{
         documents::Address,
         events,
@@ -38,6 +42,8 @@ enum Base {
     OpenMatches,
     Standings,
     Leaderboards,
+    Accounts,
+    Outcomes,
     Documents(DataKind),
     Events,
 }
@@ -72,7 +78,11 @@ fn unfinished(txn: &impl Read) -> Result<Option<Progress>> {
 impl Base {
     fn all() -> impl Iterator<Item = Self> {
         let small = [Self::OpenMatches, Self::Standings, Self::Leaderboards];
-        small.into_iter().chain(DataKind::of_documents().map(Self::Documents)).chain([Self::Events])
+        small.into_iter().chain(DataKind::of_documents().map(Self::Documents)).chain([
+            Self::Events,
+            Self::Accounts,
+            Self::Outcomes,
+        ])
     }
 
     fn table(self) -> &'static str {
@@ -80,6 +90,8 @@ impl Base {
             Self::OpenMatches => open_matches::MATCHES.name(),
             Self::Standings => STANDINGS.name(),
             Self::Leaderboards => LEADERBOARDS.name(),
+            Self::Accounts => ACCOUNTS.name(),
+            Self::Outcomes => OUTCOMES.name(),
             Self::Documents(kind) => kind.table(),
             Self::Events => events::ROWS.name(),
         }
@@ -92,6 +104,8 @@ impl Base {
             Self::OpenMatches => open_matches::reindex(txn, key, &Message::decode(value).unwrap_or_default()),
             Self::Standings => players::relist(txn, &project, &Message::decode(value).unwrap_or_default()),
             Self::Leaderboards => players::unlist_if_stale(txn, key),
+            Self::Accounts => Account::decode(value).unwrap_or_default().reindex(txn, &project),
+            Self::Outcomes => outcomes::reindex(txn, key, &Message::decode(value).unwrap_or_default()),
             Self::Documents(kind) => {
                 let address = Address { project: &project, kind, place: parts.rest() };
                 address.reindex(context, &Message::decode(value).unwrap_or_default())

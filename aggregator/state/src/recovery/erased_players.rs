@@ -23,6 +23,7 @@ use crate::{
     },
     jobs,
     outbox::{decode_row, is_sink_table},
+    ratings::accounts::NUMBERS,
     state::State,
     views::{
         documents::StoredDocument,
@@ -119,7 +120,7 @@ fn find<'a>(store: &Store, entries: &'a [Listed]) -> Result<Vec<(&'a Listed, Str
 
 /// How to get the hashed ids out of a row of `table`, if it can have any.
 fn reader_of(table: &str) -> Option<fn(&Key, Bytes) -> Vec<String>> {
-    Some(if [STANDINGS.name(), HISTORY.name()].contains(&table) {
+    Some(if [STANDINGS.name(), HISTORY.name(), NUMBERS.name()].contains(&table) {
         |key, _| {
             let mut parts = key.parts();
             let (_project, player_id) = (parts.text(), parts.text());

@@ -38,7 +38,10 @@ pub(crate) struct Seen {
     #[prost(message, optional, tag = "4")]
     pub(super) merit: Option<Merit>,
     #[prost(fixed64, optional, tag = "5")]
-    server: Option<u64>,
+    pub(super) server: Option<u64>,
+    /// For a match: whether an operator has voided it.
+    #[prost(bool, tag = "6")]
+    pub(super) is_void: bool,
 }
 
 impl Seen {

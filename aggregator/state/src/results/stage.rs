@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use matchspool_model::{
     Body, DataKind, Facet, Item, ItemKind, Origin, Packed,
-    documents::Document,
-    prepared::{Gist, PreparedDocument, PreparedEvents, PreparedMatch, PreparedRecords},
+    documents::{Document, Match},
+    prepared::{Gist, Merit, PreparedDocument, PreparedEvents, PreparedMatch, PreparedRecords},
 };
 use matchspool_proto::v1::{DropReason, RecordKind};
 use matchspool_queue::{Result, WriteTxn};
@@ -19,6 +19,10 @@ use crate::{
     context::Context,
     erasures::Erasures,
     ledger::Fate,
+    ratings::{
+        inheritance,
+        placing::{self, Earlier},
+    },
     views::{
         crash_groups, documents, encounters,
         events::Packer,
@@ -33,11 +37,13 @@ pub(crate) struct Results {
     fleet: Fleet,
     events: Packer,
     pub(crate) items: Vec<Item>,
+    /// Set until a cluster's log has an entry that earlier releases stop at.
+    pub(crate) rates_on_arrival: bool,
 }
 
 impl Results {
     pub(crate) fn new() -> Self {
-        Self { fleet: Fleet::new(), events: Packer::default(), items: Vec::new() }
+        Self { fleet: Fleet::new(), events: Packer::default(), items: Vec::new(), rates_on_arrival: false }
     }
 
     /// `erasures` are those that reach the records, which is none unless their batch was held.
@@ -53,7 +59,10 @@ impl Results {
             records.counts.iter().for_each(|all| count(all.kind(), Fate::RepeatedItem, all.count));
             return Ok(());
         }
-        self.fleet.note_server(context, origin)?;
+        // Anyone can post a match back, so a report says that its server is there only if it stands.
+        if records.counts.iter().any(|all| all.kind() != RecordKind::MatchReport) || records.matches.is_empty() {
+            self.fleet.note_server(context, origin)?;
+        }
 
         for scored in records.matches {
             let stands = self.publish_match(context, origin, scored, erasures)?;
@@ -101,17 +110,28 @@ impl Results {
             earlier = seen::get_removed_match(txn, project, &scored)?;
         }
         let earlier_merit = earlier.map(|earlier| earlier.merit.unwrap_or_default());
-        if earlier_merit.is_some_and(|merit| !scored.merit.beats(&merit)) {
+        if let Some(merit) = earlier_merit
+            && !supersedes(context, project, &scored, merit)?
+        {
             return Ok(false);
         }
 
         let next_revision = earlier.map_or(0, |earlier| earlier.revision).saturating_add(1);
         let revision = next_revision.max(scored.merit.reported_revision);
-        let seen = Seen::of_match(server_id, scored.merit, revision);
+        let is_void = earlier.is_some_and(|earlier| earlier.is_void);
+        let seen = Seen { is_void, ..Seen::of_match(server_id, scored.merit, revision) };
         seen::put(txn, project, DataKind::Matches, &scored.document.key, &seen)?;
+        if is_void {
+            change_match(txn, &mut scored.document, |scored| scored.set_voided(true));
+        }
+
+        let was_complete = earlier_merit.is_some_and(|merit| merit.is_complete);
+        if !self.rates_on_arrival {
+            placing::rate(context, project, &scored, Earlier { was_complete, is_void }, erasures)?;
+        }
         replace_document(context, project, DataKind::Matches, &scored.document, revision)?;
-        if scored.merit.is_complete && !earlier_merit.is_some_and(|merit| merit.is_complete) {
-            players::rate(context, project, &scored, erasures)?;
+        if self.rates_on_arrival && scored.merit.is_complete && !was_complete {
+            inheritance::rate_on_arrival(context, project, &scored, erasures)?;
         }
 
         let PreparedDocument { key, time_unix_us, packed, .. } = scored.document;
@@ -182,6 +202,12 @@ impl Results {
     }
 }
 
+/// A log that is imported again has the same revisions. A newer reader's match stands only if it corrects the result.
+fn supersedes(context: Context<'_>, project: &str, scored: &PreparedMatch, earlier: Merit) -> Result<bool> {
+    let is_read_anew = scored.merit.reader_version > earlier.reader_version && !earlier.beats(&scored.merit);
+    Ok(scored.merit.beats(&earlier) || (is_read_anew && placing::has_other_result(context, project, scored)?))
+}
+
 /// Stores a dead batch under the next number.
 pub(crate) fn set_aside(context: Context<'_>, origin: &Origin, mut dead: PreparedDocument) -> Result<()> {
     if let Some(Gist::DeadBatch(gist)) = &dead.gist {
@@ -211,7 +237,7 @@ fn replace_document(
     documents::insert(context, project, kind, document, revision)
 }
 
-/// A step of a player's history is found through its match, so it follows the match's new `revision`: it is filed under
+/// A step that an earlier release stored in a player's history is found through its match, so it follows the match's new `revision`: it is filed under
 /// the new time, or goes if the player is no longer in the match.
 fn move_history_step(
     txn: &WriteTxn<'_>,
@@ -232,13 +258,17 @@ fn move_history_step(
 /// Gives a match whose id another server has taken an id of its own, the same for every report that its server sends.
 fn move_to_free_id(txn: &WriteTxn<'_>, document: &mut PreparedDocument, server_id: &str) {
     let free_id = format!("{}~{}", document.key, hex::encode(&Sha256::digest(server_id)[..6]));
-    txn.add_work(document.packed.plain_bytes());
-    if let Some(Document::Match(mut scored)) = document.packed.open(&document.key, 0) {
-        scored.move_to(free_id.clone());
-        document.packed = Packed::new(&Document::Match(scored));
-    }
+    change_match(txn, document, |scored| scored.move_to(free_id.clone()));
     for found in document.facets.iter_mut().filter(|found| found.facet == Facet::Match.name()) {
         found.value.clone_from(&free_id);
     }
     document.key = free_id;
+}
+
+fn change_match(txn: &WriteTxn<'_>, document: &mut PreparedDocument, change: impl FnOnce(&mut Match)) {
+    txn.add_work(document.packed.plain_bytes());
+    if let Some(Document::Match(mut scored)) = document.packed.open(&document.key, 0) {
+        change(&mut scored);
+        document.packed = Packed::new(&Document::Match(scored));
+    }
 }

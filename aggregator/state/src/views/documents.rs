@@ -137,27 +137,18 @@ pub(crate) fn insert(
     document: &PreparedDocument,
     revision: u64,
 ) -> Result<()> {
-    let Context { txn, now_ms, erasures_before, .. } = context;
-    let PreparedDocument { key, time_unix_us, packed, .. } = document;
+    let Context { txn, now_ms, .. } = context;
+    let PreparedDocument { key, time_unix_us, .. } = document;
     let (prefix, number) = (prefix(project, kind), txn.next_number("documents")?);
     let place = Key::default().signed(*time_unix_us).number(number);
 
-    let facets: BTreeSet<Key> = document.facets.iter().map(|found| facet_key(&found.facet, &found.value)).collect();
+    let facets = facet_keys(document);
     for facet in &facets {
         INDEX.put(txn, &prefix.clone().join(facet).join(&place), &())?;
     }
     ARRIVALS.put(txn, &prefix.clone().number(number), &Arrival { stored_ms: now_ms, time_unix_us: *time_unix_us })?;
     LOCATORS.put(txn, &prefix.text(key), &Locator { place: place.as_bytes().into(), ..Locator::default() })?;
-
-    let stored = StoredDocument {
-        key: key.clone(),
-        facets: facets.iter().map(|facet| facet.as_bytes().into()).collect(),
-        packed: Some(packed.clone()),
-        revision,
-        erasures_before,
-        ..StoredDocument::default()
-    };
-    Address { project, kind, place }.save(txn, stored)
+    Address { project, kind, place }.save(txn, StoredDocument::new(context, document, &facets, revision))
 }
 
 impl Address<'_> {
@@ -193,6 +184,25 @@ impl Address<'_> {
         shares::charge(txn, self.project, self.kind, -stored.index_footprint, || {
             table(self.kind).remove(txn, &self.row_key())
         })
+    }
+
+    /// Stores `document` in place of `stored`. It keeps its place in the lists, and its age.
+    pub(crate) fn rewrite(
+        &self,
+        context: Context<'_>,
+        stored: StoredDocument,
+        document: &PreparedDocument,
+        revision: u64,
+    ) -> Result<()> {
+        let (txn, prefix) = (context.txn, prefix(self.project, self.kind));
+        let entry = |facet: &Key| prefix.clone().join(facet).join(&self.place);
+        let old: BTreeSet<Key> = stored.facets.iter().map(|facet| facet[..].into()).collect();
+        let new = facet_keys(document);
+        old.difference(&new).try_for_each(|facet| INDEX.remove(txn, &entry(facet)))?;
+        new.difference(&old).try_for_each(|facet| INDEX.put(txn, &entry(facet), &()))?;
+
+        let index_footprint = stored.index_footprint;
+        self.save(txn, StoredDocument { index_footprint, ..StoredDocument::new(context, document, &new, revision) })
     }
 
     /// Makes whatever finds `stored` again, should damage have cost any of it.
@@ -237,6 +247,17 @@ impl Address<'_> {
 }
 
 impl StoredDocument {
+    fn new(context: Context<'_>, document: &PreparedDocument, facets: &BTreeSet<Key>, revision: u64) -> Self {
+        Self {
+            key: document.key.clone(),
+            facets: facets.iter().map(|facet| facet.as_bytes().into()).collect(),
+            packed: Some(document.packed.clone()),
+            revision,
+            erasures_before: context.erasures_before,
+            ..Self::default()
+        }
+    }
+
     /// The document, less the erased players. It is `None` if it was about one of them alone.
     pub fn open(mut self, project: &str, kind: DataKind, erasures: &Erasures) -> Option<Document> {
         // A dead batch keeps input that was never indexed, so any player may be in it.
@@ -268,7 +289,12 @@ impl StoredDocument {
 
     /// The hashed ids that it mentions.
     pub(crate) fn player_ids(&self) -> impl Iterator<Item = String> {
-        let name = Key::of(Facet::Player.name());
+        self.values_of(Facet::Player)
+    }
+
+    /// The values by which `facet` finds it.
+    pub(crate) fn values_of(&self, facet: Facet) -> impl Iterator<Item = String> {
+        let name = Key::of(facet.name());
         let values = self.facets.iter().filter_map(move |facet| facet.strip_prefix(name.as_bytes()));
         values.map(|value| Key::from(value).parts().text())
     }
@@ -290,8 +316,12 @@ impl StoredDocument {
 impl V1Match {
     pub(crate) fn merit(&self) -> Merit {
         let Self { is_complete, duration_ms, records, reported_revision, .. } = *self;
-        Merit { is_complete, duration_ms, records, reported_revision }
+        Merit { is_complete, duration_ms, records, reported_revision, reader_version: 0 }
     }
+}
+
+fn facet_keys(document: &PreparedDocument) -> BTreeSet<Key> {
+    document.facets.iter().map(|found| facet_key(&found.facet, &found.value)).collect()
 }
 
 fn facet_key(name: &str, value: &str) -> Key {

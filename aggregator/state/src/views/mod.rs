@@ -11,3 +11,4 @@ pub mod fleet;
 pub mod heartbeats;
 pub mod players;
 pub(crate) mod shares;
+pub mod stored_matches;

@@ -1,23 +1,18 @@
-//! Ratings per project and mode, the leaderboards, and each player's history.
-//!
-//! Ratings are kept for ever. A step of a history is kept for as long as its match, and under the match's time.
+//! Each player's standing in each mode, and the leaderboards. The [ratings](crate::ratings) write them.
 
-use matchspool_model::prepared::{PreparedMatch, RatedPlayer};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
-use matchspool_scoring::ratings::{self, Rating};
+use matchspool_scoring::ratings::Rating;
 use prost::Message;
 
-use crate::{
-    context::{Context, continue_if},
-    erasures::Erasures,
-};
+use crate::context::continue_if;
 
 /// By project, player id and mode.
 pub const STANDINGS: Table<Standing> = Table::new("player_standings");
 /// By project, mode, rating, player id and mode. Each standing is there twice: under its mode, and under none.
 pub const LEADERBOARDS: Table<()> = Table::new("leaderboards");
-/// By project, player id, time and match id.
-pub const HISTORY: Table<HistoryStep> = Table::new("player_history");
+/// By project, player id, time and match id: the steps that earlier releases stored. One is kept for as long as its
+/// match, and under the match's time, unless the match comes to count by its outcome.
+pub(crate) const HISTORY: Table<HistoryStep> = Table::new("player_history");
 
 /// A player is rated in no more modes than this, so that one transaction can erase all of their ratings.
 pub const MAX_MODES: usize = 4096;
@@ -42,6 +37,8 @@ pub struct Standing {
     pub score_sum: f64,
     #[prost(int64, tag = "8")]
     pub last_unix_us: i64,
+    #[prost(bool, tag = "9")]
+    pub is_barred: bool,
 }
 
 /// What one match did to one player's rating.
@@ -69,36 +66,35 @@ pub struct HistoryStep {
     pub erasures_before: u64,
 }
 
-/// Updates the ratings of everyone in a match, except those whom `erasures` have erased from it.
-pub(crate) fn rate(context: Context<'_>, project: &str, scored: &PreparedMatch, erasures: &Erasures) -> Result<()> {
-    let (mut standings, mut sides) = (Vec::new(), Vec::new());
-    for side in &scored.sides {
-        let mut ratings = Vec::new();
-        for player in &side.players {
-            let standing = STANDINGS.get(context.txn, &standing_key(project, &player.player_id, &scored.mode))?;
-            ratings.push(standing.as_ref().map(Standing::rating).unwrap_or_default());
-            standings.push((player, standing));
-        }
-        sides.push((side.result, ratings));
-    }
+/// A player's standing in each mode.
+pub fn standings_of(txn: &impl Read, project: &str, player_id: &str) -> Result<Vec<Standing>> {
+    let rows = STANDINGS.list(txn, &KeyRange::under(&Key::of(project).text(player_id)), MAX_MODES)?;
+    Ok(rows.into_iter().map(|(_, standing)| standing).collect())
+}
 
-    let ratings_after = ratings::after_match(&sides).into_iter().flatten();
-    for ((player, standing), after) in standings.into_iter().zip(ratings_after) {
-        let is_erased = erasures.hide(project, context.erasures_before, &player.player_id);
-        if !is_erased && (standing.is_some() || has_room_for_a_mode(context.txn, project, &player.player_id)?) {
-            record(context, project, scored, player, standing, after)?;
-        }
+/// Gives a player a `new` standing in `mode`, or none.
+pub(crate) fn set_standing(
+    txn: &WriteTxn<'_>,
+    project: &str,
+    player_id: &str,
+    mode: &str,
+    new: Option<Standing>,
+) -> Result<()> {
+    let key = standing_key(project, player_id, mode);
+    let old = STANDINGS.get(txn, &key)?;
+    if old == new || (old.is_none() && !has_room_for_a_mode(txn, project, player_id)?) {
+        return Ok(());
     }
-    Ok(())
+    old.iter().flat_map(|old| old.places(project)).try_for_each(|place| LEADERBOARDS.remove(txn, &place))?;
+    let Some(new) = new else { return STANDINGS.remove(txn, &key) };
+    new.places(project).iter().try_for_each(|place| LEADERBOARDS.put(txn, place, &()))?;
+    STANDINGS.put(txn, &key, &new)
 }
 
 /// Removes a player's ratings, and returns in how many modes they were rated.
 pub(crate) fn remove_standings(txn: &WriteTxn<'_>, project: &str, player_id: &str) -> Result<u64> {
-    let standings = STANDINGS.list(txn, &KeyRange::under(&Key::of(project).text(player_id)), usize::MAX)?;
-    for (key, standing) in &standings {
-        standing.unlist(txn, project)?;
-        STANDINGS.remove(txn, key)?;
-    }
+    let standings = standings_of(txn, project, player_id)?;
+    standings.iter().try_for_each(|standing| set_standing(txn, project, player_id, &standing.mode, None))?;
     Ok(standings.len() as u64)
 }
 
@@ -129,59 +125,16 @@ impl Standing {
         Rating { mu: self.mu, sigma: self.sigma }
     }
 
-    fn places(&self, project: &str) -> [Key; 2] {
+    /// What follows the board's name in the key of its place on a leaderboard. The better of two has the higher.
+    pub fn place(&self) -> Key {
         let millionths = (self.rating().ordinal() * 1e6) as i64;
-        let place =
-            |board: &str| Key::of(project).text(board).signed(millionths).text(&self.player_id).text(&self.mode);
-        [place(&self.mode), place("")]
+        Key::default().signed(millionths).text(&self.player_id).text(&self.mode)
     }
 
-    fn unlist(&self, txn: &WriteTxn<'_>, project: &str) -> Result<()> {
-        self.places(project).iter().try_for_each(|place| LEADERBOARDS.remove(txn, place))
+    fn places(&self, project: &str) -> [Key; 2] {
+        let place = self.place();
+        [&self.mode, ""].map(|board| Key::of(project).text(board).join(&place))
     }
-}
-
-fn record(
-    context: Context<'_>,
-    project: &str,
-    scored: &PreparedMatch,
-    player: &RatedPlayer,
-    old: Option<Standing>,
-    after: Rating,
-) -> Result<()> {
-    let Context { txn, now_ms, erasures_before, .. } = context;
-    let (match_id, time_unix_us) = (&scored.document.key, scored.document.time_unix_us);
-    let before = old.as_ref().map(Standing::rating).unwrap_or_default();
-    if let Some(old) = &old {
-        old.unlist(txn, project)?;
-    }
-
-    let old = old.unwrap_or_default();
-    let new = Standing {
-        player_id: player.player_id.clone(),
-        mode: scored.mode.clone(),
-        display_name: player.display_name.clone(),
-        mu: after.mu,
-        sigma: after.sigma,
-        matches: old.matches + 1,
-        score_sum: old.score_sum + player.normalized_score,
-        last_unix_us: old.last_unix_us.max(time_unix_us),
-    };
-    STANDINGS.put(txn, &standing_key(project, &new.player_id, &new.mode), &new)?;
-    new.places(project).iter().try_for_each(|place| LEADERBOARDS.put(txn, place, &()))?;
-
-    let step = HistoryStep {
-        match_id: match_id.clone(),
-        mode: new.mode,
-        time_unix_us,
-        rank: player.rank.into(),
-        normalized_score: player.normalized_score,
-        rating_before: before.ordinal(),
-        rating: after.ordinal(),
-        stored_ms: now_ms,
-        erasures_before,
-    };
-    HISTORY.put(txn, &history_key(project, &player.player_id, time_unix_us, match_id), &step)
 }
 
 fn has_room_for_a_mode(txn: &WriteTxn<'_>, project: &str, player_id: &str) -> Result<bool> {
@@ -196,6 +149,7 @@ fn has_room_for_a_mode(txn: &WriteTxn<'_>, project: &str, player_id: &str) -> Re
     Ok(modes < MAX_MODES)
 }
 
-fn standing_key(project: &str, player_id: &str, mode: &str) -> Key {
+/// The key of a row of [`STANDINGS`].
+pub fn standing_key(project: &str, player_id: &str, mode: &str) -> Key {
     Key::of(project).text(player_id).text(mode)
 }

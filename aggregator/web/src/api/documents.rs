@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub(super) async fn list(kind: DataKind, State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
-    let ListRequest { project, query } = params.into_list_request(Filters::of(kind))?;
+    let ListRequest { project, query } = backend.list_request(params, Filters::of(kind))?;
     backend.read_project(project, move |project| JsonBody::of(&project.documents(kind, &query, item_json)?)).await
 }
 

@@ -26,7 +26,7 @@ use crate::{
     responses(PageOf<Event>, OfAnyQuery),
 )]
 pub(super) async fn list_events(State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
-    let ListRequest { project, query } = params.into_list_request(Event::filters())?;
+    let ListRequest { project, query } = backend.list_request(params, Event::filters())?;
     backend.read_project(project, move |project| JsonBody::of(&project.events(&query)?)).await
 }
 
@@ -39,6 +39,6 @@ pub(super) async fn list_events(State(backend): State<Backend>, params: Params) 
     responses(PageOf<EncounterStats>, OfAnyQuery),
 )]
 pub(super) async fn list_encounter_stats(State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
-    let ListRequest { project, query } = params.into_list_request(EncounterStats::filters())?;
+    let ListRequest { project, query } = backend.list_request(params, EncounterStats::filters())?;
     backend.read_project(project, move |project| JsonBody::of(&project.encounter_stats(&query)?)).await
 }

@@ -29,7 +29,7 @@ type Column<T> = (&'static str, fn(&T) -> String);
 const MATCH_COLUMNS: [Column<Match>; 11] = [
     ("matchId", |scored| text(&scored.match_id)),
     ("revision", |scored| scored.revision.to_string()),
-    ("status", |scored| scored.status().name().into()),
+    ("status", |scored| scored.status_or_voided().into()),
     ("mode", |scored| text(&scored.mode)),
     ("map", |scored| optional_text(scored.map())),
     ("serverId", |scored| text(&scored.server_id)),
@@ -40,7 +40,7 @@ const MATCH_COLUMNS: [Column<Match>; 11] = [
     ("durationSeconds", |scored| quantity(scored.duration.as_ref())),
 ];
 
-const PLAYER_COLUMNS: [Column<ScoredPlayer>; 8] = [
+const PLAYER_COLUMNS: [Column<ScoredPlayer>; 9] = [
     ("playerId", |player| text(&player.player_id)),
     ("displayName", |player| optional_text(player.display_name.as_deref())),
     ("team", |player| optional_text(player.team.as_deref())),
@@ -49,6 +49,7 @@ const PLAYER_COLUMNS: [Column<ScoredPlayer>; 8] = [
     ("rank", |player| player.rank.to_string()),
     ("normalizedScore", |player| as_in_json(Some(player.normalized_score))),
     ("rawScore", |player| as_in_json(player.raw_score)),
+    ("resultPlace", |player| as_in_json(player.result_place)),
 ];
 
 #[utoipa::path(
@@ -73,7 +74,7 @@ pub(super) async fn list(
     RawQuery(asked): RawQuery,
     params: Params,
 ) -> Result<Response> {
-    let ListRequest { project, query } = params.into_list_request(Match::filters())?;
+    let ListRequest { project, query } = backend.list_request(params, Match::filters())?;
     let metrics = backend.control.metric_names();
     let read = backend.read_project(project, move |project| {
         let page = project.list(&query, |scored: Match| lines_of_match(&scored, &metrics))?;

@@ -3,6 +3,7 @@
 //! `routes` and `openapi` gather the operations. Each of those is described on its handler, from the parts in
 //! `description`.
 
+mod corrections;
 mod dead_letters;
 mod description;
 mod documents;

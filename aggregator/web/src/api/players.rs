@@ -4,11 +4,11 @@ use axum::{
     Json,
     extract::{Path, State},
 };
-use matchspool_query::{Access, Listed, Player, RatingStep, Standing};
+use matchspool_query::{Listed, Player, RatingStep, Standing};
 
 use super::{
     description::{
-        parameters::{Id, InProject, ListOf},
+        parameters::{Id, InProject, ListOf, PlayerSearch},
         responses::{OfAnyLookup, OfAnyQuery, One, PageOf},
     },
     json::JsonBody,
@@ -25,26 +25,29 @@ use crate::{
     path = "/api/v1/players",
     operation_id = "listPlayers",
     summary = "The leaderboard, best first",
-    params(ListOf<Standing>),
+    description = "With `since` or `until` it is a season's: the ratings that the matches of that span give from scratch.",
+    params(ListOf<Standing>, PlayerSearch),
     responses(PageOf<Standing>, OfAnyQuery),
 )]
-pub(super) async fn list(State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
-    let ListRequest { project, query } = params.into_list_request(Standing::filters())?;
-    backend.read_project(project, move |project| JsonBody::of(&project.leaderboard(&query)?)).await
+pub(super) async fn list(State(backend): State<Backend>, mut params: Params) -> Result<JsonBody> {
+    let search = params.take_player_search()?;
+    let ListRequest { project, query } = backend.list_request(params, Standing::filters())?;
+    backend.read_project(project, move |project| JsonBody::of(&project.leaderboard(&query, &search)?)).await
 }
 
 #[utoipa::path(
     get,
     path = "/api/v1/players/{id}",
     operation_id = "getPlayer",
-    summary = "A player's ratings, and a page of their history",
+    summary = "A player's ratings, and a page of their history, by hashed or raw id",
     params(Id, ListOf<RatingStep>),
     responses(One<Player>, OfAnyLookup),
 )]
 pub(super) async fn get(State(backend): State<Backend>, Path(id): Path<String>, params: Params) -> Result<JsonBody> {
     let ListRequest { project, query } = params.into_list_request(RatingStep::filters())?;
+    let player_id = backend.control.hashed_id(&project, &id);
     let read = backend.read_project(project, move |project| {
-        let player = project.player(&id, &query)?.ok_or_else(|| WebError::unknown_id(&id))?;
+        let player = project.player(&player_id, &query)?.ok_or_else(|| WebError::unknown_id(&id))?;
         JsonBody::of(&player)
     });
     read.await
@@ -68,20 +71,13 @@ pub(super) async fn erase(
     params: Params,
 ) -> Result<Json<ErasureReport>> {
     let project = params.into_project()?;
-    // A mistyped project must not pass for an erasure that found nothing.
-    let is_configured = backend.control.is_configured(&project);
-    if !is_configured && !has_sent_anything(&backend, &project).await? {
-        return Err(WebError::unknown_project(&project));
-    }
+    backend.check_project(&project).await?;
     let report = backend.control.erase_player(project.clone(), id.clone()).await?;
-    // Nor may a raw id that was hashed in a namespace which is only a guess.
+    // A raw id that was hashed in a namespace which is only a guess must not pass for an erasure that found nothing.
+    let is_configured = backend.control.is_configured(&project);
     let was_raw = !report.player_id.eq_ignore_ascii_case(&id);
     if !is_configured && was_raw && report.finished && report.erased.values().all(|count| *count == 0) {
         return Err(WebError::UnknownNamespace(project));
     }
     Ok(Json(report))
-}
-
-async fn has_sent_anything(backend: &Backend, project: &str) -> Result<bool> {
-    backend.read(Access::Project(project.to_owned()), |snapshot| Ok(!snapshot.ledger()?.is_empty())).await
 }

@@ -2,12 +2,12 @@
 
 use axum::{
     Router,
-    routing::{get, post},
+    routing::{delete, get, post},
 };
 use matchspool_model::DataKind;
 
 use super::{
-    dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players,
+    corrections, dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players,
     tail::stream::{self as tail, Tails},
 };
 use crate::{backend::Backend, error::WebError};
@@ -23,6 +23,11 @@ pub(crate) fn routes(tails: Tails) -> Router<Backend> {
         .route("/encounter-stats", get(gameplay::list_encounter_stats))
         .route("/players", get(players::list))
         .route("/players/{id}", get(players::get).delete(players::erase))
+        .route("/players/{id}/merge", post(corrections::merge).delete(corrections::unmerge))
+        .route("/players/{id}/bar", post(corrections::bar).delete(corrections::unbar))
+        .route("/rescore", get(corrections::get_rescore).post(corrections::begin_rescore))
+        .route("/matches/{id}", delete(corrections::void))
+        .route("/matches/{id}/restore", post(corrections::restore))
         .route("/matches/{id}/report", get(documents::get_match_report))
         .route("/matches.csv", get(match_csv::list))
         .route("/tail", get(tail::follow).with_state(tails))

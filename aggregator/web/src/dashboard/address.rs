@@ -6,6 +6,8 @@ use axum::{extract::Query, http::Uri};
 use maud::Render;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use crate::params::DEFAULT_PROJECT;
+
 /// Carries the two ids that a browser would resolve away in a path, `.` and `..`.
 pub(super) const ID: &str = "id";
 
@@ -21,6 +23,11 @@ pub(super) struct Address {
 impl Address {
     pub(super) fn new(path: &str) -> Self {
         Self { path: path.into(), params: BTreeMap::new() }
+    }
+
+    /// A page of `project`.
+    pub(super) fn in_project(path: &str, project: &str) -> Self {
+        Self::new(path).with("project", if project == DEFAULT_PROJECT { "" } else { project })
     }
 
     pub(super) fn of(uri: &Uri) -> Self {
@@ -60,15 +67,19 @@ impl Address {
     pub(super) fn params(&self) -> impl Iterator<Item = (&str, &str)> {
         self.params.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
-}
 
-impl Render for Address {
-    fn render_to(&self, buffer: &mut String) {
+    pub(super) fn url(&self) -> String {
         let mut url = self.path.clone();
         for (index, (name, value)) in self.params().enumerate() {
             url.push(if index == 0 { '?' } else { '&' });
             url.extend(utf8_percent_encode(name, ESCAPED).chain(["="]).chain(utf8_percent_encode(value, ESCAPED)));
         }
-        url.render_to(buffer);
+        url
+    }
+}
+
+impl Render for Address {
+    fn render_to(&self, buffer: &mut String) {
+        self.url().render_to(buffer);
     }
 }

@@ -94,7 +94,7 @@ pub(super) fn document(visit: &Visit<'_>, current: Section, screen: Screen) -> M
             }
         }
     };
-    shell(visit.to("/"), menu, screen, visit.now_ms())
+    shell(visit.to("/"), menu, screen, Some(visit.now_ms()))
 }
 
 pub(super) fn error(error: &WebError) -> Screen {
@@ -110,10 +110,17 @@ pub(super) fn error(error: &WebError) -> Screen {
 
 /// The page for when the store cannot be read, and so cannot even say which projects there are.
 pub(super) fn error_without_menu(cause: &WebError) -> Markup {
-    shell(Address::new("/"), Markup::default(), error(cause), Timestamp::now().as_millisecond())
+    shell(Address::new("/"), Markup::default(), error(cause), Some(Timestamp::now().as_millisecond()))
 }
 
-fn shell(home: Address, menu: Markup, screen: Screen, now_ms: i64) -> Markup {
+/// The page for a button that did nothing. Its address takes only posts, so it does not update itself.
+pub(super) fn refusal(cause: &WebError) -> Markup {
+    let body = empty(&printable(&cause.to_string()), html! { "Go back to the page before to try again." });
+    shell(Address::new("/"), Markup::default(), Screen::new("That was not done", body), None)
+}
+
+/// A page that says when it was made keeps itself up to date.
+fn shell(home: Address, menu: Markup, screen: Screen, now_ms: Option<i64>) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
@@ -124,15 +131,17 @@ fn shell(home: Address, menu: Markup, screen: Screen, now_ms: i64) -> Markup {
                 link rel="icon" href=(ICON.url());
                 link rel="stylesheet" href=(STYLE.url());
                 script type="module" src=(SCRIPT.url()) {}
-                noscript { meta http-equiv="refresh" content="15"; }
+                @if now_ms.is_some() { noscript { meta http-equiv="refresh" content="15"; } }
             }
             body {
                 header {
                     a.brand href=(home) { img src=(ICON.url()) alt="" width="22" height="22"; "matchspool" }
                     (menu)
-                    label.live title="Update every few seconds" {
-                        input #live type="checkbox" checked;
-                        (format::clock(now_ms, "%H:%M:%S UTC"))
+                    @if let Some(now_ms) = now_ms {
+                        label.live title="Update every few seconds" {
+                            input #live type="checkbox" checked;
+                            (format::clock(now_ms, "%H:%M:%S UTC"))
+                        }
                     }
                 }
                 p.offline role="alert" { "The aggregator does not answer. This is what it last showed." }

@@ -16,6 +16,7 @@
 //! | `plot`, `widgets` | The parts that pages are made of |
 //! | `format`, `address`, `assets` | Values as text, links, and the files that are compiled in |
 
+mod actions;
 mod address;
 mod assets;
 mod format;

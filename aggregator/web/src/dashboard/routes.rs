@@ -8,16 +8,20 @@ use axum::{
         header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS},
     },
     response::{Html, IntoResponse, Response},
-    routing::{MethodRouter, get},
+    routing::{MethodRouter, get, post},
 };
 use matchspool_query::{Snapshot, Status};
 use maud::Markup;
 
 use super::{
+    actions,
     address::{self, Address},
     assets::{Asset, ICON, SCRIPT, STYLE},
     layout::{self, Screen, Section},
-    pages::{builds, crash, crashes, encounters, fleet, matches, pipeline, players, runs, scores, server},
+    pages::{
+        builds, crash, crashes, encounters, fleet, leaderboard, matches, pipeline, player, rescore, runs, scores,
+        server,
+    },
     visit::{self, Visit},
 };
 use crate::{
@@ -54,8 +58,10 @@ pub(crate) fn routes() -> Router<Backend> {
         .route("/builds", page(Section::Builds, builds::draw))
         .route("/matches", page(Section::Matches, matches::draw))
         .route("/matches/{id}", page(Section::Matches, scores::draw))
-        .route("/players", page(Section::Players, players::draw_leaderboard))
-        .route("/players/{id}", page(Section::Players, players::draw_player))
+        .route("/players", page(Section::Players, leaderboard::draw))
+        .route("/players/{id}", page(Section::Players, player::draw))
+        .route("/rescore", page(Section::Players, rescore::draw))
+        .route(actions::PATH, button())
         .route("/crashes", page(Section::Crashes, crashes::draw))
         .route("/crashes/{id}", page(Section::Crashes, crash::draw))
         .route("/runs", page(Section::Runs, runs::draw_list))
@@ -77,16 +83,29 @@ fn page(section: Section, draw: Draw) -> MethodRouter<Backend> {
     get(move |State(backend): State<Backend>, uri: Uri, id: IdInPath, params: Result<Params>| async move {
         let id_in_path = id.map(|Path(id)| id).unwrap_or_default();
         let request = PageRequest { section, draw, here: Address::of(&uri), id_in_path, params };
-        let answer = backend.read_with_status(|snapshot, status| request.answer(snapshot, status)).await;
+        let for_page = backend.clone();
+        let answer =
+            backend.read_with_status(move |snapshot, status| request.answer(&for_page, snapshot, status)).await;
         answer.unwrap_or_else(|error| respond(error.status(), layout::error_without_menu(&error)))
     })
 }
 
+/// A button that fails says why on a page of its own.
+fn button() -> MethodRouter<Backend> {
+    post(|backend, form| async {
+        match actions::press(backend, form).await {
+            Ok(back) => back.into_response(),
+            Err(error) => respond(error.status(), layout::refusal(&error)),
+        }
+    })
+}
+
 impl PageRequest {
-    fn answer(self, snapshot: &Snapshot<'_>, status: &Status) -> Result<Response> {
+    fn answer(self, backend: &Backend, snapshot: &Snapshot<'_>, status: &Status) -> Result<Response> {
         let Self { section, draw, here, id_in_path, params } = self;
         let projects = snapshot.projects()?;
         let visit = Visit {
+            backend,
             snapshot,
             project: snapshot.project(visit::chosen_project(&here, &projects))?,
             projects: &projects,

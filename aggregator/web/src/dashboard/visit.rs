@@ -9,6 +9,7 @@ use super::{
     format::{self, printable, text},
 };
 use crate::{
+    backend::Backend,
     error::{Result, WebError},
     params::{DEFAULT_PROJECT, Params},
 };
@@ -17,6 +18,7 @@ use crate::{
 const PAGE_ROWS: usize = 25;
 
 pub(super) struct Visit<'a> {
+    pub(super) backend: &'a Backend,
     pub(super) snapshot: &'a Snapshot<'a>,
     /// The project that the page is about.
     pub(super) project: ProjectSnapshot<'a>,
@@ -47,6 +49,7 @@ impl Visit<'_> {
     /// The page of a list that the visitor asks for.
     pub(super) fn query(&self, params: Params, facets: &'static [Facet]) -> Result<Query> {
         let mut query = params.into_list_request(Filters { facets, by_time: true })?.query;
+        self.backend.hash_player_filter(self.project.name(), &mut query);
         if self.here.param("limit").is_none() {
             query.limit = PAGE_ROWS;
         }
@@ -60,8 +63,7 @@ impl Visit<'_> {
 
     /// Another page of the same project.
     pub(super) fn to(&self, path: &str) -> Address {
-        let project = self.project.name();
-        Address::new(path).with("project", if project == DEFAULT_PROJECT { "" } else { project })
+        Address::in_project(path, self.project.name())
     }
 
     /// This page from its beginning, with one parameter changed.

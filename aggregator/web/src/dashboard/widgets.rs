@@ -51,6 +51,12 @@ pub(super) fn notice(tone: Tone, content: impl Render) -> Markup {
     html! { p.notice.(tone.class()) { (content) } }
 }
 
+/// A rise or a fall of something that is better when higher.
+pub(super) fn change(difference: f64, decimals: usize) -> Markup {
+    let tone = if difference < 0.0 { Tone::Bad } else { Tone::Good };
+    html! { span.change.(tone.class()) { (format!("{difference:+.decimals$}")) } }
+}
+
 /// A headline figure. Several of them go in a `div.tiles`.
 pub(super) fn tile(label: &str, figure: impl Render, note: impl Render, tone: Tone) -> Markup {
     html! { div.tile.(tone.class()) { span { (label) } strong { (figure) } small { (note) } } }

@@ -10,11 +10,11 @@ use matchspool_model::{
 };
 use matchspool_prepare::{Abilities, Arrival, Preparer, Present};
 use matchspool_proto::v1::{AdmittedBatch, Batch, BatchHeader, Compression, MatchReport, Records, Server};
-use matchspool_query::Reader;
+use matchspool_query::{DryRun, Reader};
 use matchspool_queue::MemoryDisk;
 use matchspool_scoring::Rules;
 use matchspool_state::{ErasureList, Queued, Settings, State, Subscription};
-use matchspool_web::{Control, ControlError, ErasureReport, Pending, Web};
+use matchspool_web::{Control, ControlError, ErasureReport, Moderation, Pending, Web};
 use prost::Message;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
@@ -57,6 +57,7 @@ impl Rig {
             max_open_matches: 100,
             max_held_bytes: 1 << 20,
             abilities: Abilities::CURRENT,
+            rates_by_rank: false,
         };
         let web = Web::new(reader.clone(), Arc::new(Announcer(commits.clone())));
         Self { web, reader, now_ms, state, commits, preparer, sources: 0 }
@@ -148,6 +149,26 @@ impl Control for Announcer {
 
     fn erase_player(&self, _: String, _: String) -> Pending<'_, ErasureReport> {
         Box::pin(async { Err(ControlError::Unavailable("it takes no request".into())) })
+    }
+
+    fn hashed_id(&self, _: &str, raw_or_hashed_id: &str) -> String {
+        matchspool_proto::hash_player_id("default", raw_or_hashed_id)
+    }
+
+    fn moderate(&self, _: String, _: Moderation) -> Pending<'_, bool> {
+        Box::pin(async { Err(ControlError::Unavailable("these tests only read ratings".into())) })
+    }
+
+    fn begin_rescore(&self, _: String, _: bool) -> Pending<'_, ()> {
+        Box::pin(async { Err(ControlError::Unavailable("these tests only read ratings".into())) })
+    }
+
+    fn dry_run(&self, _: &str) -> Option<DryRun> {
+        None
+    }
+
+    fn rules_version(&self) -> String {
+        Rules::builtin().version().into()
     }
 
     fn dispose(&self, _: Selection, _: Disposal) -> Pending<'_, u64> {

@@ -23,13 +23,7 @@ struct Table {
 
 const MATCHES: Table = Table {
     name: "matches",
-    columns: &[
-        ("mode", "/mode"),
-        ("map", "/server/map"),
-        ("status", "/status"),
-        ("start_time", "/startTime"),
-        ("end_time", "/endTime"),
-    ],
+    columns: &[("mode", "/mode"), ("map", "/server/map"), ("start_time", "/startTime"), ("end_time", "/endTime")],
 };
 
 const SESSIONS: Table = Table {
@@ -94,7 +88,11 @@ fn rows(item: &Outgoing<'_>) -> (Route, Vec<TableRow>) {
     let in_own_table = |table: Table| (table.name, vec![table.row(item, &item.key, item.time, document())]);
     let as_sample = |kind, name| (SAMPLES.name, vec![sample(item, kind, name, &item.key, item.time, document())]);
     match &item.document {
-        Document::Match(_) => in_own_table(MATCHES),
+        Document::Match(scored) => {
+            let mut row = MATCHES.row(item, &item.key, item.time, document());
+            row.insert("status".into(), scored.status_or_voided().into());
+            (MATCHES.name, vec![row])
+        }
         Document::Session(_) => in_own_table(SESSIONS),
         Document::Run(_) => in_own_table(RUNS),
         Document::Diagnostic(_) => in_own_table(DIAGNOSTICS),

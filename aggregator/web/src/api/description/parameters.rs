@@ -26,6 +26,9 @@ pub(in crate::api) struct Paged;
 /// Every parameter of the list of `T`.
 pub(in crate::api) struct ListOf<T>(PhantomData<T>);
 
+/// What the leaderboard can be searched by, besides the filters of its list.
+pub(in crate::api) struct PlayerSearch;
+
 /// The parameters that `P` stands for.
 pub(in crate::api) fn of<P: IntoParams>() -> Vec<Parameter> {
     P::into_params(|| None)
@@ -39,6 +42,10 @@ pub(in crate::api) fn optional(name: &str, description: &str, schema: ObjectBuil
 
 pub(in crate::api) fn text() -> ObjectBuilder {
     ObjectBuilder::new().schema_type(Type::String)
+}
+
+pub(in crate::api) fn flag() -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(Type::Boolean)
 }
 
 /// The parameter that filters by `facet`.
@@ -70,6 +77,19 @@ impl IntoParams for Paged {
         vec![
             optional("limit", "The most items on the page.", limit.default(Some(DEFAULT_LIMIT.into()))),
             optional("cursor", "The `next` of the page before.", text()),
+        ]
+    }
+}
+
+impl IntoParams for PlayerSearch {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let count = ObjectBuilder::new().schema_type(Type::Integer).minimum(Some(0));
+        let about_barred =
+            "Only barred players, or only the others. Without it, only `name` and `player` find barred ones.";
+        vec![
+            optional("name", "Part of a name, in any letter case.", text()),
+            optional("minMatches", "Only players with at least so many matches.", count),
+            optional("barred", about_barred, flag()),
         ]
     }
 }

@@ -7,7 +7,7 @@ use matchspool_model::{
     LedgerLine,
     documents::{Event, Heartbeat},
 };
-use matchspool_query::{Build, CrashGroup, DeadLetter, EncounterStats, Player, Server, Standing, Status};
+use matchspool_query::{Build, CrashGroup, DeadLetter, EncounterStats, Player, Rescore, Server, Standing, Status};
 use utoipa::{
     Modify, OpenApi,
     openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
@@ -16,7 +16,7 @@ use utoipa::{
 use super::{document_kinds::DocumentKinds, other_routes};
 use crate::{
     api::{
-        dead_letters,
+        corrections, dead_letters,
         description::responses::{BadRequest, NotFound, OfAnyRoute, Refused},
         documents, fleet, gameplay, match_csv, pipeline, players, tail,
     },
@@ -47,6 +47,14 @@ use crate::{
         players::list,
         players::get,
         players::erase,
+        corrections::void,
+        corrections::restore,
+        corrections::merge,
+        corrections::unmerge,
+        corrections::bar,
+        corrections::unbar,
+        corrections::begin_rescore,
+        corrections::get_rescore,
         dead_letters::list,
         dead_letters::discard,
         dead_letters::replay,
@@ -73,6 +81,7 @@ use crate::{
             LedgerLine,
             pipeline::Project,
             Player,
+            Rescore,
             Server,
             Standing,
             Status,

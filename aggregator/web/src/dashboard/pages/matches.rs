@@ -2,7 +2,7 @@
 
 use matchspool_model::{
     DataKind, Facet,
-    documents::{Match, ScoredPlayer},
+    documents::{Match, ScoredPlayer, Team},
     values::Quantity,
 };
 use matchspool_query::Query;
@@ -44,7 +44,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
 pub(super) fn latest(visit: &Visit<'_>, rows: usize) -> Result<Markup> {
     let page = visit.project.list(&Query::first(rows), |scored: Match| {
         let mode = html! {
-            a href=(visit.to("/matches").join(&scored.match_id)) { (text(&scored.mode)) } (incomplete_badge(&scored))
+            a href=(visit.to("/matches").join(&scored.match_id)) { (text(&scored.mode)) } (status_badges(&scored))
         };
         cells![mode, optional_text(scored.map()), winner(&scored), visit.ago(scored.end_time)]
     })?;
@@ -54,17 +54,20 @@ pub(super) fn latest(visit: &Visit<'_>, rows: usize) -> Result<Markup> {
     Ok(table(&["Match", "~Map", "Winner", "Ended"], page.items))
 }
 
-/// The best team or player, unless the best are level.
+/// The team or the player who won, unless several share the first place.
 pub(super) fn winner(scored: &Match) -> String {
-    const DRAW: &str = "a draw";
-
-    let teams = if scored.team_mode { &scored.teams[..] } else { &[] };
-    match (teams, &scored.players[..]) {
-        ([first, second, ..], _) if first.raw_score == second.raw_score => DRAW.into(),
-        ([first, ..], _) => format!("team {}", text(&first.team)),
-        ([], [first, second, ..]) if first.rank == second.rank => DRAW.into(),
-        ([], [first, ..]) => name_of(first),
-        ([], []) => format::NONE.into(),
+    // A match that was scored before there were places of results goes by the teams' scores, or by rank.
+    let winners: Vec<String> = if scored.team_mode && !scored.teams.is_empty() {
+        let has_won =
+            |team: &&Team| team.result_place.map_or(team.raw_score == scored.teams[0].raw_score, |place| place == 1);
+        scored.teams.iter().filter(has_won).map(|team| format!("team {}", text(&team.team))).collect()
+    } else {
+        scored.players.iter().filter(|player| player.result_place.unwrap_or(player.rank) == 1).map(name_of).collect()
+    };
+    match &winners[..] {
+        [] => format::NONE.into(),
+        [winner] => winner.clone(),
+        _ => "a draw".into(),
     }
 }
 
@@ -76,13 +79,16 @@ pub(super) fn length_of(scored: &Match) -> String {
     format::span(scored.duration.as_ref().and_then(Quantity::seconds))
 }
 
-pub(super) fn incomplete_badge(scored: &Match) -> Markup {
-    html! { @if !scored.is_complete() { " " (badge(Tone::Warn, "incomplete")) } }
+pub(super) fn status_badges(scored: &Match) -> Markup {
+    html! {
+        @if !scored.is_complete() { " " (badge(Tone::Warn, "incomplete")) }
+        @if scored.voided { " " (badge(Tone::Bad, "voided")) }
+    }
 }
 
 fn row(visit: &Visit<'_>, scored: &Match) -> Cells {
     cells![
-        html! { span.id { (visit.linked_id("/matches", &scored.match_id)) } (incomplete_badge(scored)) },
+        html! { span.id { (visit.linked_id("/matches", &scored.match_id)) } (status_badges(scored)) },
         text(&scored.mode),
         optional_text(scored.map()),
         winner(scored),

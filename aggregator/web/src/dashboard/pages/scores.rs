@@ -6,9 +6,10 @@ use matchspool_model::{
 };
 use maud::{Markup, Render, html};
 
-use super::matches::{incomplete_badge, length_of, name_of, winner};
+use super::matches::{length_of, name_of, status_badges, winner};
 use crate::{
     dashboard::{
+        actions::Action,
         format::{self, count, fixed, number, optional_text, printable, text},
         layout::Screen,
         visit::Visit,
@@ -27,10 +28,11 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
     let scored: Match = visit.subject("The match")?;
 
     let body = html! {
+        @if scored.voided { (notice(Tone::Bad, "This match is voided, so the ratings are as if it was never played.")) }
         @for warning in scored.warnings.iter().take(MAX_WARNINGS) { (notice(Tone::Warn, text(&warning.detail))) }
         section.panel { (summary(visit, &scored)) }
         (teams(&scored.teams))
-        (scores(visit, &scored.players)?)
+        (scores(visit, &scored)?)
         div.columns {
             (report_part("Settings", scored.settings.as_ref()))
             (report_part("Track", scored.track.as_ref()))
@@ -39,10 +41,12 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
 
     let in_api = visit.to("/api/v1/matches").join(visit.id);
     let aside = html! {
-        (incomplete_badge(&scored))
+        (status_badges(&scored))
         (more(in_api.clone(), "JSON"))
         (more(visit.to("/api/v1/matches.csv").with("match", visit.id), "CSV"))
         (more(in_api.join("report"), "Report"))
+        @if !scored.voided { (Action::Void.button(visit, "Void this match")) }
+        @else if !scored.is_withdrawn() { (Action::Restore.button(visit, "Let it stand again")) }
     };
     let on_map = scored.map().map(|map| format!(" on {}", printable(map))).unwrap_or_default();
     Ok(Screen::new(text(&scored.mode) + &on_map, body).aside(aside))
@@ -51,6 +55,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
 fn summary(visit: &Visit<'_>, scored: &Match) -> Markup {
     facts([
         ("Winner", winner(scored).render()),
+        ("Decided by", optional_text(scored.decided_by.as_deref().map(deciding_fact)).render()),
         ("Ended", format::date(scored.end_time).render()),
         ("Length", length_of(scored).render()),
         ("Server", visit.linked_id("/servers", &scored.server_id)),
@@ -59,6 +64,17 @@ fn summary(visit: &Visit<'_>, scored: &Match) -> Markup {
         ("Revision", count(scored.revision).render()),
         ("Rules", text(&scored.rules_version).render()),
     ])
+}
+
+fn deciding_fact(decided_by: &str) -> &str {
+    match decided_by {
+        "winner" => "the winner that the game named",
+        "teamPosition" => "the teams’ positions",
+        "teamScore" => "the teams’ scores",
+        "elimOrder" => "the order of elimination",
+        "rank" => "the scores below, for want of a result",
+        metric => metric,
+    }
 }
 
 fn teams(teams: &[Team]) -> Markup {
@@ -83,7 +99,8 @@ fn report_part(title: &str, part: Option<&Opaque>) -> Markup {
     fields_panel(title, part.as_object().into_iter().flatten(), format::json)
 }
 
-fn scores(visit: &Visit<'_>, players: &[ScoredPlayer]) -> Result<Markup> {
+fn scores(visit: &Visit<'_>, scored: &Match) -> Result<Markup> {
+    let players = &scored.players;
     let Some(first) = players.first() else {
         return Ok(empty("Nobody played", html! { "The report has no players, so there is nothing to score." }));
     };
@@ -91,7 +108,7 @@ fn scores(visit: &Visit<'_>, players: &[ScoredPlayer]) -> Result<Markup> {
     let terms = &first.score_parts;
     let colours = terms.iter().enumerate().map(|(index, term)| (colour(index), text(&term.metric)));
     Ok(html! {
-        (panel("Scores", html! { (ranking(visit, players)?) (legend(colours)) }))
+        (panel("Scores", html! { (ranking(visit, scored)?) (legend(colours)) }))
         (panel("How each score came about", html! {
             (breakdown(players, terms))
             p.muted {
@@ -102,12 +119,17 @@ fn scores(visit: &Visit<'_>, players: &[ScoredPlayer]) -> Result<Markup> {
     })
 }
 
-fn ranking(visit: &Visit<'_>, players: &[ScoredPlayer]) -> Result<Markup> {
+fn ranking(visit: &Visit<'_>, scored: &Match) -> Result<Markup> {
     Ok(html! {
-        ol.ranking { @for player in players {
+        ol.ranking { @for player in &scored.players {
             li {
                 span.muted { (count(u64::from(player.rank))) }
-                span.who { (name_with_badges(visit, player)?) }
+                span.who {
+                    (name_with_badges(visit, player)?)
+                    @if let Some(place) = player.result_place.filter(|place| !scored.team_mode && *place != player.rank) {
+                        " " (badge(Tone::Good.when(place == 1), &format!("placed {place}")))
+                    }
+                }
                 (stacked_bar(&player.score_parts))
                 strong { (fixed(player.normalized_score, 3)) }
             }
