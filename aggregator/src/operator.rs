@@ -8,7 +8,6 @@ use std::{
 use matchspool_model::{
     Item,
     command::{Command, Disposal, Dispose, Job, Selection},
-    corrections::{Correct, Correction},
 };
 use matchspool_queue::ReadTxn;
 use matchspool_state::{
@@ -103,7 +102,7 @@ impl Control for Operator {
             if is_dry_run {
                 return self.dry_runs.begin(&self.state, self.planner.preparer(), project);
             }
-            self.request(Command::Correct(Correct::new(&project, Correction::BeginRescore(())))).await?;
+            self.request(Planner::begin_rescore(&project)).await?;
             self.upkeep.wake();
             Ok(())
         })

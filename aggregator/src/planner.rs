@@ -131,9 +131,8 @@ impl Planner {
         Ok(Command::Correct(Correct::new(project, correction)))
     }
 
-    /// The next steps of the long work on ratings.
-    pub(crate) fn rating_steps(&self) -> Result<Vec<Command>> {
-        ratings::due_steps(&self.state, &self.preparer())
+    pub(crate) fn begin_rescore(project: &str) -> Command {
+        Command::Correct(Correct::new(project, Correction::BeginRescore(())))
     }
 
     /// The matches that have all their records by now, if there are any, for an aggregator that runs alone.
@@ -182,7 +181,11 @@ impl Planner {
             // Their sources are not forgotten in the meantime, since those tell which of them are second copies.
             return Ok(held.into_iter().map(|(key, batch)| self.preparer().release(key, &batch)).collect());
         }
-        Ok(write_offs.into_iter().chain(forgets.into_iter().map(Command::Forget)).chain(self.rating_steps()?).collect())
+        Ok(write_offs
+            .into_iter()
+            .chain(forgets.into_iter().map(Command::Forget))
+            .chain(ratings::due_steps(&self.state, &self.preparer())?)
+            .collect())
     }
 
     /// A step of each job that is due. They are this aggregator's own, and never go through a cluster's log.

@@ -15,6 +15,7 @@ use crate::{
     aggregator::Aggregator,
     config::Config,
     engine::Engine,
+    planner::Planner,
     replica::{Appending, Cluster, FollowError, Replica},
 };
 
@@ -63,6 +64,11 @@ pub fn erasure_entry(engine: &Engine, replica: &Replica, project: &str, player_i
 pub fn moderate(engine: &Engine, project: &str, moderation: Moderation, now_ms: i64) -> Result<bool> {
     let applied = engine.commit(vec![engine.planner.moderate(project, moderation)?], now_ms)?;
     Ok(applied.iter().any(|applied| matches!(applied.answer, Some(Answer::Corrected(Ok(()))))))
+}
+
+/// Begins a rescore on an engine that runs alone.
+pub fn begin_rescore(engine: &Engine, project: &str, now_ms: i64) -> Result<()> {
+    engine.commit(vec![Planner::begin_rescore(project)], now_ms).map(drop)
 }
 
 /// The entry with which the replica of `engine` would make an operator's correction.

@@ -16,7 +16,7 @@ const KEY: &str = "a key for the benchmark";
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 15] = [
+const PARTS: [(&str, Part); 17] = [
     ("calls", sdk::calls::measure),
     ("game", sdk::whole::measure),
     ("size", sdk::size::measure),
@@ -32,6 +32,8 @@ const PARTS: [(&str, Part); 15] = [
     ("erasure", limits::erasure),
     ("viewers", limits::viewers),
     ("retention", limits::retention),
+    ("replay", limits::ratings::replay),
+    ("lateness", limits::ratings::lateness),
 ];
 
 fn main() -> Result<()> {

@@ -1,6 +1,9 @@
 //! `rescore`: applying an aggregator's rules to the matches that it has stored.
 
-use std::time::{Duration, Instant};
+use std::{
+    io::Write,
+    time::{Duration, Instant},
+};
 
 use anyhow::anyhow;
 use clap::Args;
@@ -59,7 +62,7 @@ impl Rescore {
                 _ => return Err(anyhow!("the aggregator no longer knows of it; has it been restarted?").into()),
             };
             if Instant::now() >= next_progress {
-                eprintln!("{progress}");
+                let _ = writeln!(std::io::stderr(), "{progress}");
                 next_progress = Instant::now() + PROGRESS_INTERVAL;
             }
             tokio::time::sleep(POLL).await;

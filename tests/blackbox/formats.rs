@@ -25,7 +25,7 @@ use bytes::Bytes;
 use matchspool_aggregator::{
     Aggregator, Config, DataKind, Engine, FORMAT, Item, ItemKind, Limit,
     replica::{self, Admission, Input, Replica, partition_of},
-    simulation::{self, Abilities, Budget},
+    simulation::{self, Abilities, Budget, Moderation},
     sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_collector::Backlog;
@@ -39,6 +39,10 @@ use tower::ServiceExt;
 use crate::harness::{block_on, wire::Source};
 
 const CLUSTERS: [&str; 2] = ["v1-cluster", "v2-cluster"];
+
+/// How far a rating that is worked out today may be from a fixture's: by the same method, and with `tau`.
+const LAST_BITS: f64 = 1e-9;
+const TAU_MOVES_BY: f64 = 0.01;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -80,7 +84,7 @@ fn backups_of_version_2_open_whole_and_a_list_of_version_1_erases_in_them() {
     let backlog = Backlog::open(fixture.disk("collector.redb"), u64::MAX).unwrap();
     engine.apply(&backlog.shipment().unwrap().unwrap().batches, fixture.now_ms).unwrap();
 
-    assert_serves(&Aggregator::new(engine), &fixture.expected["after"]);
+    assert_serves_near(&Aggregator::new(engine), &fixture.expected["after"], TAU_MOVES_BY);
 }
 
 #[test]
@@ -195,7 +199,60 @@ fn history_that_version_1_left_behind_goes_before_any_match_when_room_is_short()
 
     aggregator.engine().maintain(fixture.now_ms + 8 * DAY_MS).unwrap();
     assert!(store()["bytesByKind"]["matches"].as_u64() < Some(max_bytes));
-    assert_within(&fixture.expected["served"]["matches"], &api(&aggregator, "matches"), "matches");
+    assert_near(&fixture.expected["served"]["matches"], &api(&aggregator, "matches"), "matches", 0.0);
+}
+
+#[test]
+fn inherited_matches_move_no_rating_until_one_is_corrected_and_then_count_like_any_other() {
+    let fixture = Fixture::named("v1");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let (engine, released) = (aggregator.engine(), api(&aggregator, "players?limit=1000"));
+    let matches = api(&aggregator, "matches")["items"].take();
+    let mut complete = Vec::from_iter(matches.as_array().unwrap().iter().filter(|it| it["status"] == "complete"));
+    let voided = complete.pop().unwrap()["matchId"].as_str().unwrap();
+    let clean = fixture.open(MemoryDisk::default());
+    for scored in complete {
+        let report = api(&aggregator, &format!("matches/{}/report", scored["matchId"].as_str().unwrap()));
+        send_report(&clean, scored["serverId"].as_str().unwrap(), report.to_string(), fixture.now_ms);
+    }
+    assert!(api(&aggregator, "players?since=2020-01-01")["error"].as_str().unwrap().contains("still being read"));
+
+    engine.maintain(fixture.now_ms).unwrap();
+    assert_eq!(api(&aggregator, "players?limit=1000"), released);
+    let count = |board: Value| board["items"].as_array().unwrap().len();
+    assert_eq!(count(api(&aggregator, "players?since=2020-01-01&limit=1000")), count(released));
+
+    let void = Moderation::Void { match_id: voided.into(), is_void: true };
+    assert!(simulation::moderate(engine, "default", void, fixture.now_ms).unwrap());
+    simulation::begin_rescore(engine, "default", fixture.now_ms).unwrap();
+    engine.maintain(fixture.now_ms).unwrap();
+    assert!(count(api(&clean, "players")) > 0);
+    assert_eq!(api(&aggregator, "players?limit=1000"), api(&clean, "players?limit=1000"));
+    assert_eq!(engine.store().table_bytes("player_history"), 0);
+}
+
+#[test]
+fn a_released_match_that_is_no_longer_stored_stays_in_the_ratings_through_a_correction() {
+    let fixture = Fixture::named("v1-full");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let (engine, released) = (aggregator.engine(), api(&aggregator, "players"));
+    let void = |match_id: &str, is_void| {
+        let void = Moderation::Void { match_id: match_id.into(), is_void };
+        let is_done = simulation::moderate(engine, "default", void, fixture.now_ms).unwrap();
+        engine.maintain(fixture.now_ms).unwrap();
+        is_done
+    };
+    let seats =
+        |board: Value| board["items"].as_array().unwrap().iter().map(|it| it["matches"].as_u64().unwrap()).sum::<u64>();
+
+    // No job has run yet.
+    assert!(void("m7", true));
+    let players = api(&aggregator, "matches/m7")["players"].as_array().unwrap().len() as u64;
+    assert_eq!(seats(api(&aggregator, "players")), seats(released.clone()) - players);
+
+    assert!(void("m7", false) && !void("m0", true));
+    // Only the uncertainty that the removed match left has to be estimated.
+    assert_near(&released, &api(&aggregator, "players"), "players", 0.25);
 }
 
 #[test]
@@ -210,7 +267,7 @@ fn a_results_log_of_each_version_replays_to_what_its_author_had() {
         replica.adopt(1).unwrap();
         replica.follow((1..).zip(entries).collect()).unwrap();
 
-        fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+        fixture.assert_is_whole_and_carries_on(&aggregator, &replica, LAST_BITS);
     }
 }
 
@@ -223,7 +280,7 @@ fn a_replica_of_each_version_opens_whole_and_carries_on() {
 
         aggregator.engine().maintain(fixture.now_ms).unwrap();
 
-        fixture.assert_is_whole_and_carries_on(&aggregator, &replica);
+        fixture.assert_is_whole_and_carries_on(&aggregator, &replica, 0.0);
     }
 }
 
@@ -254,10 +311,10 @@ impl Fixture {
         Aggregator::new(Engine::open(disk, config, self.now_ms).unwrap())
     }
 
-    fn assert_is_whole_and_carries_on(&self, aggregator: &Aggregator, replica: &Replica) {
-        assert_serves(aggregator, &self.expected["served"]);
+    fn assert_is_whole_and_carries_on(&self, aggregator: &Aggregator, replica: &Replica, tolerance: f64) {
+        assert_serves_near(aggregator, &self.expected["served"], tolerance);
         // A replica may also send again what the author had delivered and not yet told it of.
-        assert_within(&self.expected["waiting"], &self.deliver_all(aggregator), "waiting");
+        assert_near(&self.expected["waiting"], &self.deliver_all(aggregator), "waiting", tolerance);
 
         let batch = Bytes::from(read(self.name, "last-batch.binpb"));
         let partition = partition_of(&batch);
@@ -328,20 +385,30 @@ fn api(aggregator: &Aggregator, path: &str) -> Value {
 
 #[track_caller]
 fn assert_serves(aggregator: &Aggregator, answers_by_path: &Value) {
+    assert_serves_near(aggregator, answers_by_path, 0.0);
+}
+
+#[track_caller]
+fn assert_serves_near(aggregator: &Aggregator, answers_by_path: &Value, tolerance: f64) {
     for (path, answer) in answers_by_path.as_object().unwrap() {
-        assert_within(answer, &api(aggregator, path), path);
+        assert_near(answer, &api(aggregator, path), path, tolerance);
     }
 }
 
-/// A later release may add fields.
+/// A later release may add fields. A `tolerance` is for what is scored or rated anew, and so also names today's rules.
 #[track_caller]
-fn assert_within(old: &Value, new: &Value, place: &str) {
+fn assert_near(old: &Value, new: &Value, place: &str, tolerance: f64) {
+    let is_rating = [".mu", ".sigma", ".rating", ".ratingBefore"].iter().any(|field| place.ends_with(field));
     match (old, new) {
         (Value::Object(old), _) => {
-            old.iter().for_each(|(key, old)| assert_within(old, &new[key], &format!("{place}.{key}")))
+            old.iter().for_each(|(key, old)| assert_near(old, &new[key], &format!("{place}.{key}"), tolerance));
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            old.iter().zip(new).for_each(|(old, new)| assert_within(old, new, place));
+            old.iter().zip(new).for_each(|(old, new)| assert_near(old, new, place, tolerance));
+        }
+        _ if tolerance > 0.0 && place.ends_with(".rulesVersion") => assert!(new.is_string(), "{place}"),
+        _ if tolerance > 0.0 && is_rating => {
+            assert!((old.as_f64().unwrap() - new.as_f64().unwrap()).abs() < tolerance, "{place}: {new}, not {old}");
         }
         _ => assert_eq!(old, new, "{place}"),
     }

@@ -10,6 +10,7 @@ mod clocks;
 #[cfg(target_os = "linux")]
 mod cluster;
 #[cfg(target_os = "linux")]
+mod corrections;
 mod crowds;
 mod damage;
 mod demo;

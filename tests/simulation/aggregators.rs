@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use fastrand::Rng;
-use matchspool_aggregator::simulation::{self, Budget};
+use matchspool_aggregator::simulation::{self, Budget, Moderation};
 use matchspool_proto::{hash_player_id, v1::AdmittedBatch};
 use prost::Message;
 
@@ -47,6 +47,9 @@ impl Aggregators {
         }
         if self.erased_events.is_none() && scene.strikes("an operator erases a player", 40) {
             self.erase_player(scene)?;
+        }
+        if scene.strikes("an operator voids or restores a match", 60) {
+            self.void_a_match(scene)?;
         }
         Ok(())
     }
@@ -97,6 +100,26 @@ impl Aggregators {
 
     fn new(nodes: Vec<Node>, broker: Option<Broker>) -> Self {
         Self { nodes, broker, receivers: Default::default(), erased_events: None }
+    }
+
+    fn void_a_match(&mut self, scene: &mut Scene<'_>) -> Result<(), String> {
+        let node = &mut self.nodes[0];
+        let (Some(matches), Some(engine)) = (node.list(PROJECTS[0], "matches"), node.engine()) else { return Ok(()) };
+        let Some(scored) = scene.random.choice(&matches) else { return Ok(()) };
+        let void = Moderation::Void {
+            match_id: scored["matchId"].as_str().unwrap().into(),
+            is_void: scored["voided"] != true,
+        };
+        let now_ms = node.machine.clock_ms(scene);
+        if let (Some(broker), Some(replica)) = (&mut self.broker, node.replica()) {
+            let entry = simulation::moderation_entry(engine, &replica, PROJECTS[0], void, now_ms);
+            if let Some(entry) = node.machine.survive(scene, entry)? {
+                broker.append(entry);
+            }
+            return Ok(());
+        }
+        let outcome = simulation::moderate(engine, PROJECTS[0], void, now_ms);
+        node.machine.survive(scene, outcome).map(drop)
     }
 
     fn erase_player(&mut self, scene: &mut Scene<'_>) -> Result<(), String> {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use matchspool_proto::{kind_name, v1::Records};
+use matchspool_scoring::ratings::{self, Rating};
 use serde_json::{Value, json};
 
 use crate::{
@@ -183,13 +185,30 @@ fn check_jobs(node: &Node, project: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// Each complete match has rated each of its players once.
+/// The ratings are those that the matches which stand give, when they are rated once each in the order of their ends.
 fn check_ratings(matches: &[Value], players: &[Value]) -> Result<(), String> {
-    let complete = matches.iter().filter(|scored| scored["status"] == "complete");
-    let played: u64 = complete.map(|scored| scored["players"].as_array().unwrap().len() as u64).sum();
+    let mut standing = Vec::from_iter(matches.iter().filter(|it| it["status"] == "complete" && it["voided"] != true));
+    let played: usize = standing.iter().map(|scored| scored["players"].as_array().unwrap().len()).sum();
     let rated: u64 = players.iter().map(|player| player["matches"].as_u64().unwrap()).sum();
-    require!(played == rated, "players took part in {played} complete matches, and are rated for {rated}");
-    Ok(())
+    require!(played as u64 == rated, "players took part in {played} matches that stand, and are rated for {rated}");
+
+    // A report does not say when it ended, and so a mode with one has no order that could be checked.
+    let has_order = |mode: &Value| matches.iter().all(|it| it["mode"] != *mode || it["endTime"].is_string());
+    standing.sort_by_key(|it| {
+        (it["endTime"].as_str().map(|time| time.parse::<Timestamp>().unwrap()), it["matchId"].as_str())
+    });
+    let mut expected: BTreeMap<String, Rating> = BTreeMap::new();
+    for scored in standing {
+        let key = |player_id: &str| json!([scored["mode"], player_id]).to_string();
+        let changes = ratings::rate(scored, false, |player_id| expected.get(&key(player_id)).copied());
+        expected.extend(changes.into_iter().map(|change| (key(&change.player_id), change.after)));
+    }
+    players.iter().filter(|player| has_order(&player["mode"])).try_for_each(|player| {
+        let mu = expected[&json!([player["mode"], player["playerId"]]).to_string()].mu;
+        let is_right = (player["mu"].as_f64().unwrap() - mu).abs() < 1e-9;
+        require!(is_right, "{player} should have a mu of {mu}");
+        Ok(())
+    })
 }
 
 /// A sink has each item as the API serves it, and no revision of one under two keys.

@@ -1,5 +1,7 @@
 //! Working on a match that is stored already: voiding it, scoring it again, and reading how it was rated.
 
+use std::collections::BTreeMap;
+
 use matchspool_model::{
     Origin,
     corrections::{Rescored, Rewrite},
@@ -72,10 +74,10 @@ impl Preparer {
 fn has_same_scores(old: &Match, new: &Match) -> bool {
     let scores = |scored: &Match| {
         let place = |place: Option<u32>| place.filter(|_| old.decided_by.is_some());
-        let players = scored.players.iter();
-        let players = players.map(|it| (it.player_id.clone(), it.normalized_score, place(it.result_place)));
-        let teams = scored.teams.iter().map(|it| (it.team.clone(), it.normalized_score, place(it.result_place)));
-        (scored.mode.clone(), scored.team_mode, players.chain(teams).collect::<Vec<_>>())
+        let players =
+            scored.players.iter().map(|it| (it.player_id.clone(), (it.normalized_score, place(it.result_place))));
+        let teams = scored.teams.iter().map(|it| (it.team.clone(), (it.normalized_score, place(it.result_place))));
+        (scored.mode.clone(), scored.team_mode, BTreeMap::from_iter(players), BTreeMap::from_iter(teams))
     };
     scores(old) == scores(new)
 }

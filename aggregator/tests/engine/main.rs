@@ -4,7 +4,9 @@
 mod erasure;
 mod held;
 mod matches;
+mod ratings;
 mod replicas;
+mod rescoring;
 mod retention;
 mod space;
 
@@ -115,8 +117,12 @@ impl Rig {
     }
 
     fn api(&self, path: &str) -> Value {
+        self.request("GET", path)
+    }
+
+    fn request(&self, method: &str, path: &str) -> Value {
         tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            let request = Request::get(format!("/api/v1/{path}")).body(Body::empty()).unwrap();
+            let request = Request::builder().method(method).uri(format!("/api/v1/{path}")).body(Body::empty()).unwrap();
             let response = self.aggregator.api_routes().oneshot(request).await.unwrap();
             serde_json::from_slice(&axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap()).unwrap()
         })

@@ -1,7 +1,10 @@
 //! Assembling matches, closing them, and choosing between two reports of one.
 
 use matchspool_aggregator::Config;
-use matchspool_proto::v1::{Crash, DropReason, Heartbeat, MatchReport, MetricChange, Records, match_record::Change};
+use matchspool_proto::v1::{
+    Crash, DropReason, Heartbeat, MatchRecord, MatchReport, MatchStart, MetricChange, PlayerJoin, PlayerLeave, Records,
+    TeamChange, TeamScore, match_record::Change,
+};
 use matchspool_queue::MemoryDisk;
 use serde_json::{Value, json};
 
@@ -80,6 +83,62 @@ fn a_senseless_metric_does_not_cost_the_match() {
 }
 
 #[test]
+fn a_counter_is_0_for_whoever_was_never_added_to() {
+    let mut records = duel();
+    let death = MetricChange { player: 2, name: "deaths".into(), value: 1.0, add: true };
+    records[3].change = Some(Change::Metric(death));
+
+    let scored = Rig::new(Config::default()).send(&mut Source::new(1, "s"), &log("m", &records)).remove(0);
+
+    let [ada, bo] = [0, 1].map(|rank| &scored["players"][rank]);
+    assert_eq!((&ada["deaths"], &bo["rawScore"]), (&json!({"raw": 0, "normalized": 1.0}), &json!(0)));
+}
+
+#[test]
+fn switching_or_leaving_at_the_end_neither_earns_a_win_nor_dodges_a_loss() {
+    let join = |player, name: &str, team: &str| {
+        let (player_id, display_name, team) = (id(name), name.into(), team.into());
+        Change::Join(PlayerJoin { player, player_id, display_name, team, ..Default::default() })
+    };
+    let changes = [
+        (0, Change::Start(MatchStart { mode: "GT_CTF".into(), ..Default::default() })),
+        (0, join(1, "Ada", "red")),
+        (0, join(2, "Switcher", "blue")),
+        (0, join(3, "Leaver", "blue")),
+        (60, Change::TeamScore(TeamScore { team: "red".into(), value: 1.0, add: true, ..Default::default() })),
+        // Blue's players have more points than red has captures, and blue was never given a score.
+        (70, Change::Metric(MetricChange { player: 3, name: "rawScore".into(), value: 9.0, add: true })),
+        (198, Change::TeamChange(TeamChange { player: 2, team: "red".into() })),
+        (198, Change::Leave(PlayerLeave { player: 3 })),
+        (200, Change::End(Default::default())),
+    ];
+    let record = |(index, (second, change)): (u64, (i64, Change))| MatchRecord {
+        index,
+        time_us: 1 + second * 1_000_000,
+        change: Some(change),
+    };
+    let rig = Rig::new(Config::default());
+
+    let scored =
+        rig.send(&mut Source::new(1, "s"), &log("m", &Vec::from_iter((0..).zip(changes).map(record)))).remove(0);
+
+    let mu = |name: &str| rig.api(&format!("players/{name}"))["ratings"][0]["mu"].as_f64().unwrap();
+    assert!(mu("Ada") > 28.0 && mu("Switcher") < 22.0 && mu("Leaver") < 22.0, "{scored}");
+    assert_eq!(scored["warnings"], json!([]));
+}
+
+#[test]
+fn a_log_that_a_newer_reader_imports_again_is_revised_only_if_its_result_is_another() {
+    let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
+    rig.send(&mut source, &report(json!({})));
+
+    assert!(rig.send(&mut source, &report(json!({"readerVersion": 2}))).is_empty());
+    assert!(rig.send(&mut source, &report(json!({"winner": "Bo"}))).is_empty());
+    assert_eq!(rig.send(&mut source, &report(json!({"readerVersion": 2, "winner": "Bo"})))[0]["revision"], 2);
+    assert_eq!(rig.items("players")[0]["displayName"], "Bo");
+}
+
+#[test]
 fn open_matches_are_capped() {
     let (rig, mut source) = (Rig::new(Config { max_open_matches: 1, ..Config::default() }), Source::new(1, "s"));
     rig.send(&mut source, &log("first", &duel()[..3]));
@@ -90,7 +149,7 @@ fn open_matches_are_capped() {
 }
 
 #[test]
-fn of_two_reports_the_better_stands_and_only_the_first_complete_one_is_rated() {
+fn of_two_reports_the_better_stands_and_the_match_is_rated_once() {
     let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
     let offers = [
         (json!({"status": "incomplete", "duration": "PT2M"}), Some(1)),
@@ -185,7 +244,7 @@ fn matches_that_expire_together_are_closed_a_few_at_a_time_across_restarts() {
 }
 
 #[test]
-fn matches_are_rated_in_the_order_in_which_they_end() {
+fn matches_are_scored_in_the_order_in_which_their_ends_come() {
     let (rig, mut source) = (Rig::new(Config::default()), Source::new(1, "s"));
     let batches = ["m9", "m10", "m1"].map(|match_id| rig.batch(&mut source, &log(match_id, &duel())));
     let items = rig.engine().apply(&batches, rig.now_ms).unwrap();
@@ -216,7 +275,7 @@ fn a_players_history_follows_a_corrected_match() {
     rig.send(&mut source, &report(json!({"revision": 2, "endTime": "2027-01-01T11:00:00Z", "players": players})));
 
     assert_eq!(history(&rig, "Ada")[0]["matchId"], "m");
-    assert!(history(&rig, "Bo").is_empty());
+    assert!(rig.api("players/Bo")["error"].is_string());
     rig.wait(366 * DAY);
     assert!(history(&rig, "Ada").is_empty());
 }

@@ -22,8 +22,17 @@ fn each_kind_goes_at_its_own_age_until_only_the_ledger_and_ratings_are_left() {
         rig.wait(days * DAY);
         assert_eq!(left(&rig), expected);
     }
-    let lasting = ["leaderboards", "ledger", "player_standings", "seen_matches"];
-    let bookkeeping = ["counters", "open_match_counts", "project_bytes", "sweep_cursors", "upgraded"];
+    let lasting = [
+        "account_numbers",
+        "accounts",
+        "leaderboards",
+        "ledger",
+        "player_standings",
+        "rating_checkpoints",
+        "seen_matches",
+    ];
+    let bookkeeping =
+        ["counters", "inheritance", "leagues", "open_match_counts", "project_bytes", "sweep_cursors", "upgraded"];
     let mut tables = rig.engine().store().tables();
     tables.retain(|table| !bookkeeping.contains(&table.as_str()));
     assert_eq!(tables, lasting);
@@ -144,7 +153,7 @@ fn shortened_retention_is_a_job_of_many_steps_with_ingest_between_them() {
     while rig.step().is_some() {}
     assert_eq!(rig.size_of("matches"), 0);
     let tables = rig.engine().store().tables();
-    assert!(!tables.iter().any(|table| table.starts_with("document") || table == "player_history"), "{tables:?}");
+    assert!(!tables.iter().any(|table| table.starts_with("document")), "{tables:?}");
 }
 
 #[test]

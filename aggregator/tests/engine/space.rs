@@ -55,6 +55,7 @@ fn play(rig: &Rig, matches: usize, event_bytes: usize) {
         let batches = Vec::from_iter(records.map(|records| rig.batch(&mut source, &records)));
         assert_eq!(rig.engine().trouble(), None, "after {first} matches");
         rig.engine().apply(&batches, rig.now_ms).unwrap();
+        rig.engine().maintain(rig.now_ms).unwrap();
     }
     assert_eq!(rig.ledger("match_report").applied, matches as u64);
     assert_eq!(rig.api(&format!("matches/m{}", matches - 1))["status"], "complete");
@@ -67,7 +68,7 @@ fn play(rig: &Rig, matches: usize, event_bytes: usize) {
 }
 
 #[test]
-fn matches_count_with_their_indexes_and_their_history() {
+fn matches_count_with_their_indexes() {
     let mut config = Config { quota_bytes: 2 * MIB, ..Config::default() };
     config.retention.set(DataKind::Matches, Limit { max_age: Duration::MAX, max_bytes: MIB / 2 });
     let rig = Rig::new(config);

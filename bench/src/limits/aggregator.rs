@@ -87,8 +87,9 @@ impl Aggregator {
         Ok(serde_json::from_slice(&self.page(path)?)?)
     }
 
-    pub fn delete(&self, path: &str) -> Result<()> {
-        http::call(Request::delete(format!("http://{}{path}", self.setup.api)).body(Default::default())?).map(drop)
+    pub fn ask(&self, method: &str, path: &str) -> Result<()> {
+        let request = Request::builder().method(method).uri(format!("http://{}{path}", self.setup.api));
+        http::call(request.body(Default::default())?).map(drop)
     }
 
     pub fn applied(&self, kind: &str) -> Result<f64> {
@@ -110,6 +111,10 @@ impl Aggregator {
     /// What its file takes of the disk.
     pub fn occupied_bytes(&self) -> Result<u64> {
         Ok(fs::metadata(self.setup.folder.path().join("aggregator.redb"))?.blocks() * 512)
+    }
+
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        self.process.cpu_seconds()
     }
 
     pub fn peak_mebibytes(&self) -> Result<f64> {

@@ -3,6 +3,7 @@
 //! Batches go straight to its intake, so a wait that is measured here is the aggregator's own.
 
 mod aggregator;
+pub mod ratings;
 mod records;
 
 use std::{
@@ -67,7 +68,7 @@ pub fn erasure() -> Result<()> {
 
     let started = Instant::now();
     let wait_ms = aggregator.longest_wait_ms(|| {
-        aggregator.delete("/api/v1/players/guid-0")?;
+        aggregator.ask("DELETE", "/api/v1/players/guid-0")?;
         aggregator.await_jobs()
     })?;
     let what = "Erasing a player who is in 20 million events";

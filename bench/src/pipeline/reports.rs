@@ -47,8 +47,13 @@ fn run(players: usize) -> Result<(f64, f64)> {
 
 pub fn report(number: usize, players: usize) -> Value {
     let first = fastrand::usize(..POPULATION);
-    let player = |seat: usize| {
-        let (id, frags) = ((first + seat * 7) % POPULATION, fastrand::u32(..40));
+    report_of(number, (0..players).map(|seat| (first + seat * 7) % POPULATION))
+}
+
+/// `players` are their numbers.
+pub fn report_of(number: usize, players: impl IntoIterator<Item = usize>) -> Value {
+    let player = |id: usize| {
+        let frags = fastrand::u32(..40);
         json!({"playerId": format!("guid-{id}"), "displayName": format!("Player {id}"), "rawScore": frags, "frags": frags, "deaths": fastrand::u32(..30)})
     };
     json!({
@@ -56,6 +61,6 @@ pub fn report(number: usize, players: usize) -> Value {
         "mode": "GT_DEATHMATCH",
         "duration": 600_000,
         "server": {"id": format!("server-{}", number % 100), "build": "1.4.0", "map": "foundry"},
-        "players": (0..players).map(player).collect::<Value>(),
+        "players": players.into_iter().map(player).collect::<Value>(),
     })
 }

@@ -41,6 +41,44 @@ fn every_page_fits_every_screen_with_hostile_text_and_no_complaint() {
             inspect(&format!("{name}-one"));
         }
     }
+    for (name, path) in [("season", "players?since=2020-01-01&minMatches=1"), ("rescore", "rescore")] {
+        browser.open(&format!("{}/{path}", pipeline.api));
+        inspect(name);
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn an_operator_corrects_a_league_with_its_buttons() {
+    let (pipeline, browser) = (season::played(""), Browser::start());
+    let press = |action: &str, outcome: &str| {
+        browser.click(&format!("button[value={action}]"));
+        browser.await_text(outcome);
+    };
+    let before = pipeline.items("players");
+
+    browser.open(&format!("{}/matches/north-round-1", pipeline.api));
+    press("void", "This match is voided");
+    assert_ne!(pipeline.items("players"), before);
+    press("restore", "Void this match");
+
+    browser.open(&format!("{}/players/north-ada", pipeline.api));
+    press("bar", "Lift the bar");
+    press("admit", "Bar from the leaderboard");
+    browser.type_into("input[name=find]", "south-ada");
+    browser.click("#merge button");
+    browser.await_text("Merge into this player");
+    press("merge", "Undo the merge");
+    assert_eq!(pipeline.api("players/south-ada")["playerId"], pipeline.api("players/north-ada")["playerId"]);
+    browser.click("button[value=part]");
+    eventually("the ratings as they were", || (pipeline.items("players") == before).then_some(()));
+
+    browser.open(&format!("{}/rescore", pipeline.api));
+    press("dry_run", "finished");
+    browser.click("summary");
+    browser.click("button[value=rescore]");
+    eventually("the rescore", || (pipeline.api("rescore")["state"] == "finished").then_some(()));
+    assert_eq!(browser.complaints(), json!([]));
 }
 
 #[test]

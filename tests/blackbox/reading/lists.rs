@@ -1,6 +1,5 @@
 //! Paging and filtering, for every list and filter that the OpenAPI document names.
 
-use matchspool_proto::hash_player_id;
 use serde_json::Value;
 
 use super::{
@@ -46,7 +45,8 @@ fn every_filter_finds_exactly_its_own() {
     let crash = pipeline.items("crashes?server=north-server").remove(0);
     let between = jiff::Timestamp::now() - jiff::SignedDuration::from_mins(20);
 
-    for (list, filters) in Document::of(&pipeline).lists() {
+    // The leaderboard's filters do more than pick rows, and the tests of ratings have them.
+    for (list, filters) in Document::of(&pipeline).lists().into_iter().filter(|(list, _)| list != "players") {
         let (whole, mut together) = (pipeline.items(&list), Vec::new());
         for filter in filters {
             // What to ask for, and what the items that it finds have in them.
@@ -54,7 +54,7 @@ fn every_filter_finds_exactly_its_own() {
                 "server" | "build" | "mode" => (format!("north-{filter}"), "north"),
                 "session" => (crash["sessionId"].as_str().unwrap().into(), "north"),
                 "fingerprint" => (crash["fingerprint"].as_str().unwrap().into(), "north"),
-                "player" => (hash_player_id("default", "north-ada"), "north"),
+                "player" => ("north-ada".into(), "north"),
                 "match" => ("north-round-1".into(), "north-round-1"),
                 "severity" => ("warning".into(), "north"),
                 "kind" => ("hang".into(), "north"),
@@ -97,7 +97,10 @@ fn a_mistaken_request_is_told_what_is_wrong() {
         ("matches?since=yesterday", 400, "since must be an RFC 3339 time"),
         ("matches?enemy=boar", 400, "unknown parameter \"enemy\""),
         ("matches?mode=a&mode=b", 400, "given twice"),
-        ("players?since=2026-01-01T00:00:00Z", 400, "unknown parameter \"since\""),
+        ("encounter-stats?since=2026-01-01T00:00:00Z", 400, "unknown parameter \"since\""),
+        ("players?since=2026-01-01T00:00", 400, "since must be an RFC 3339 time, or a date"),
+        ("players?since=2026-02-01&until=2026-01-01", 400, "must be before its `until`"),
+        ("players?minMatches=-1", 400, "minMatches must be a whole number"),
         ("matches/none", 404, "\"none\" was not found"),
         ("nothing", 404, "this route was not found"),
     ] {

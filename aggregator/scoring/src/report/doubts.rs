@@ -44,7 +44,10 @@ pub(super) fn check_units(top: &mut Fields<'_>) {
             highest[index] = highest[index].max(if is_iso { f64::INFINITY } else { as_number(value).unwrap_or(0.0) });
         }
     }
-    let too_short = LONG_TIMES.iter().zip(highest).filter(|(_, ms)| *ms > 0.0 && *ms < SHORTEST_LONG_TIME_MS);
+    // Read as seconds, a player's time would still have to fit in the match.
+    let fits = |seconds: f64| span_ms.is_none_or(|span_ms| seconds * 1000.0 < 1.5 * span_ms);
+    let too_short =
+        LONG_TIMES.iter().zip(highest).filter(|(_, it)| *it > 0.0 && *it < SHORTEST_LONG_TIME_MS && fits(*it));
     suspects.extend(too_short.map(|(name, _)| format!("players[].{name}")));
 
     if !suspects.is_empty() {

@@ -1,5 +1,7 @@
 //! What the ratings keep of each match, apart from its document, and how a player's matches are found.
 
+use std::collections::BTreeMap;
+
 use matchspool_model::prepared::{RatedPlayer, Side};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use matchspool_scoring::ratings::{Contest, Rating};
@@ -186,21 +188,28 @@ impl Outcome {
         self.stands() && self.inherited.is_none()
     }
 
-    /// Whether both would move the same ratings in the same way.
+    /// Whether both would move the same ratings in the same way, in whatever order they list their players.
     pub(crate) fn is_rated_like(&self, other: &Self) -> bool {
-        let unrated = |seat: &Seat| Seat { rating_before: 0.0, after: Career::default(), ..*seat };
-        (&self.mode, &self.places) == (&other.mode, &other.places)
-            && self.seats.iter().map(unrated).eq(other.seats.iter().map(unrated))
+        self.agrees_with(other, |seat| (seat.share.map(f64::to_bits), seat.rank, seat.normalized_score.to_bits()))
     }
 
     /// Whether both have the same accounts in the same places, whatever their scores and their shares.
     pub(crate) fn has_result_of(&self, other: &Self) -> bool {
-        let result = |outcome: &Self| {
-            let mut seats: Vec<_> = outcome.seats.iter().map(|seat| (seat.account, outcome.place_of(seat))).collect();
-            seats.sort_unstable();
-            seats
+        self.agrees_with(other, |_| ())
+    }
+
+    fn agrees_with<T: Ord>(&self, other: &Self, detail: impl Fn(&Seat) -> T) -> bool {
+        let sides = |outcome: &Self| {
+            let mut sides: Vec<_> = outcome.places.iter().map(|place| (*place, BTreeMap::new())).collect();
+            for seat in &outcome.seats {
+                if let Some((_, players)) = sides.get_mut(seat.side as usize) {
+                    players.insert(seat.account, detail(seat));
+                }
+            }
+            sides.sort();
+            sides
         };
-        self.mode == other.mode && result(self) == result(other)
+        self.mode == other.mode && sides(self) == sides(other)
     }
 
     pub(crate) fn place_of(&self, seat: &Seat) -> Option<u32> {

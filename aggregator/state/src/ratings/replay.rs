@@ -165,7 +165,7 @@ fn replay_outcomes(
                 break;
             }
             work.spend(1 + outcome.seats.len() as u64 / 8);
-            if outcome.counts() && reach.has_any_of(&outcome) {
+            if outcome.counts() && outcome.seats.iter().any(|seat| reach.has(seat.account, &outcome.mode)) {
                 let (seats, sides) = (outcome.seats.len() as u64, outcome.places.len() as u64);
                 let newly_stale = memory.rate(txn, league, project, &turn, outcome, &mut reach)?;
                 work.spend(4 + seats / 4 + sides * sides / 64 + newly_stale * WORK_PER_STALE_PLAYER);
@@ -213,6 +213,10 @@ impl Memory {
                 newly_stale += u64::from(standings::mark_stale(txn, league, project, &player, &mode)?);
                 reach.add(&player, &mode);
             }
+            // The replay passes over outcomes that no stale player is in, and would miss what they do to this one.
+            if !reach.has(rated.player, &mode) {
+                careers.remove(&rated.player);
+            }
         }
         Ok(newly_stale)
     }
@@ -237,9 +241,8 @@ impl Reach {
         }
     }
 
-    fn has_any_of(&self, outcome: &Outcome) -> bool {
-        let Some(by_mode) = &self.0 else { return true };
-        by_mode.get(&outcome.mode).is_some_and(|stale| outcome.seats.iter().any(|seat| stale.contains(&seat.account)))
+    fn has(&self, account: u64, mode: &str) -> bool {
+        self.0.as_ref().is_none_or(|by_mode| by_mode.get(mode).is_some_and(|stale| stale.contains(&account)))
     }
 }
 

@@ -40,7 +40,7 @@ pub(crate) fn due(txn: &impl Read, state: &State, leagues: &[(String, League)]) 
             if goes {
                 (last, excess, rows) = (Some(turn), excess.saturating_sub(1), rows + 1 + outcome.seats.len() as u64);
             }
-            goes && rows < state.settings().budget.rows()
+            goes && rows < 4 * state.settings().budget.rows()
         })?;
         let end = last.map(|turn| turn.row_key(project).successor().as_bytes().into());
         steps.extend(end.map(|end| Correct::new(project, Correction::Settle(end))));
