@@ -222,6 +222,9 @@ pub struct Merit {
     /// The version of the reader that made the report from a log, or 0.
     #[prost(uint64, tag = "6")]
     pub reader_version: u64,
+    /// Whether it is incomplete only because its log does not tell who won.
+    #[prost(bool, tag = "7")]
+    pub lacks_winner: bool,
 }
 
 /// A team, or a player on their own.
@@ -334,6 +337,11 @@ impl Merit {
             (merit.is_complete, length, merit.reported_revision)
         };
         order(self) > order(earlier)
+    }
+
+    /// Whether it is a newer reader's reading of as much of a log as `earlier` was made from.
+    pub fn is_newer_reading_of(&self, earlier: &Self) -> bool {
+        self.reader_version > earlier.reader_version && (self.lacks_winner || !earlier.beats(self))
     }
 }
 

@@ -47,6 +47,7 @@ impl Preparer {
             records: circumstances.records,
             reported_revision: report.revision(),
             reader_version: report.reader_version(),
+            lacks_winner: report.warnings().iter().any(|warning| warning.code == "log/no-winner"),
         };
         let end_unix_us = report.end_unix_ms().map(|unix_ms| unix_ms.saturating_mul(1000));
 

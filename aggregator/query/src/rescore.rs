@@ -80,10 +80,10 @@ impl ProjectSnapshot<'_> {
     pub fn rescore(&self) -> Result<Rescore> {
         let league = League::load(self.txn, self.name)?;
         let Some(rescore) = &league.rescore else { return Ok(Rescore::none(&league)) };
-        let state = match (league.is_rescoring(), league.needs_replay()) {
+        let state = match (league.is_rescoring(), rescore.is_finished) {
             (true, _) => RescoreState::Scoring,
-            (false, true) => RescoreState::Replaying,
-            (false, false) => RescoreState::Finished,
+            (false, false) => RescoreState::Replaying,
+            (false, true) => RescoreState::Finished,
         };
         Ok(Rescore::new(&league, state, rescore.started_ms, rescore.counts))
     }

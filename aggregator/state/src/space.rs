@@ -6,7 +6,7 @@
 //! |---|---|---|
 //! | Data | The kinds that have a retention limit, with their indexes, and players' histories | The oldest goes |
 //! | Waiting | The records of open matches, and held batches | Intake stops if they take half of the room |
-//! | Lasting | Ratings, running totals, and what tells a second copy | It stays. Outcomes [settle](crate::ratings) past a quarter of the room |
+//! | Lasting | Ratings, running totals, and what tells a second copy | It stays, but the oldest outcomes of matches [settle](crate::ratings) |
 //! | Sinks | Outboxes and dead letters | They have quotas of their own, and count only against the disk |
 
 use std::cmp::Reverse;
@@ -142,6 +142,13 @@ impl Space {
         let eighth = self.room_bytes() / 8;
         let max_bytes = if self.is_full() { eighth } else { (3 * eighth).saturating_sub(self.held_bytes) };
         self.open_match_bytes().saturating_sub(max_bytes)
+    }
+
+    /// How much the outcomes of matches may take, which now take `outcome_bytes`. That is a quarter of the room. They give
+    /// way to the other lasting data when all of it would take over half, but keep enough for a recent match to be corrected.
+    pub(crate) fn room_for_outcomes(&self, outcome_bytes: u64) -> u64 {
+        let (room_bytes, other_bytes) = (self.room_bytes(), self.lasting_bytes().saturating_sub(outcome_bytes));
+        (room_bytes / 2).saturating_sub(other_bytes).clamp(room_bytes / 16, room_bytes / 4)
     }
 
     pub(crate) fn kind_sizes(&self, shares: &[Share]) -> KindSizes {

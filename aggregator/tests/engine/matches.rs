@@ -136,6 +136,11 @@ fn a_log_that_a_newer_reader_imports_again_is_revised_only_if_its_result_is_anot
     assert!(rig.send(&mut source, &report(json!({"winner": "Bo"}))).is_empty());
     assert_eq!(rig.send(&mut source, &report(json!({"readerVersion": 2, "winner": "Bo"})))[0]["revision"], 2);
     assert_eq!(rig.items("players")[0]["displayName"], "Bo");
+
+    let mut cut_short = json!({"readerVersion": 3, "status": "incomplete"});
+    assert!(rig.send(&mut source, &report(cut_short.clone())).is_empty());
+    cut_short["warnings"] = json!([{"code": "log/no-winner", "detail": ""}]);
+    assert_eq!((rig.send(&mut source, &report(cut_short)).len(), rig.items("players").len()), (1, 0));
 }
 
 #[test]

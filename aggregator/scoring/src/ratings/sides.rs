@@ -44,9 +44,10 @@ pub fn sides(scored: &Value, include_bots: bool) -> Vec<Side> {
     let list = |key: &str| scored[key].as_array().into_iter().flatten();
     let players = list("players").filter(|player| player["playerId"].is_string());
     let players = players.filter(|player| include_bots || player["isBot"] != true);
-    let clock = Clock::of(scored);
+    let has_result = scored["decidedBy"].is_string() && list("players").any(|it| it["resultPlace"].is_number());
+    let clock = if has_result { Clock::of(scored) } else { Clock { whole_ms: 0.0 } };
     let result = |side: &Value, earlier_field| {
-        if scored["decidedBy"].is_string() { -number(side, "resultPlace") } else { number(side, earlier_field) }
+        if has_result { -number(side, "resultPlace") } else { number(side, earlier_field) }
     };
 
     let mut sides: Vec<Side> = if scored["teamMode"] == true {
@@ -81,7 +82,7 @@ struct Clock {
 
 impl Clock {
     fn of(scored: &Value) -> Self {
-        let players = scored["players"].as_array().filter(|_| scored["decidedBy"].is_string());
+        let players = scored["players"].as_array();
         let times = players.into_iter().flatten().map(|player| time_played(player).or(time(&scored["duration"])));
         Self { whole_ms: times.flatten().fold(0.0, f64::max) }
     }

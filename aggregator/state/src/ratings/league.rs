@@ -49,6 +49,9 @@ pub struct Rescore {
     /// What it has found so far.
     #[prost(message, required, tag = "3")]
     pub counts: RescoreCounts,
+    /// Whether the ratings have followed too.
+    #[prost(bool, tag = "4")]
+    pub is_finished: bool,
 }
 
 impl League {
@@ -78,8 +81,10 @@ impl League {
         self.takeover.is_some() || self.replay.is_some() || self.has_stale
     }
 
-    pub(crate) fn save(&self, txn: &WriteTxn<'_>, project: &str) -> Result<()> {
-        LEAGUES.put(txn, &Key::of(project), self)
+    pub(crate) fn save(mut self, txn: &WriteTxn<'_>, project: &str) -> Result<()> {
+        let is_up_to_date = self.is_up_to_date();
+        self.rescore.iter_mut().for_each(|rescore| rescore.is_finished |= is_up_to_date);
+        LEAGUES.put(txn, &Key::of(project), &self)
     }
 
     /// Has the replay begin at `turn`, or go back to it. So many changes make one replay.

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::context::continue_if;
 
-/// The most places of players in matches that one season is worked out from, in about two seconds.
+/// The most places of players in matches that one season is worked out from. That takes a few seconds.
 pub const MAX_SEATS: usize = 4_000_000;
 
 /// Which matches make a season.

@@ -17,16 +17,17 @@ use crate::{state::State, views::players::Standing};
 /// An outcome is kept for as long as matches are, and for no less than this.
 const MIN_AGE_MS: i64 = 365 * 24 * 60 * 60 * 1000;
 
-/// Outcomes may take as much as matches may, or this if that is less. They never take over a quarter of the room.
+/// Outcomes may take as much as matches may, or this if that is less, unless the store has no room for that.
 const MIN_BYTES: u64 = 16 << 20;
 
 /// A step for each project with outcomes that are past the horizon.
 pub(crate) fn due(txn: &impl Read, state: &State, leagues: &[(String, League)]) -> Result<Vec<Correct>> {
     let (retention, usage) = (&state.settings().retention, state.store().usage());
     let kept = state.timeline().stamps_within(retention.max_age_ms(DataKind::Matches).max(MIN_AGE_MS));
-    let max_bytes = retention.limit(DataKind::Matches).max_bytes.max(MIN_BYTES).min(state.space().room_bytes() / 4);
     let bytes: u64 =
         [OUTCOMES.name(), TIMES.name(), APPEARANCES.name()].map(|table| usage.footprint(table)).iter().sum();
+    let max_bytes =
+        retention.limit(DataKind::Matches).max_bytes.max(MIN_BYTES).min(state.space().room_for_outcomes(bytes));
     let all_outcomes: u64 = leagues.iter().map(|(_, league)| league.outcomes).sum();
     let excess_outcomes = bytes.saturating_sub(max_bytes).div_ceil((bytes / all_outcomes.max(1)).max(1));
     let largest = leagues.iter().max_by_key(|(_, league)| league.outcomes).map(|(project, _)| project);

@@ -204,7 +204,7 @@ impl Results {
 
 /// A log that is imported again has the same revisions. A newer reader's match stands only if it corrects the result.
 fn supersedes(context: Context<'_>, project: &str, scored: &PreparedMatch, earlier: Merit) -> Result<bool> {
-    let is_read_anew = scored.merit.reader_version > earlier.reader_version && !earlier.beats(&scored.merit);
+    let is_read_anew = scored.merit.is_newer_reading_of(&earlier);
     Ok(scored.merit.beats(&earlier) || (is_read_anew && placing::has_other_result(context, project, scored)?))
 }
 

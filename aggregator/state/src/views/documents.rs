@@ -316,7 +316,7 @@ impl StoredDocument {
 impl V1Match {
     pub(crate) fn merit(&self) -> Merit {
         let Self { is_complete, duration_ms, records, reported_revision, .. } = *self;
-        Merit { is_complete, duration_ms, records, reported_revision, reader_version: 0 }
+        Merit { is_complete, duration_ms, records, reported_revision, ..Merit::default() }
     }
 }
 

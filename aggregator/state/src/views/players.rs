@@ -85,10 +85,16 @@ pub(crate) fn set_standing(
     if old == new || (old.is_none() && !has_room_for_a_mode(txn, project, player_id)?) {
         return Ok(());
     }
-    old.iter().flat_map(|old| old.places(project)).try_for_each(|place| LEADERBOARDS.remove(txn, &place))?;
-    let Some(new) = new else { return STANDINGS.remove(txn, &key) };
-    new.places(project).iter().try_for_each(|place| LEADERBOARDS.put(txn, place, &()))?;
-    STANDINGS.put(txn, &key, &new)
+    // A correction moves most of the ratings that it reaches by less than a place can tell.
+    let [old_places, new_places] = [&old, &new].map(|standing| standing.as_ref().map(|it| it.places(project)));
+    if old_places != new_places {
+        old_places.iter().flatten().try_for_each(|place| LEADERBOARDS.remove(txn, place))?;
+        new_places.iter().flatten().try_for_each(|place| LEADERBOARDS.put(txn, place, &()))?;
+    }
+    match new {
+        Some(new) => STANDINGS.put(txn, &key, &new),
+        None => STANDINGS.remove(txn, &key),
+    }
 }
 
 /// Removes a player's ratings, and returns in how many modes they were rated.

@@ -19,6 +19,12 @@ pub(crate) struct Report {
     status: ReportStatus,
     #[schema(required = false, minimum = 1)]
     revision: u64,
+    /// A team's name, or a player's id or name.
+    #[schema(required = false)]
+    winner: Option<String>,
+    /// Takes the match out of the ratings.
+    #[schema(required = false)]
+    voided: bool,
     #[schema(required = false)]
     server: Server,
     #[schema(required = false, format = DateTime)]
@@ -65,7 +71,7 @@ struct Server {
 #[derive(ToSchema)]
 #[schema(rename_all = "camelCase")]
 struct Player {
-    /// Hashed before it is stored. `guid`, then `displayName`, stand in for it.
+    /// Hashed before it is stored. `guid`, then an account such as `steamId`, then `displayName`, stand in for it.
     #[schema(required = false)]
     player_id: String,
     #[schema(required = false)]
@@ -84,6 +90,11 @@ struct Player {
     #[schema(required = false)]
     time_alive: Metric,
     #[schema(required = false)]
+    time_played: Metric,
+    /// For one who switched teams: their time on each, by its name.
+    #[schema(required = false, value_type = Object)]
+    time_on_teams: Value,
+    #[schema(required = false)]
     deaths: Metric,
 }
 
@@ -93,6 +104,9 @@ struct Team {
     team: String,
     #[schema(required = false)]
     raw_score: f64,
+    /// 1 is the winner. It goes before the score.
+    #[schema(required = false)]
+    position: f64,
     #[schema(required = false)]
     damage_dealt: f64,
     #[schema(required = false, value_type = Object)]
