@@ -172,6 +172,14 @@ impl GameFile {
             (Recognition::Empty, Ending::Final) => {
                 Err(anyhow!("{name} is empty: it is neither a match report nor a game log"))
             }
+            (Recognition::Recognized, _)
+                if tally.matches == 0 && !summary.held_back && summary.with_other_prefix > 0 =>
+            {
+                let first = summary.first_unreadable.first().unwrap_or(&1);
+                Err(anyhow!(
+                    "{name} has no match that can be read: the text before its lines changes, from line {first} on"
+                ))
+            }
             _ => check_recognized(name, summary),
         };
         if verdict.is_ok() {

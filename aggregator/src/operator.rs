@@ -10,6 +10,7 @@ use matchspool_model::{
     command::{Command, Disposal, Dispose, Job, Selection},
 };
 use matchspool_queue::ReadTxn;
+use matchspool_state::ratings::accounts::Player;
 use matchspool_state::{
     Answer, Erasures, PendingErasure, State,
     outbox::dead_letters,
@@ -79,8 +80,10 @@ impl Control for Operator {
                 let cause = format!("{MAX_PENDING_ERASURES} erasures are under way; try again when some have finished");
                 return Err(ControlError::TooMany(cause));
             }
+            let (name, player_id) = (project.clone(), self.planner.hashed_id(&project, &raw_or_hashed_id));
+            let merged_ids = self.read(move |_, txn| Player::other_ids(txn, &name, &player_id)).await?;
             match self.request(self.planner.erase(project, &raw_or_hashed_id)).await? {
-                Some(Answer::Erasing(begun)) => Ok(self.see_through(begun).await?),
+                Some(Answer::Erasing(begun)) => Ok(self.see_through(begun, merged_ids).await?),
                 _ => Err(Error::Behind.into()),
             }
         })
@@ -157,7 +160,7 @@ impl Operator {
     }
 
     /// Takes steps of the erasure's job for a while, since most erasures need only one.
-    async fn see_through(&self, mut latest: PendingErasure) -> Result<ErasureReport, Error> {
+    async fn see_through(&self, mut latest: PendingErasure, merged_ids: Vec<String>) -> Result<ErasureReport, Error> {
         let (number, started) = (latest.erasure.number, Instant::now());
         let finished = loop {
             self.upkeep.commit_in_turn(vec![Command::Work(Job::Erasure.into())]).await?;
@@ -170,7 +173,7 @@ impl Operator {
         // Another task may have taken the last step, and has told the committer once that task's turn is over.
         self.upkeep.wait_for_turn().await;
         let PendingErasure { erasure, counts, .. } = self.committer.take_finished_erasure(number).unwrap_or(latest);
-        Ok(ErasureReport { player_id: erasure.player_id, erased: counts, finished })
+        Ok(ErasureReport { player_id: erasure.player_id, merged_ids, erased: counts, finished })
     }
 
     async fn dispose_in_steps(&self, selection: Selection, disposal: Disposal) -> Result<u64, Error> {

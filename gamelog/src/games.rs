@@ -173,6 +173,7 @@ impl Games {
             self.summary.with_other_prefix += 1;
             if self.summary.unreadable == unreadable_before {
                 self.summary.count_unreadable(number);
+                self.state.game.iter_mut().for_each(|game| game.miss(&line));
             }
         }
     }

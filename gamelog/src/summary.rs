@@ -8,6 +8,9 @@ const LISTED_LINES: usize = 5;
 /// A game of an unknown title in which nobody plays writes at most this many lines of kinds that are not read.
 const MAX_IDLE_LINES: u64 = 10;
 
+/// On average it writes no more than this, so that many short games in another format are noticed too.
+const USUAL_IDLE_LINES: u64 = 4;
+
 /// What a reader has seen so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -55,7 +58,7 @@ pub(crate) struct Evidence {
     has_worded_type: bool,
     /// Some game was of a title in the table, whose play would not have been missed.
     pub(crate) has_known_title: bool,
-    /// Lines of kinds that are not read, since the last `InitGame:`.
+    /// Lines of kinds that are not read, less those that the games so far would have written if idle.
     unknown_lines: u64,
     has_unknown_play: bool,
 }
@@ -64,7 +67,9 @@ impl Summary {
     /// Whether what has been seen so far is a log that the reader understands.
     pub fn recognition(&self) -> Recognition {
         let evidence = &self.evidence;
-        let has_missed_play = (evidence.has_unknown_play && !evidence.has_known_title) || self.with_other_prefix > 0;
+        let has_missed_play = (evidence.has_unknown_play && !evidence.has_known_title)
+            || self.with_other_prefix > 0
+            || self.unreadable > self.game_lines.max(MAX_IDLE_LINES);
         match evidence {
             Evidence { has_players: true, .. } | Evidence { awaits_proof: true, .. } => Recognition::Recognized,
             Evidence { has_text: false, .. } => Recognition::Empty,
@@ -83,7 +88,7 @@ impl Summary {
         if let Entry::InitGame(settings) = entry {
             let is_word = |game_type: &str| game_type.starts_with(|c: char| c.is_ascii_alphabetic());
             self.evidence.has_worded_type |= settings.get("g_gametype").is_some_and(is_word);
-            self.evidence.unknown_lines = 0;
+            self.evidence.unknown_lines = self.evidence.unknown_lines.saturating_sub(USUAL_IDLE_LINES);
         }
     }
 

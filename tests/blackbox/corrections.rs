@@ -95,6 +95,10 @@ fn players_are_found_merged_and_barred_by_their_raw_ids() {
     for (path, status) in [("guid-Zoe/bar", 404), ("guid-Cy/merge?into=guid-Zoe", 404), ("guid-Cy/merge", 400)] {
         assert_eq!(ask(&pipeline, Method::POST, &format!("players/{path}")).0, status, "{path}");
     }
+
+    ask(&pipeline, Method::POST, "players/guid-Cy/merge?into=guid-Bo");
+    let (_, erasure) = ask(&pipeline, Method::DELETE, "players/guid-Cy");
+    assert_eq!(erasure["mergedIds"], json!([hash_player_id("default", "guid-Bo")]));
 }
 
 #[test]
@@ -132,7 +136,8 @@ fn rescore_shows_who_would_move_and_then_moves_them() {
     let dry_run = rescore(&["--dry-run"]);
     assert!(dry_run.stdout.starts_with("1 of 1 matches would change, and 2 ratings would move."), "{dry_run:?}");
     assert!(dry_run.stdout.contains("+5.271") && !dry_run.stdout.contains('\u{1b}'), "{dry_run:?}");
-    assert_eq!(names(&pipeline, "")[0], "Ada");
+    let in_body = http(|client| client.post(format!("{}/api/v1/rescore", pipeline.api)).body(r#"{"dryRun":true}"#));
+    assert_eq!((in_body.status, names(&pipeline, "")[0].as_str()), (400, "Ada"));
 
     assert_eq!(rescore(&[]).stdout, "1 of 1 matches changed, and the ratings have followed.\n");
     assert_eq!((names(&pipeline, "")[1].as_str(), &pipeline.api("matches/day-1")["revision"]), ("Ada", &json!(2)));

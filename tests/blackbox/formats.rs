@@ -8,10 +8,12 @@
 //! - `v1-cluster` is a results log with every kind of entry and of item, and the file of the aggregator that wrote it.
 //!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
 //! - `v2-cluster` is the same for version 2. Its file also has a held batch, and an erasure whose job has not run.
+//! - `v3-cluster` goes on from that with version 3: inherited and settled matches, a void, a merge, a bar and a rescore.
 //! - `v2-restore` is a backup of an aggregator with Ada's match, the list that has her later erasure, and a backup of a
 //!   collector with one more match. Their rows are tagged.
 //! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
 //!   batch of a newer format and one with an unknown kind of record.
+//! - `v1-revised` is an aggregator in which revisions gave the match `replaced` other players, and `moved` another time.
 
 use std::{
     fs,
@@ -253,6 +255,20 @@ fn a_released_match_that_is_no_longer_stored_stays_in_the_ratings_through_a_corr
     assert!(void("m7", false) && !void("m0", true));
     // Only the uncertainty that the removed match left has to be estimated.
     assert_near(&released, &api(&aggregator, "players"), "players", 0.25);
+}
+
+#[test]
+fn a_rescore_rates_the_players_whom_a_revision_brought_in_under_version_1_and_nobody_twice() {
+    let fixture = Fixture::named("v1-revised");
+    let aggregator = fixture.open(fixture.disk("aggregator.redb"));
+    let matches_of = |name: &str| api(&aggregator, &format!("players/id-{name}"))["ratings"][0]["matches"].as_u64();
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+    assert_eq!(["Cy", "Eve"].map(matches_of), [None, Some(1)]);
+
+    simulation::begin_rescore(aggregator.engine(), "default", fixture.now_ms).unwrap();
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+
+    assert_eq!(["Cy", "Eve"].map(matches_of), [Some(1), Some(1)]);
 }
 
 #[test]

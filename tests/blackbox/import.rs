@@ -203,6 +203,18 @@ fn another_games_log_is_refused_by_name_with_a_pointer_to_http_ingest() {
 }
 
 #[test]
+fn a_log_whose_players_are_lost_to_a_changing_prefix_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = "1 0:00 InitGame: \\gamename\\baseq3\n2 0:00 ClientConnect: 0\n3 0:00 ClientConnect: 1\n4 0:00 ClientConnect: 2\n\
+               a1 0:00 ClientUserinfoChanged: 0 n\\Ada\nb2 0:00 ClientBegin: 0\n7 9:00 ShutdownGame:\n";
+    fs::write(folder.path().join("games.log"), log).unwrap();
+
+    let output = run(matchspool(&["score"]).arg(folder.path().join("games.log")));
+
+    assert!(output.code == Some(1) && output.stderr.contains("the text before its lines changes"), "{output:?}");
+}
+
+#[test]
 fn a_log_that_is_empty_or_in_which_nobody_played_is_no_error() {
     let pipeline = Pipeline::start();
 

@@ -277,6 +277,21 @@ fn merged_ids_are_rated_as_one_player_until_they_are_parted() {
 }
 
 #[test]
+fn a_parted_id_takes_along_the_modes_that_only_it_has_played() {
+    let reports = [("main", "GT_DEATHMATCH"), ("smurf", "GT_TOURNAMENT")].map(|(name, mode)| {
+        let players = json!([{"playerId": name, "rawScore": 9}, {"playerId": "rival", "rawScore": 0}]);
+        json!({"matchId": name, "mode": mode, "players": players})
+    });
+    let league = League::after(Config::default(), &reports);
+    let before = league.board();
+
+    assert!(league.merge("smurf", Some("main")) && league.board() != before);
+    assert!(league.merge("smurf", None));
+
+    assert_eq!(league.board(), before);
+}
+
+#[test]
 fn a_player_who_met_their_own_other_id_gains_nothing_by_it() {
     let players = json!([{"playerId": "main", "rawScore": 9}, {"playerId": "feeder", "rawScore": 0}]);
     let league =

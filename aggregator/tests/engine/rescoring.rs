@@ -57,7 +57,8 @@ fn a_rescore_gives_what_a_clean_run_would_and_what_its_dry_run_said_across_resta
     let rating_in = |board: &[Value], of: &Value| {
         board.iter().find(|it| it["playerId"] == of["playerId"] && it["mode"] == of["mode"]).unwrap()["rating"].clone()
     };
-    let moved = before.iter().filter(|standing| rating_in(&clean.board(), standing) != standing["rating"]).count();
+    let change = |of: &Value| rating_in(&clean.board(), of).as_f64().unwrap() - of["rating"].as_f64().unwrap();
+    let moved = before.iter().filter(|standing| change(standing).abs() > 1e-9).count();
     assert!(moved > 0 && dry_run["moved"] == moved, "{dry_run}");
     for moved in dry_run["moves"].as_array().unwrap() {
         assert_eq!(

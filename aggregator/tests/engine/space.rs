@@ -88,7 +88,8 @@ fn a_store_at_its_quota_sheds_its_oldest_and_its_file_stays_near_the_quota() {
     play(&rig, 1000, 10_000);
 
     // Bulk data goes first, but keeps a share.
-    assert!(rig.size_of("matches") > 2 * rig.size_of("events") && rig.size_of("events") > 2 * MIB);
+    let [matches, events] = ["matches", "events"].map(|kind| rig.size_of(kind));
+    assert!(matches > 2 * events && events > 2 * MIB, "{matches} and {events}");
     let occupied_bytes = file_in(folder.path()).occupied_bytes();
     assert!((8 * MIB..18 * MIB).contains(&occupied_bytes), "{occupied_bytes}");
 }

@@ -89,6 +89,8 @@ pub enum ControlError {
 pub struct ErasureReport {
     /// The player's hashed id.
     pub player_id: String,
+    /// The other ids of a merged player, which are erased too and are not in the counts.
+    pub merged_ids: Vec<String>,
     /// How much of each kind was changed or removed. Until the erasure has finished, these are the counts so far.
     pub erased: BTreeMap<String, u64>,
     /// Whether the stored data has been rewritten too.

@@ -124,6 +124,6 @@ impl Params {
         let as_time = |text: &str| text.replace(' ', "+").parse().ok();
         let read =
             |text: &str| as_time(text).or_else(|| as_time(&format!("{text}T00:00:00Z"))).map(Timestamp::as_microsecond);
-        self.parse(name, "an RFC 3339 time, or a date such as 2026-09-14", read)
+        self.parse(name, "an RFC 3339 time, or a date such as 2026-09-14, before 9999-12-30", read)
     }
 }

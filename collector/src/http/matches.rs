@@ -189,7 +189,7 @@ fn read(body: &[u8], privacy: &Privacy, rules: &Rules) -> Result<Submission, Rej
 }
 
 fn conflict() -> Warning {
-    let detail = "another report has this matchId. The first stands, unless this one is complete where that was not, \
-                  is a longer incomplete one, or has a higher revision";
+    let detail = "another report has this matchId. This one takes its place if it has a higher revision, is complete \
+                  where that was not, or is a longer incomplete one. Otherwise the first stands";
     Warning::new("match/conflict", detail)
 }

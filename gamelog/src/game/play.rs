@@ -73,6 +73,7 @@ impl Play {
         // The time so far goes to the new side too if no side was known, or if the sides are only being swapped.
         if player.side.is_some() && !self.in_break {
             player.count_time(self.now);
+            player.tally.has_switched |= player.played && player.side != self.title.side(team);
         }
         (player.profile.team, player.side) = (team, self.title.side(team));
         if player.begun {

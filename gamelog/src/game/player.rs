@@ -70,6 +70,8 @@ pub(crate) struct Tally {
     pub(crate) seconds_played: u64,
     /// In the order of the scoreboard.
     pub(crate) seconds_on_side: [u64; 2],
+    /// Whether they changed sides during play. A log shows that even if it has no clock.
+    pub(crate) has_switched: bool,
 }
 
 impl Profile {
@@ -100,6 +102,10 @@ impl Player {
             // No name has a backslash, so this is nobody else's id.
             _ => privacy.player_id(&format!("{key}\\{}", namesakes + 1)),
         }
+    }
+
+    pub(crate) fn has_left(&self) -> bool {
+        self.left_at.is_some() || self.profile.spectating
     }
 
     pub(crate) fn is_like(&self, other: &Self) -> bool {
@@ -152,6 +158,7 @@ impl Player {
 
 impl Tally {
     pub(super) fn add(&mut self, other: &Self) {
+        self.has_switched |= other.has_switched;
         self.points += other.points;
         self.frags += other.frags;
         self.team_kills += other.team_kills;

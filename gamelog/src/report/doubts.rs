@@ -72,6 +72,12 @@ impl Match<'_> {
         {
             report.warn("log/no-team-scores", "the log has no team scores, so each team has the sum of its players'");
         }
+        if self.mode.has_teams && !self.has_times() && self.players.iter().any(|player| player.tally.has_switched) {
+            report.warn(
+                "log/no-times",
+                "the log does not tell when players changed teams, so each counts for their last",
+            );
+        }
         if self.draft.progress == Progress::OneHalf {
             report.warn("log/one-half", "the settings ask for two halves, but the server moved on after the first");
         }

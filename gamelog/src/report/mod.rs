@@ -134,6 +134,11 @@ impl Match<'_> {
         (self.draft.has_clock && milliseconds <= MAX_DURATION_MS).then_some(milliseconds)
     }
 
+    /// Whether the log tells how long each player was there.
+    fn has_times(&self) -> bool {
+        self.draft.play.has_times && self.duration_ms().is_some()
+    }
+
     fn raw_score(&self, player: &Player) -> i64 {
         let tally = &player.tally;
         let counted = match self.mode.goal {
@@ -152,7 +157,7 @@ impl Match<'_> {
         let mut entry = json!({
             "displayName": player.profile.name,
             "isBot": player.profile.is_bot || player.has_bot_account,
-            "leftEarly": player.left_at.is_some() || player.profile.spectating,
+            "leftEarly": player.has_left(),
             "rawScore": self.raw_score(player),
             "frags": frags,
             "deaths": tally.deaths,
@@ -182,7 +187,7 @@ impl Match<'_> {
     /// Adds the times of a player who was not there for the whole match on one team.
     fn add_times(&self, player: &Player, entry: &mut Value) {
         let (play, tally) = (self.draft.play, &player.tally);
-        if !play.has_times || self.duration_ms().is_none() {
+        if !self.has_times() {
             return;
         }
 
@@ -197,12 +202,14 @@ impl Match<'_> {
         }
     }
 
-    /// The lowest score is the first one out, and the highest survives. Equal scores share a place.
+    /// The lowest score is the first one out, and the highest of those who stayed survives. Equal scores share a place.
     fn elimination_order(&self, player: &Player) -> usize {
         let score = self.raw_score(player);
-        let mut scores = self.players.iter().map(|other| self.raw_score(other));
-        let lower = scores.clone().filter(|&other| other < score).count();
-        if scores.all(|other| other <= score) { 0 } else { 1 + lower }
+        let has_stayers = self.players.iter().any(|other| !other.has_left());
+        let could_survive = |player: &Player| !has_stayers || !player.has_left();
+        let is_beaten = self.players.iter().any(|other| could_survive(other) && self.raw_score(other) > score);
+        let lower = self.players.iter().filter(|other| self.raw_score(other) < score).count();
+        if could_survive(player) && !is_beaten { 0 } else { 1 + lower }
     }
 
     /// A team without a score of its own gets the sum of its players' when the match is scored.

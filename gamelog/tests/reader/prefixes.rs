@@ -159,7 +159,7 @@ fn a_prefixed_log_can_start_in_mid_game_and_a_cut_clock_is_no_prefix() {
     let tail = &log[log.find("  1:30 Kill").unwrap()..];
 
     let scored = only_match(behind("2026-03-02T20:{t}.1Z ", tail, false));
-    assert_eq!((line_of(&scored, "Ada"), warnings(&scored)), ([5, 5, 0], vec!["log/no-start"]));
+    assert_eq!((line_of(&scored, "Ada"), warnings(&scored)), ([5, 5, 0], vec!["log/no-start", "result/doubtful"]));
     assert_eq!(line_of(&only_match(&tail[4..]), "Ada"), [5, 4, 0]);
 }
 
@@ -183,4 +183,13 @@ fn colour_codes_and_no_break_spaces_lose_no_line() {
         assert_eq!(read.matches, std::slice::from_ref(&plain));
         assert_eq!(read.kills.iter().map(|kill| kill.ordinal).collect::<Vec<_>>(), [0, 1 << 32, 1, 2, 3, 4]);
     }
+}
+
+#[test]
+fn a_match_says_so_when_its_kills_were_skipped_for_their_prefix() {
+    let level = |line: &str| if line.contains("Kill:") { "WARN" } else { "INFO" };
+    let log: String =
+        case("switch").lines().map(|line| format!("2026-03-02T20:00:00Z {} {line}\n", level(line))).collect();
+
+    assert_eq!(warnings(&only_match(log)), ["log/unreadable-kills"]);
 }

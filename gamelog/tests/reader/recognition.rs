@@ -31,7 +31,13 @@ fn play_that_cannot_be_read_is_not_taken_for_none() {
     let changing_prefix: String = FFA.lines().enumerate().map(|(n, line)| format!("id=a{n} {line}\n")).collect();
     let source_engine = "L 03/02/2026 - 20:00:00: \"Ada<2><BOT><CT>\" killed \"Bo<3><BOT><T>\" with \"ak47\"\n";
 
-    for log in [&numbered_type, bare_start, &other_keywords, &changing_prefix, source_engine, "name,score\nAda,3\n"] {
+    let short_games = format!("0:00 InitGame: \\gamename\\x\n{}", "0:20 Frag: Ada Bo\n".repeat(9)).repeat(2);
+    let known_name = format!("0:00 InitGame: \\gamename\\baseq3\n{}", "0:20 K;a;0;axis;Ada;b;1;allies;Bo\n".repeat(50));
+
+    let csv = "name,score\nAda,3\n";
+    for log in
+        [&numbered_type, bare_start, &other_keywords, &changing_prefix, source_engine, &short_games, &known_name, csv]
+    {
         assert_eq!(recognition(log), Recognition::Unrecognized, "{log}");
     }
 }

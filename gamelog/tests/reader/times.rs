@@ -119,3 +119,31 @@ fn a_log_that_starts_in_the_first_half_takes_its_settings_from_the_second() {
     assert_eq!((&scored["server"]["map"], warnings(&scored)), (&json!("ut4_yard"), vec!["log/no-start"]));
     assert_eq!(team_scores(&scored), [("blue", 6), ("red", 3)]);
 }
+
+#[test]
+fn a_switch_in_a_log_without_a_clock_earns_a_warning() {
+    let without_clock: String = crate::case("switch").lines().map(|line| format!("{}\n", &line[7..])).collect();
+
+    assert_eq!(crate::warnings(&only_match(without_clock)), ["log/no-times"]);
+}
+
+#[test]
+fn the_leader_who_quits_has_not_won() {
+    for game_type in [0, 10] {
+        let log = format!(
+            "0:00 InitGame: \\g_gametype\\{game_type}\\gamename\\baseoa
+            0:00 ClientUserinfoChanged: 0 n\\Ada\\t\\0
+            0:00 ClientBegin: 0
+            0:00 ClientUserinfoChanged: 1 n\\Cy\\t\\0
+            0:00 ClientBegin: 1
+            1:00 PlayerScore: 1 6: Cy now has 6 points
+            2:00 ClientDisconnect: 1
+            9:00 Exit: Timelimit hit.
+            9:00 score: 5  ping: 2  client: 0 Ada
+            9:00 ShutdownGame:\n"
+        );
+        let scored = only_match(log);
+
+        assert_eq!(["Ada", "Cy"].map(|name| &player(&scored, name)["resultPlace"]), [1, 2], "{scored}");
+    }
+}

@@ -10,6 +10,9 @@ use crate::report::{TIME_ON_TEAMS, TIME_PLAYED};
 /// What a result can rest on that builds up with time. A place, unlike these, is not lessened by an early end.
 const GROWS_WITH_TIME: [&str; 2] = ["score", "rank"];
 
+/// What may place the players behind a named winner, other than those.
+const PLACES: [&str; 4] = ["position", "elimOrder", "survivalTime", "totalTime"];
+
 /// A team, or a player on their own.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -55,13 +58,15 @@ pub fn sides(scored: &Value, include_bots: bool) -> Vec<Side> {
         let mut teams: BTreeMap<&str, Side> =
             list("teams").filter_map(|team| Some((team["team"].as_str()?, without_players(team)))).collect();
         for player in players {
-            for (name, share) in clock.team_shares(player) {
+            for (name, share) in clock.team_shares(player, |name| teams.contains_key(name)) {
                 teams.entry(name).and_modify(|team| team.players.push(participant(player, share)));
             }
         }
         teams.into_values().collect()
     } else {
-        let grows_with_time = scored["decidedBy"].as_str().is_some_and(|fact| GROWS_WITH_TIME.contains(&fact));
+        let has_places = || list("players").any(|player| PLACES.iter().any(|name| !player[name].is_null()));
+        let fact = scored["decidedBy"].as_str().unwrap_or_default();
+        let grows_with_time = GROWS_WITH_TIME.contains(&fact) || (fact == "winner" && !has_places());
         let alone = |player| {
             let share = if grows_with_time { clock.share(time_played(player)) } else { 1.0 };
             Side { result: result(player, "normalizedScore"), players: vec![participant(player, share)] }
@@ -92,8 +97,8 @@ impl Clock {
         time_ms.filter(|_| self.whole_ms > 0.0).map_or(1.0, |time_ms| time_ms / self.whole_ms)
     }
 
-    fn team_shares<'a>(&self, player: &'a Value) -> Vec<(&'a str, f64)> {
-        let times = times_on_teams(player).filter(|_| self.whole_ms > 0.0);
+    fn team_shares<'a>(&self, player: &'a Value, is_team: impl Fn(&str) -> bool) -> Vec<(&'a str, f64)> {
+        let times = times_on_teams(player).filter(|(team, _)| self.whole_ms > 0.0 && is_team(team));
         let shares: Vec<_> = times.map(|(team, time_ms)| (team, self.share(Some(time_ms)))).collect();
         match player["team"].as_str() {
             Some(team) if shares.is_empty() => vec![(team, self.share(time_played(player)))],

@@ -77,7 +77,18 @@ pub(super) fn check_positions(top: &mut Fields<'_>) {
     }
 }
 
+/// Scoring gives every player a `rank` of its own, so a game that means its result by that word would not be heard.
+pub(super) fn check_ranks(top: &mut Fields<'_>) {
+    let players = || top.object.get("players").and_then(Value::as_array).into_iter().flatten();
+    let has = |key: &str| players().any(|player| !player[key].is_null());
+    if has("rank") && !has("position") && !has("normalizedScore") {
+        top.findings
+            .warn("rank/ignored", "players[].rank is discarded. If it is the game's result, call it `position`");
+    }
+}
+
 /// What a position of 0 stands for.
+#[derive(Clone, Copy, PartialEq)]
 enum Zero {
     Unplaced,
     Winner,
@@ -85,26 +96,41 @@ enum Zero {
 }
 
 fn reading_of_zero(sides: &[Value]) -> Zero {
-    let positions = || sides.iter().filter_map(|side| side["position"].as_f64());
-    let at = |position: f64| sides.iter().filter(move |side| side["position"].as_f64() == Some(position));
-    let (Some(zero), Some(first)) = (at(0.0).next(), at(1.0).next()) else { return Zero::Unplaced };
-    // Positions from 0 stop short of the number of sides, and only teammates share the first.
-    let has_rivals_at_zero = at(0.0).skip(1).any(|other| zero["team"].is_null() || other["team"] != zero["team"]);
-    if has_rivals_at_zero || positions().any(|position| position >= sides.len() as f64) {
+    let position = |side: &Value| side["position"].as_f64().unwrap_or(-1.0);
+    let placed = sides.iter().filter(|side| position(side) > 0.0);
+    let zeros: Vec<&Value> = sides.iter().filter(|side| position(side) == 0.0).collect();
+    let (Some(zero), Some(best)) = (zeros.first(), placed.min_by(|a, b| position(a).total_cmp(&position(b)))) else {
         return Zero::Unplaced;
-    }
+    };
+    // Positions from 0 mostly go on with 1 and stop short of the number of sides, and only teammates share the first.
+    let has_rivals_at_zero = zeros[1..].iter().any(|other| zero["team"].is_null() || other["team"] != zero["team"]);
+    let looks_zero_based =
+        !has_rivals_at_zero && position(best) == 1.0 && sides.iter().all(|side| position(side) < sides.len() as f64);
 
-    let lead = |key: &str| Some(zero[key].as_f64()? - first[key].as_f64()?).filter(|&lead| lead != 0.0);
-    let has_no_time = first["totalTime"].as_f64() > Some(0.0) && zero["totalTime"].as_f64() <= Some(0.0);
+    let readings: Vec<Option<Zero>> = zeros.iter().map(|zero| compare(zero, best)).collect();
+    let follows_on = position(best) <= zeros.len() as f64;
+    if follows_on && readings.iter().all(|reading| *reading == Some(Zero::Winner)) {
+        Zero::Winner
+    } else if readings.contains(&Some(Zero::Winner)) || (looks_zero_based && readings.contains(&None)) {
+        Zero::Unclear
+    } else {
+        Zero::Unplaced
+    }
+}
+
+/// What the other results of a side at position 0 show beside those of the `best` that has a place, if they show anything.
+fn compare(zero: &Value, best: &Value) -> Option<Zero> {
+    let lead = |key: &str| Some(zero[key].as_f64()? - best[key].as_f64()?).filter(|&lead| lead != 0.0);
+    let has_no_time = best["totalTime"].as_f64() > Some(0.0) && zero["totalTime"].as_f64() <= Some(0.0);
     if zero["leftEarly"] == true || has_no_time {
-        return Zero::Unplaced;
+        return Some(Zero::Unplaced);
     }
     // A shorter time tells nothing unless both went the same distance.
-    let went_as_far = zero["completedLaps"].is_number() && zero["completedLaps"] == first["completedLaps"];
+    let went_as_far = zero["completedLaps"].is_number() && zero["completedLaps"] == best["completedLaps"];
     let lead_in_time = lead("totalTime").filter(|_| went_as_far).map(|longer| -longer);
     match lead("completedLaps").or(lead_in_time).or(lead("survivalTime")).or(lead("rawScore")) {
-        Some(lead) if lead > 0.0 => Zero::Winner,
-        Some(_) if lead("completedLaps").is_some() => Zero::Unplaced,
-        _ => Zero::Unclear,
+        Some(lead) if lead > 0.0 => Some(Zero::Winner),
+        Some(_) if lead("completedLaps").is_some() => Some(Zero::Unplaced),
+        _ => None,
     }
 }

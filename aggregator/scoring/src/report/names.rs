@@ -34,6 +34,7 @@ pub(crate) const PLAYER_FIELDS: [&str; 12] = [
     "isSpectator",
     "maxHealth",
 ];
+pub(crate) const TEAM_FIELDS: [&str; 6] = ["team", "rawScore", "score", "position", "damageDealt", "objectives"];
 
 /// A player's time in the match, and their time on each team by its name. A rules file may have metrics of these names,
 /// so they are left as the sender wrote them.

@@ -55,7 +55,7 @@ pub(super) fn translate(report: &mut Object, findings: &mut Findings) {
 
 /// Turns the facts by which the game decides a match into fields that scoring knows. It reads only what a translated
 /// report keeps, and may be repeated, so that a match which an earlier release stored gains them when it is rescored.
-pub(super) fn translate_result(report: &mut Object) {
+pub(super) fn translate_result(report: &mut Object, findings: &mut Findings) {
     let mode = text(report, "mode").unwrap_or_default().to_ascii_uppercase();
     let winner = report.get("settings").and_then(|settings| settings["winnerClientNum"].as_i64());
     if mode.starts_with("GT_TEAM_RACING") {
@@ -69,8 +69,8 @@ pub(super) fn translate_result(report: &mut Object) {
     let (has_order, has_zones) = (anyone_has("position") || anyone_has("elimOrder"), anyone_has("zoneHoldMs"));
 
     match mode.as_str() {
-        "GT_DERBY" => place_by_survival(&mut players, winner),
-        "GT_ELIMINATION" | "GT_LCS" if !has_order => place_by_survival(&mut players, winner),
+        "GT_DERBY" => place_by_survival(&mut players, winner, findings),
+        "GT_ELIMINATION" | "GT_LCS" if !has_order => place_by_survival(&mut players, winner, findings),
         "GT_ELIMINATION" | "GT_LCS" => {}
         _ if RACES.contains(&mode.as_str()) => {}
         _ => {
@@ -87,7 +87,7 @@ pub(super) fn translate_result(report: &mut Object) {
 }
 
 /// Puts the game's own winner first, and the others by how long they lasted.
-fn place_by_survival(players: &mut [&mut Object], winner: Option<i64>) {
+fn place_by_survival(players: &mut [&mut Object], winner: Option<i64>, findings: &mut Findings) {
     let merit = |player: &&mut Object| {
         let is_winner = winner.is_some() && player.get("clientNum").and_then(Value::as_i64) == winner;
         (is_winner, quantity(player, "survivalMs").unwrap_or(0.0))
@@ -95,6 +95,10 @@ fn place_by_survival(players: &mut [&mut Object], winner: Option<i64>) {
     let merits: Vec<(bool, f64)> = players.iter().map(merit).collect();
     if merits.len() > MAX_PLAYERS || merits.iter().all(|merit| *merit == (false, 0.0)) {
         return;
+    }
+    let longest = merits.iter().map(|(_, time)| *time).fold(0.0, f64::max);
+    if merits.iter().any(|&(is_winner, time)| is_winner && time > 0.0 && time < longest) {
+        findings.warn("winner/doubtful", "winnerClientNum decides, though another car lasted longer");
     }
     for (player, merit) in players.iter_mut().zip(&merits) {
         player.insert("position".into(), (1 + merits.iter().filter(|other| *other > merit).count()).into());

@@ -6,7 +6,7 @@ use super::fields::{Fields, Findings};
 use super::names::REPORT_FIELDS;
 use super::{FORMAT, FORMAT_FIELD, MAX_DURATION_MS, Report, ReportError, Warning, doubts, q3rally, roster, winner};
 use crate::privacy::Scrubber;
-use crate::quantity::{Unit, describe};
+use crate::quantity::{Unit, describe, read_flag};
 use crate::text::quote;
 use crate::{Privacy, Rules};
 
@@ -36,7 +36,7 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
 
     let is_q3rally = document.get("dialect").is_some_and(|dialect| dialect == q3rally::DIALECT);
     if is_q3rally {
-        q3rally::translate_result(&mut document);
+        q3rally::translate_result(&mut document, &mut findings);
     }
 
     // A scored match is a valid report; what scoring added to it is worked out again.
@@ -56,6 +56,7 @@ pub(super) fn report(value: Value, privacy: &Privacy) -> Result<Report, ReportEr
     if stored_format.is_none() && !is_q3rally {
         doubts::check_units(&mut top);
     }
+    doubts::check_ranks(&mut top);
     times(&mut top);
     context(&mut top);
     roster::read(&mut top, privacy, &mut scrubber);
@@ -107,6 +108,16 @@ fn standing(top: &mut Fields<'_>) {
         Some(other) => {
             top.mistake("status", format!("expected \"complete\" or \"incomplete\", found {}", quote(other)))
         }
+    }
+
+    // Earlier releases took any value here, so a wrong one is no reason to refuse the report.
+    match top.object.get("voided").map(read_flag) {
+        Some(Ok(Some(is_voided))) => top.set("voided", is_voided),
+        Some(Err(detail)) => {
+            top.object.remove("voided");
+            top.findings.warn("report/repaired", format!("voided was left out: {detail}"));
+        }
+        None | Some(Ok(None)) => {}
     }
 
     match top.metric("revision", Unit::Number) {

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use super::fields::Fields;
-use super::{MAX_PLAYERS, PLAYER_FIELDS, TIME_ON_TEAMS, accounts};
+use super::{MAX_PLAYERS, PLAYER_FIELDS, TEAM_FIELDS, TIME_ON_TEAMS, accounts};
 use crate::privacy::Scrubber;
-use crate::quantity::Unit;
+use crate::quantity::{Unit, number};
 use crate::{Object, Privacy, Rules};
 
 /// Spelled in lower case whatever the sender wrote. Any other team keeps a spelling of the sender's.
@@ -137,9 +137,13 @@ fn identify(
 fn read_teams(top: &mut Fields<'_>) {
     let mut seen = HashMap::new();
     top.list("teams", |team| {
-        team.respell(["team", "rawScore", "damageDealt", "objectives"].into_iter());
+        team.respell(TEAM_FIELDS.into_iter());
         team.object.retain(|key, _| !["normalizedScore", "resultPlace"].contains(&key.as_str()));
-        team.metric("rawScore", Unit::Number);
+        if team.metric("rawScore", Unit::Number).is_none()
+            && let Some(Ok(Some(score))) = team.object.get("score").map(|score| Unit::Number.read_metric(score))
+        {
+            team.set("rawScore", number(score));
+        }
         team.metric("damageDealt", Unit::Number);
         team.child("objectives", |objectives| {
             for value in objectives.object.values_mut() {

@@ -6,8 +6,12 @@ use super::fields::Fields;
 use crate::privacy::Scrubber;
 use crate::quantity::read_text;
 
-/// What games write when there is no winner.
-const NOBODY: [&str; 5] = ["draw", "tie", "none", "nobody", "-1"];
+/// What games write when they name no winner. Unlike a draw, that may only mean that the mode does not use the field.
+const NOBODY: [&str; 3] = ["none", "nobody", "-1"];
+
+pub(crate) fn names_a_draw(winner: &str) -> bool {
+    ["draw", "tie"].iter().any(|word| word.eq_ignore_ascii_case(winner))
+}
 
 /// Makes `winner` the name of a team or the stored id of a player. If it names neither, it stays, with a warning.
 pub(super) fn read(top: &mut Fields<'_>, scrubber: &Scrubber<'_>) {
@@ -31,7 +35,7 @@ pub(super) fn read(top: &mut Fields<'_>, scrubber: &Scrubber<'_>) {
 
     match team.or(by_id).map(|(text, _)| text).or(by_name).map(str::to_owned) {
         Some(winner) => top.set("winner", winner),
-        None if NOBODY.contains(&lower_case.as_str()) => {}
+        None if names_a_draw(&named) || NOBODY.contains(&lower_case.as_str()) => {}
         None => top.findings.warn("winner/unknown", "`winner` names no team and no one player, and decides nothing"),
     }
 }

@@ -11,7 +11,8 @@ use crate::text::fold;
 const MAX_WEIGHT: f64 = 1e6;
 
 /// What decides a mode that does not say.
-const DECIDED_BY: [&str; 2] = ["position", "elimOrder"];
+const DECIDED_BY: &[&str] = &["position", "elimOrder"];
+const TEAMS_DECIDED_BY: &[&str] = &["score", "position", "elimOrder"];
 
 /// Why a mode's `extends` cannot be followed to its end.
 #[derive(Debug, thiserror::Error)]
@@ -230,14 +231,16 @@ fn flatten(entry: &ModeEntry, entries: &BTreeMap<String, ModeEntry>) -> Result<M
         lineage.push(find(entries, parent).ok_or_else(|| ExtendsError::NoSuchMode(parent.clone()))?);
     }
 
-    let mut mode = Mode { decided_by: DECIDED_BY.map(String::from).into(), ..Mode::default() };
+    let (mut mode, mut decided_by) = (Mode::default(), None);
     for ancestor in lineage.into_iter().rev() {
         mode.team = ancestor.team.unwrap_or(mode.team);
-        if let Some(names) = &ancestor.decided_by {
-            mode.decided_by = names.iter().map(|name| name.get_ref().clone()).collect();
-        }
+        decided_by = ancestor.decided_by.as_ref().or(decided_by);
         mode.weights.extend(ancestor.weights.iter().map(|(name, weight)| (name.get_ref().clone(), weight.0)));
     }
+    mode.decided_by = match decided_by {
+        Some(names) => names.iter().map(|name| name.get_ref().clone()).collect(),
+        None => if mode.team { TEAMS_DECIDED_BY } else { DECIDED_BY }.iter().map(|name| (*name).into()).collect(),
+    };
     mode.weights.retain(|_, weight| *weight != 0.0);
     Ok(mode)
 }

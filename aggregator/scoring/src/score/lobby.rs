@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::quantity::sum;
+use crate::quantity::{Unit, sum};
 use crate::report::TIME_ON_TEAMS;
 use crate::rules::Metric;
 use crate::{Object, Report, Rules};
@@ -12,22 +12,44 @@ pub(super) struct Lobby<'a> {
     pub(super) rules: &'a Rules,
     pub(super) report: &'a Report,
     pub(super) players: Vec<&'a Object>,
+    /// Each player's team. For one who switched, that is where they spent longest, so that their points stay there.
+    pub(super) teams: Vec<Option<&'a str>>,
+    /// The teams that are listed, or that anyone was on at the end.
+    named_teams: BTreeSet<&'a str>,
 }
 
 impl<'a> Lobby<'a> {
     pub(super) fn new(rules: &'a Rules, report: &'a Report) -> Self {
-        Self { rules, report, players: report.objects("players").collect() }
-    }
-
-    /// Each player's team.
-    pub(super) fn teams(&self) -> impl Iterator<Item = Option<&'a str>> {
-        self.players.iter().map(|player| player.get("team")?.as_str())
+        let players: Vec<&Object> = report.objects("players").collect();
+        let named_teams = report.objects("teams").chain(players.iter().copied()).filter_map(stated_team).collect();
+        let mut lobby = Self { rules, report, players, teams: Vec::new(), named_teams };
+        lobby.teams = lobby.players.iter().map(|player| lobby.main_team(player)).collect();
+        lobby
     }
 
     /// The teams that anyone was on, at the end or earlier.
     pub(super) fn team_names(&self) -> BTreeSet<&'a str> {
-        let times = self.players.iter().filter_map(|player| player.get(TIME_ON_TEAMS)?.as_object());
-        times.flat_map(|times| times.keys().map(String::as_str)).chain(self.teams().flatten()).collect()
+        let earlier = self.players.iter().flat_map(|player| self.times_on_teams(player)).map(|(team, _)| team);
+        earlier.chain(self.players.iter().copied().filter_map(stated_team)).collect()
+    }
+
+    /// Whether a key of `timeOnTeams` is a team. One that is named nowhere else is so only if everyone has left it, and
+    /// the match would otherwise have a single side.
+    pub(super) fn is_team(&self, name: &str) -> bool {
+        self.named_teams.len() < 2 || self.named_teams.contains(name)
+    }
+
+    fn times_on_teams(&self, player: &'a Object) -> impl Iterator<Item = (&'a str, f64)> {
+        let times = player.get(TIME_ON_TEAMS).and_then(|times| times.as_object()).into_iter().flatten();
+        let times = times.filter(|(team, _)| self.is_team(team));
+        times.map(|(team, time)| (team.as_str(), Unit::Time.read_metric(time).ok().flatten().unwrap_or(0.0)))
+    }
+
+    fn main_team(&self, player: &'a Object) -> Option<&'a str> {
+        let last = stated_team(player);
+        let stints = self.times_on_teams(player).filter(|(_, time)| *time > 0.0);
+        let longest = stints.max_by(|a, b| a.1.total_cmp(&b.1).then((Some(a.0) == last).cmp(&(Some(b.0) == last))));
+        longest.map(|(team, _)| team).or(last)
     }
 
     /// A time's values, with 0 for those who stopped short. Their time would otherwise be the best.
@@ -44,7 +66,7 @@ impl<'a> Lobby<'a> {
     /// A metric's sum for each team in which somebody reports it.
     pub(super) fn team_totals(&self, name: &str) -> BTreeMap<&'a str, f64> {
         let mut values: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for (team, value) in self.teams().zip(self.values(name)) {
+        for (team, value) in self.teams.iter().copied().zip(self.values(name)) {
             if let (Some(team), Some(value)) = (team, value) {
                 values.entry(team).or_default().push(value);
             }
@@ -57,6 +79,10 @@ impl<'a> Lobby<'a> {
         let key = if name == "score" { "rawScore" } else { name };
         self.players.iter().map(|player| unit.read_metric(player.get(key)?).ok()?).collect()
     }
+}
+
+fn stated_team(player_or_team: &Object) -> Option<&str> {
+    player_or_team.get("team")?.as_str()
 }
 
 /// `a ÷ b` clamped to 0..1, and 0 when there is nothing to divide by.

@@ -46,9 +46,13 @@ impl Rules {
         score(self, report, revision)
     }
 
-    /// The warnings that scoring would give a report: its own, and those about fields and modes these rules lack.
+    /// The warnings that scoring would give a report: its own, those about fields and modes these rules lack, and doubts
+    /// about its result.
     pub fn warnings(&self, report: &Report) -> Vec<Warning> {
-        warnings(self, report)
+        let lobby = Lobby::new(self, report);
+        // No doubt about a result depends on who played best.
+        let result = result::decide(&lobby, self.mode(report.mode()), &vec![0.0; lobby.players.len()]);
+        warnings(&lobby, &result.doubts)
     }
 }
 
@@ -75,9 +79,7 @@ fn score(rules: &Rules, report: &Report, revision: u64) -> ScoredMatch {
     }
 
     let scores: Vec<f64> = players.iter().map(|(score, _)| *score).collect();
-    let is_between_teams = result::is_between_teams(&lobby, mode);
-    let decide = if is_between_teams { result::of_teams } else { result::of_players };
-    let result = decide(&lobby, mode, &scores);
+    let result = result::decide(&lobby, mode, &scores);
     for ((_, player), place) in players.iter_mut().zip(result.players) {
         player.extend(place.map(|place| ("resultPlace".into(), place.into())));
     }
@@ -86,11 +88,11 @@ fn score(rules: &Rules, report: &Report, revision: u64) -> ScoredMatch {
     document.insert("mode".into(), rules.mode_name(report.mode()).unwrap_or(report.mode()).into());
     document.insert("players".into(), ranked(players).into());
     document.insert("teams".into(), teams::write(&lobby, &result.teams).into());
-    document.insert("teamMode".into(), is_between_teams.into());
+    document.insert("teamMode".into(), result.is_between_teams.into());
     document.insert("decidedBy".into(), result.decided_by.into());
     document.insert("revision".into(), revision.into());
     document.insert("rulesVersion".into(), rules.version().into());
-    document.insert("warnings".into(), json!(warnings(rules, report)));
+    document.insert("warnings".into(), json!(warnings(&lobby, &result.doubts)));
     ScoredMatch { document: document.into() }
 }
 

@@ -41,12 +41,12 @@ impl Lobby<'_> {
             }
             (Kind::TeamScore, _) if mode.team => {
                 let standings = teams::standings(self);
-                let fractions = self.teams().map(|team| Some(tidy(standings.get(team?)?.fraction)));
+                let fractions = self.teams.iter().copied().map(|team| Some(tidy(standings.get(team?)?.fraction)));
                 fractions.map(|fraction| fraction.map(|fraction| Reading::new(fraction, fraction))).collect()
             }
             (Kind::TeamShare, [source]) if mode.team => {
                 let totals = self.team_totals(source);
-                let shares = self.teams().zip(self.values(source));
+                let shares = self.teams.iter().copied().zip(self.values(source));
                 let shares = shares.map(|(team, value)| Some(tidy(ratio(value?, *totals.get(team?)?))));
                 shares.map(|share| share.map(|share| Reading::new(share, share))).collect()
             }

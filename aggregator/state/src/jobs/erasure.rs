@@ -55,9 +55,7 @@ enum Target {
 
 /// One for each id that was merged with that of `erase`, which comes last.
 pub(crate) fn of_each_id(txn: &impl Read, erase: Erase) -> Result<Vec<Erase>> {
-    let player = Player::find(txn, &erase.project, &erase.player_id)?;
-    let ids = player.iter().flat_map(Player::accounts).map(|account| account.player_id.clone());
-    let others = ids.filter(|player_id| !player_id.is_empty() && *player_id != erase.player_id);
+    let others = Player::other_ids(txn, &erase.project, &erase.player_id)?.into_iter();
     let mut all: Vec<Erase> = others.map(|player_id| Erase { project: erase.project.clone(), player_id }).collect();
     all.push(erase);
     Ok(all)

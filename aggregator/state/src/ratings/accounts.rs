@@ -95,6 +95,13 @@ impl Player {
         Ok(player.filter(|player| !player.main.is_erased()))
     }
 
+    /// The ids that belong to the same player as this one.
+    pub fn other_ids(txn: &impl Read, project: &str, player_id: &str) -> Result<Vec<String>> {
+        let player = Self::find(txn, project, player_id)?;
+        let ids = player.iter().flat_map(Self::accounts).map(|account| account.player_id.clone());
+        Ok(ids.filter(|other| !other.is_empty() && other != player_id).collect())
+    }
+
     /// The main one first.
     pub fn accounts(&self) -> impl Iterator<Item = &Account> {
         std::iter::once(&self.main).chain(&self.merged)

@@ -8,6 +8,7 @@
 use matchspool_model::{
     DataKind,
     corrections::{Inherit, InheritedEffect, InheritedMatch},
+    documents::Match,
     prepared::PreparedMatch,
 };
 use matchspool_prepare::Preparer;
@@ -22,7 +23,7 @@ use super::{
     standings,
 };
 use crate::{
-    context::Context,
+    context::{Context, continue_if},
     erasures::{self, Erasures},
     position::Position,
     settings::Budget,
@@ -116,7 +117,10 @@ fn read(
     }
 
     let sides = stored.sides(has_rated_bots || (effects.is_empty() && preparer.project(project).rate_bots));
-    let (scored, is_known) = (&stored.scored, sides.is_empty() || !effects.is_empty());
+    let scored = &stored.scored;
+    // Only the first revision was rated, and that can have had other players or none to rate.
+    let is_known =
+        sides.is_empty() || !effects.is_empty() || (scored.revision > 1 && !has_any_step(txn, project, scored)?);
     Ok(is_known.then(|| InheritedMatch {
         project: project.into(),
         match_id: match_id.into(),
@@ -127,6 +131,18 @@ fn read(
         is_withdrawn: scored.voided && scored.is_withdrawn(),
         effects,
     }))
+}
+
+/// Whether a match is in the history of any of its players, under whatever time.
+fn has_any_step(txn: &impl Read, project: &str, scored: &Match) -> Result<bool> {
+    let mut is_found = false;
+    for player in &scored.players {
+        HISTORY.scan(txn, &KeyRange::under(&Key::of(project).text(&player.player_id)), |_, step| {
+            is_found |= step.match_id == scored.match_id;
+            continue_if(!is_found)
+        })?;
+    }
+    Ok(is_found)
 }
 
 /// Takes a step of the pass. `void_flags` has one for each of its matches.
@@ -150,7 +166,7 @@ pub(crate) fn inherit(context: Context<'_>, step: Inherit, void_flags: Vec<bool>
             stored_ms: context.now_ms,
             is_void,
             is_withdrawn: *is_withdrawn,
-            inherited: (!effects.is_empty()).then_some(Inherited { effects }),
+            inherited: (!effects.is_empty() || !old.sides.is_empty()).then_some(Inherited { effects }),
             ..Outcome::new(&old.mode, &old.sides, |player| accounts::number_for(context, project, player))?
         };
         OUTCOMES.put(txn, &Turn::new(*time_unix_us, match_id).row_key(project), &outcome)?;

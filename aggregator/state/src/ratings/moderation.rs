@@ -127,14 +127,14 @@ fn rate_anew(context: Context<'_>, project: &str, numbers: &[u64]) -> Result<()>
     let txn = context.txn;
     replay::after_change(context, project, |league| {
         league.edition += 1;
-        for number in numbers {
-            let (player, mut modes) = (Player::load(txn, project, *number)?, BTreeSet::new());
-            for account in player.accounts() {
-                modes.extend(replay_from_first_matches(txn, league, project, account.number)?);
-            }
-            for mode in modes {
-                standings::mark_stale(txn, league, project, &player, &mode)?;
-            }
+        let players = numbers.iter().map(|number| Player::load(txn, project, *number)).collect::<Result<Vec<_>>>()?;
+        // One who is parted from an id can have a standing in a mode that only that id has played.
+        let mut modes = BTreeSet::new();
+        for account in players.iter().flat_map(Player::accounts) {
+            modes.extend(replay_from_first_matches(txn, league, project, account.number)?);
+        }
+        for player in &players {
+            modes.iter().try_for_each(|mode| standings::mark_stale(txn, league, project, player, mode).map(drop))?;
         }
         Ok(())
     })

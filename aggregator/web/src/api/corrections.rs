@@ -2,6 +2,7 @@
 
 use axum::{
     Json,
+    body::Bytes,
     extract::{Path, State},
     http::StatusCode,
 };
@@ -112,7 +113,7 @@ pub(super) async fn merge(
     delete,
     path = "/api/v1/players/{id}/merge",
     operation_id = "unmergePlayer",
-    summary = "Makes a merged id a player of its own again",
+    summary = "Makes an id that was merged into another player a player of its own again",
     params(Id, InProject),
     responses((status = 200, description = "OK, also if it was so already", body = PlayerCorrection), OfAnyLookup),
 )]
@@ -173,7 +174,12 @@ pub(super) async fn unbar(
 pub(super) async fn begin_rescore(
     State(backend): State<Backend>,
     params: Params,
+    body: Bytes,
 ) -> Result<(StatusCode, Json<Rescore>)> {
+    // Whoever asks for a dry run in the body must not be given a real one.
+    if !matches!(body.trim_ascii(), b"" | b"{}") {
+        return Err(WebError::BadRequest("this route takes no body; put `dryRun` and `project` in the URL".into()));
+    }
     let (project, is_dry_run) = which_rescore(&backend, params).await?;
     backend.control.begin_rescore(project.clone(), is_dry_run).await?;
     Ok((StatusCode::ACCEPTED, progress(&backend, project, is_dry_run).await?))

@@ -29,6 +29,9 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
 
     let body = html! {
         @if scored.voided { (notice(Tone::Bad, "This match is voided, so the ratings are as if it was never played.")) }
+        @if scored.voided && scored.is_withdrawn() {
+            (notice(Tone::Warn, "Its own report voids it, so only a new revision of that can let it stand again."))
+        }
         @for warning in scored.warnings.iter().take(MAX_WARNINGS) { (notice(Tone::Warn, text(&warning.detail))) }
         section.panel { (summary(visit, &scored)) }
         (teams(&scored.teams))
