@@ -40,7 +40,7 @@ use tower::ServiceExt;
 
 use crate::harness::{block_on, wire::Source};
 
-const CLUSTERS: [&str; 2] = ["v1-cluster", "v2-cluster"];
+const CLUSTERS: [&str; 3] = ["v1-cluster", "v2-cluster", "v3-cluster"];
 
 /// How far a rating that is worked out today may be from a fixture's: by the same method, and with `tau`.
 const LAST_BITS: f64 = 1e-9;
@@ -261,7 +261,7 @@ fn a_released_match_that_is_no_longer_stored_stays_in_the_ratings_through_a_corr
 fn a_rescore_rates_the_players_whom_a_revision_brought_in_under_version_1_and_nobody_twice() {
     let fixture = Fixture::named("v1-revised");
     let aggregator = fixture.open(fixture.disk("aggregator.redb"));
-    let matches_of = |name: &str| api(&aggregator, &format!("players/id-{name}"))["ratings"][0]["matches"].as_u64();
+    let matches_of = |name: &str| api(&aggregator, &format!("players?name={name}"))["items"][0]["matches"].as_u64();
     aggregator.engine().maintain(fixture.now_ms).unwrap();
     assert_eq!(["Cy", "Eve"].map(matches_of), [None, Some(1)]);
 

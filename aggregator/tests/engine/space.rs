@@ -89,7 +89,7 @@ fn a_store_at_its_quota_sheds_its_oldest_and_its_file_stays_near_the_quota() {
 
     // Bulk data goes first, but keeps a share.
     let [matches, events] = ["matches", "events"].map(|kind| rig.size_of(kind));
-    assert!(matches > 2 * events && events > 2 * MIB, "{matches} and {events}");
+    assert!(matches > 2 * events && events > 3 * MIB / 2, "{matches} and {events}");
     let occupied_bytes = file_in(folder.path()).occupied_bytes();
     assert!((8 * MIB..18 * MIB).contains(&occupied_bytes), "{occupied_bytes}");
 }

@@ -108,8 +108,9 @@ fn reading_of_zero(sides: &[Value]) -> Zero {
         !has_rivals_at_zero && position(best) == 1.0 && sides.iter().all(|side| position(side) < sides.len() as f64);
 
     let readings: Vec<Option<Zero>> = zeros.iter().map(|zero| compare(zero, best)).collect();
-    let follows_on = position(best) <= zeros.len() as f64;
-    if follows_on && readings.iter().all(|reading| *reading == Some(Zero::Winner)) {
+    // Laps and times are proof enough to overlook a gap or a tie in the positions, which points are not.
+    let is_race_from_zero = position(best) <= zeros.len() as f64 && zero["completedLaps"].is_number();
+    if (looks_zero_based || is_race_from_zero) && readings.iter().all(|reading| *reading == Some(Zero::Winner)) {
         Zero::Winner
     } else if readings.contains(&Some(Zero::Winner)) || (looks_zero_based && readings.contains(&None)) {
         Zero::Unclear

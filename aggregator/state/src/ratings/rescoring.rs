@@ -12,7 +12,7 @@ use matchspool_queue::{Read, Result};
 use super::{
     accounts,
     league::{League, Rescore},
-    outcomes::{self, Outcome},
+    outcomes::{self, APPEARANCES, Outcome, Turn},
     placing, replay,
 };
 use crate::{
@@ -144,8 +144,8 @@ pub(crate) fn take_step(context: Context<'_>, project: &str, step: &RescoreStep)
         let Outcome { mode, places, seats, .. } =
             Outcome::new(mode, sides, |player| accounts::number_for(context, project, player))?;
         let new = Outcome { mode, places, seats, inherited: None, ..old.clone() };
-        if !new.is_rated_like(&old) {
-            let names = placing::names(sides);
+        let names = placing::names(sides);
+        if !new.is_rated_like(&old) || lacks_any_name(txn, project, &turn, &new, &names)? {
             placing::replace(context, &mut league, project, Some((turn.clone(), old)), (turn, new), names)?;
         }
     }
@@ -154,4 +154,21 @@ pub(crate) fn take_step(context: Context<'_>, project: &str, step: &RescoreStep)
         rescore.counts += step.counts;
     }
     league.save(txn, project)
+}
+
+/// A takeover has names only from standings, and a player whom an earlier release never rated had none.
+fn lacks_any_name(
+    txn: &impl Read,
+    project: &str,
+    turn: &Turn,
+    outcome: &Outcome,
+    names: &[Option<String>],
+) -> Result<bool> {
+    for (seat, _) in outcome.seats.iter().zip(names).filter(|(_, name)| name.is_some()) {
+        let appearance = APPEARANCES.get(txn, &turn.appearance_key(project, seat.account, &outcome.mode))?;
+        if appearance.is_some_and(|it| it.display_name.is_none()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
