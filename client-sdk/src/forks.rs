@@ -1,4 +1,4 @@
-//! Telling a process that has made itself a daemon from one that has crashed.
+//! Telling a process that has made itself a daemon, or has simply exited, from one that has crashed.
 //!
 //! `daemon()` forks, and ends the parent at once without a word. The child has no sender thread, so nobody ever shuts the
 //! session down. Each fork is therefore noted in the ring, and the sender takes the note back when the process has
@@ -26,8 +26,12 @@ pub(crate) fn stop_watching(shared: &Arc<Shared>) {
 
 /// Runs in the process that is about to fork.
 pub(crate) extern "C" fn before_fork() {
-    let sessions = SESSIONS.iter().filter_map(|slot| slot.try_lock().ok()?.upgrade());
-    sessions.filter(|shared| shared.is_running()).for_each(|shared| shared.ring.note_fork(shared.clock.now_us()));
+    running().for_each(|shared| shared.ring.note_fork(shared.clock.now_us()));
+}
+
+/// Runs when the process exits without having shut down. Behind a start script, nothing else tells that from a kill.
+pub(crate) extern "C" fn before_exit() {
+    running().for_each(|shared| shared.ring.mark_exited(shared.clock.now_us()));
 }
 
 /// A forked child is done with `shared`. If it is a mere helper of a parent that lives, the parent's end is its own.
@@ -35,4 +39,8 @@ pub(crate) fn child_leaves(shared: &Shared) {
     if os::is_helper_of(shared.process_id) {
         shared.ring.forget_fork_before(i64::MAX);
     }
+}
+
+fn running() -> impl Iterator<Item = Arc<Shared>> {
+    SESSIONS.iter().filter_map(|slot| slot.try_lock().ok()?.upgrade()).filter(|shared| shared.is_running())
 }

@@ -20,7 +20,8 @@
 //! never panic. When its buffer is full it drops and counts.
 
 // The way of a record: `recorder` writes it to a `lane`, `assembly` turns lanes into protobuf records, and `delivery`
-// seals, spools and sends them. `background` has the two threads that run all this, and `ring` is the flight recorder.
+// seals, spools and sends them. `background` has the threads that run all this, and `ring` is the flight recorder.
+// `stacks` decides when a thread's stack is taken, and `unwind` walks it.
 mod assembly;
 mod background;
 mod config;
@@ -41,11 +42,13 @@ mod remains;
 mod replay;
 mod ring;
 mod shared;
+mod stacks;
 mod status;
 mod telemetry;
+mod unwind;
 mod value;
 
-pub use config::Config;
+pub use config::{Config, Stacks};
 pub use diagnostic::{Diagnostic, Severity};
 pub use encounters::{Body, EncounterSettings, EncounterTracker, Enemy, EnemyPhase, PlayerState};
 pub use error::{ConfigError, FlushError, SendError, StartError};
@@ -59,7 +62,7 @@ pub use status::{Connection, Dropped, Status};
 pub use telemetry::Telemetry;
 pub use value::{Seconds, Value};
 
-/// The delivery core and the file parsers, for simulations and fuzzing. Any release may change them.
+/// The delivery core, the file parsers and the unwinder, for simulations and fuzzing. Any release may change them.
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub mod simulation {
@@ -69,7 +72,8 @@ pub mod simulation {
             Storage, encode_spool_file, parse_spool_file,
         },
         error::FormatError,
-        ring::{Remains, parse_ring_file},
+        ring::{Cause, Remains, parse_ring_file},
+        unwind::{Memory, Process, Registers, Trace, unwind},
     };
 }
 

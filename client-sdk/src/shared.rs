@@ -2,7 +2,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError, Weak,
         atomic::{
             AtomicBool, AtomicU32, AtomicU64, AtomicUsize,
             Ordering::{Acquire, Relaxed},
@@ -20,7 +20,7 @@ use prost::Message;
 use tokio::sync::Notify;
 
 use crate::{
-    Diagnostic, FlushError, Player, Status,
+    Diagnostic, FlushError, Player, Stacks, Status,
     config::Tuning,
     drops::Drops,
     lane::{Consumer, Lane},
@@ -52,9 +52,14 @@ pub(crate) struct Shared {
     lost_changes: [AtomicU64; 256],
 
     pub(crate) ring: Ring,
+    pub(crate) stacks: Stacks,
+    /// A supervisor runs this process, and looks at its ring afterwards.
+    pub(crate) is_watched: bool,
     pub(crate) names: Mutex<Names>,
     pub(crate) players: Mutex<Players>,
     pub(crate) new_lanes: Mutex<Vec<(Arc<Lane>, Consumer)>>,
+    /// Those that the sampler has yet to take up, if slow frames are sampled.
+    pub(crate) new_sampled_lanes: Mutex<Vec<Weak<Lane>>>,
     inbox: Mutex<Inbox>,
     pub(crate) wake: Notify,
     pub(crate) status: Mutex<Status>,
@@ -93,7 +98,14 @@ struct Inbox {
 }
 
 impl Shared {
-    pub(crate) fn new(tuning: Tuning, clock: Clock, ring: Ring, status: Status) -> Self {
+    pub(crate) fn new(
+        tuning: Tuning,
+        clock: Clock,
+        ring: Ring,
+        status: Status,
+        stacks: Stacks,
+        is_watched: bool,
+    ) -> Self {
         Self {
             tuning,
             clock,
@@ -104,9 +116,12 @@ impl Shared {
             drops: Drops::default(),
             lost_changes: [const { AtomicU64::new(0) }; _],
             ring,
+            stacks,
+            is_watched,
             names: Mutex::new(Names::built_in()),
             players: Mutex::default(),
             new_lanes: Mutex::default(),
+            new_sampled_lanes: Mutex::default(),
             inbox: Mutex::default(),
             wake: Notify::new(),
             status: Mutex::new(status),

@@ -10,17 +10,18 @@ use std::{
     time::Duration,
 };
 
-use matchspool_proto::v1::Crash;
+use matchspool_proto::v1::{Crash, Stack};
 
 use crate::{
-    Config, Connection, Counter, Diagnostic, EventType, Exit, FlushError, Gauge, Pass, Player, Recorder, StartError,
-    Status, Value,
+    Config, Connection, Counter, Diagnostic, EventType, Exit, FlushError, Gauge, Pass, Player, Recorder, Stacks,
+    StartError, Status, Value,
     background::{self, Threads},
     forks,
     lane::{self, Lane},
     registry::{MAX_COUNTERS, MAX_GAUGES, MAX_PASSES, Names, Shape, index_in},
     ring::Ring,
     shared::{Command, Shared, lock},
+    stacks,
     value::{cut, cut_name, micros},
 };
 
@@ -57,6 +58,9 @@ impl Telemetry {
         shared.wait_for_closed_lanes();
         let (producer, consumer) = lane::buffer(shared.tuning.buffer_bytes);
         let lane = Arc::new(Lane::new(shared.ring.lane(shared.clock.now_us())));
+        if shared.stacks == Stacks::All {
+            lock(&shared.new_sampled_lanes).push(Arc::downgrade(&lane));
+        }
         lock(&shared.new_lanes).push((lane.clone(), consumer));
         Recorder::new(shared.clone(), lane, producer)
     }
@@ -118,7 +122,7 @@ impl Telemetry {
     /// [shutdown timeout](Config::shutdown_timeout). The game can carry on afterwards.
     pub fn crash(&self, reason: &str) {
         if let Some(shared) = self.shared() {
-            dump(shared, reason, "", "");
+            dump(shared, reason, "", "", stacks::of_caller(shared));
         }
     }
 
@@ -131,19 +135,21 @@ impl Telemetry {
             earlier(panic);
             if let Some(shared) = shared.upgrade().filter(|shared| shared.is_running() && !background::is_own_thread())
             {
-                let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
-                let message = format!("{}{place}", panic.payload_as_str().unwrap_or("a panic without a message"));
-                dump(&shared, "panic", &message, &Backtrace::force_capture().to_string());
+                let backtrace = Backtrace::force_capture().to_string();
+                dump(&shared, "panic", &stacks::describe_panic(panic), &backtrace, stacks::of_caller(&shared));
             }
         }));
     }
 
     /// Notes the cause of an imminent death in the flight recorder, for whoever delivers it. Any part may be empty.
     ///
-    /// This is the one call that is safe in a signal handler. It keeps 8 KiB of `stack`.
+    /// This is the one call that is safe in a signal handler. It keeps 8 KiB of `stack` and, if [stacks](Config::stacks)
+    /// are taken, the caller's own.
     pub fn note_death(&self, reason: &str, stack: &str, minidump_path: &str) {
-        if let Some(shared) = self.shared() {
-            shared.ring.note_death(reason, stack, minidump_path, shared.clock.now_us());
+        if let Some(shared) = self.shared()
+            && shared.ring.note_death(reason, stack, minidump_path, shared.clock.now_us())
+        {
+            stacks::note_caller(shared);
         }
     }
 
@@ -229,7 +235,9 @@ impl Session {
         }
         let Some(threads) = lock(&self.threads).take() else { return };
         shared.stopped.store(true, Release);
-        shared.ring.mark_clean();
+        if !stacks::end(shared) {
+            shared.ring.mark_clean();
+        }
         forks::stop_watching(shared);
 
         // The sender stops a little early, to leave time for both threads to end.
@@ -247,18 +255,20 @@ impl Drop for Session {
             return std::mem::forget(self.threads.get_mut().map(Option::take));
         }
         if std::thread::panicking() && self.shared.is_running() && !self.shared.ring.was_just_dumped() {
-            dump(&self.shared, "panic", "", "");
+            let (message, stack) = stacks::own_panic(&self.shared).unwrap_or_default();
+            dump(&self.shared, "panic", &message, "", stack);
         }
         self.shutdown(self.shared.tuning.shutdown_timeout);
     }
 }
 
-fn dump(shared: &Shared, reason: &str, message: &str, backtrace: &str) {
+fn dump(shared: &Shared, reason: &str, message: &str, backtrace: &str, stack: Option<Stack>) {
     let crash = Crash {
         time_us: shared.clock.now_us(),
         reason: if reason.is_empty() { "crash" } else { cut_name(reason) }.to_owned(),
         message: cut(message, 16 << 10).to_owned(),
         backtrace: cut(backtrace, 64 << 10).to_owned(),
+        stack,
         ..Crash::default()
     };
     let (safe, is_safe) = mpsc::sync_channel(1);

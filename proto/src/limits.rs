@@ -31,6 +31,18 @@ pub const MAX_ATTRIBUTES: usize = 128;
 /// The most participants in one match.
 pub const MAX_PLAYERS: usize = 1024;
 
+/// The most frames in one stack.
+pub const MAX_STACK_FRAMES: usize = 256;
+
+/// The most modules in one stack.
+pub const MAX_STACK_MODULES: usize = 64;
+
+/// The most samples of one spike.
+pub const MAX_STACK_SAMPLES: usize = 16;
+
+/// The longest name of a function or a source file, in bytes.
+pub const MAX_SYMBOL_BYTES: usize = 1024;
+
 /// How far a batch's send time may be from the collector's clock.
 pub const MAX_CLOCK_SKEW_MS: i64 = 5 * 60 * 1000;
 

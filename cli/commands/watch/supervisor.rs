@@ -44,15 +44,16 @@ pub(super) fn run(mut game: Command, exit: Exit) -> io::Result<(Exit, u8)> {
         }
     };
 
-    let exit = exit.stderr_tail(&tail.map(Tail::finish).unwrap_or_default());
+    let exit = exit.process_id(child.id()).stderr_tail(&tail.map(Tail::finish).unwrap_or_default());
     let (signal, code) = (status.signal(), status.code().unwrap_or(1));
     let code = signal.map_or(code, |signal| 128 + signal);
     let exit = match signal {
-        // Ending by the very signal that asked it to stop is no crash. A shell around the game shows that as a code.
-        _ if stops_asked.contains(&(code - 128)) => exit,
         Some(signal) => exit.signal(signal),
         None => exit.code(code),
     };
+    // Ending by the very signal that asked it to stop is no crash. A shell around the game shows that as a code.
+    let is_as_asked = stops_asked.contains(&(code - 128)) || (code == 0 && !stops_asked.is_empty());
+    let exit = if is_as_asked { exit.as_asked() } else { exit };
     Ok((exit, code as u8))
 }
 

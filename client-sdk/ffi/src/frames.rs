@@ -44,6 +44,19 @@ pub extern "C" fn matchspool_set_player_count(recorder: Option<&mut Recorder>, p
     record(recorder, |recorder| recorder.set_player_count(players));
 }
 
+/// Says that the game is loading until its next tick, so that the wait is neither a hang nor a slow frame. The next
+/// two ticks are left out of the frame times, since either may be the one that measures it.
+#[unsafe(no_mangle)]
+pub extern "C" fn matchspool_loading(recorder: Option<&mut Recorder>) {
+    record(recorder, sdk::Recorder::loading);
+}
+
+/// Like `matchspool_loading`, for a game that waits for something to do, such as for its first player.
+#[unsafe(no_mangle)]
+pub extern "C" fn matchspool_idle(recorder: Option<&mut Recorder>) {
+    record(recorder, sdk::Recorder::idle);
+}
+
 /// Reports blocking work that has just ended, such as loading a map.
 #[unsafe(no_mangle)]
 pub extern "C" fn matchspool_long_task(recorder: Option<&mut Recorder>, name: Text, time: f64) {

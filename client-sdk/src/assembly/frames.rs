@@ -7,6 +7,7 @@ use matchspool_proto::{
     v1::{FrameHistogram, Heartbeat, PassTiming, Snapshot},
 };
 
+use super::tick_rate::TickRate;
 use crate::{
     config::Tuning,
     lane::{Lane, RawFrame},
@@ -20,10 +21,9 @@ const BUDGET_TOLERANCE: f64 = 1.1;
 const MAX_ROLLING_FRAMES: usize = 1024;
 
 pub(super) struct FrameStats {
-    /// 0 until it is locked.
-    pub(super) tick_rate_hz: f64,
-    first_intervals: Vec<f64>,
-    frames_to_lock: usize,
+    /// The rate from the settings, or 0 if it has to be measured.
+    given_rate_hz: f64,
+    measured_rate: TickRate,
     rolling: VecDeque<f64>,
     rolling_seconds: f64,
     latest_passes: Vec<(usize, f64)>,
@@ -32,31 +32,63 @@ pub(super) struct FrameStats {
     interval: Heartbeat,
     passes: [PassTiming; MAX_PASSES],
     counters_sent: [u64; MAX_COUNTERS],
+    /// What is being played, and whatever else has had the most frames since the last heartbeat, each with its frames.
+    scene: (Scene, u64),
+    earlier_scene: (Scene, u64),
+}
+
+/// The map and the mode of a run. Either may be empty.
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Scene {
+    pub(super) map: String,
+    pub(super) mode: String,
 }
 
 impl FrameStats {
     pub(super) fn new(tuning: &Tuning) -> Self {
         Self {
-            tick_rate_hz: tuning.tick_rate_hz,
-            first_intervals: Vec::new(),
-            frames_to_lock: tuning.tick_rate_frames,
+            given_rate_hz: 0.0,
+            measured_rate: TickRate::new(tuning.tick_rate_frames),
             rolling: VecDeque::new(),
             rolling_seconds: 0.0,
             latest_passes: Vec::new(),
             interval: Heartbeat::default(),
             passes: Default::default(),
             counters_sent: [0; MAX_COUNTERS],
+            scene: Default::default(),
+            earlier_scene: Default::default(),
+        }
+    }
+
+    /// 0 until it is known.
+    pub(super) fn tick_rate_hz(&self) -> f64 {
+        if self.given_rate_hz > 0.0 { self.given_rate_hz } else { self.measured_rate.hertz() }
+    }
+
+    pub(super) fn set_given_rate(&mut self, hertz: f64) {
+        self.given_rate_hz = hertz;
+    }
+
+    pub(super) fn set_scene(&mut self, scene: Scene) {
+        if scene != self.scene.0 && scene == self.earlier_scene.0 {
+            std::mem::swap(&mut self.scene, &mut self.earlier_scene);
+        }
+        if scene != self.scene.0 {
+            let ended = std::mem::replace(&mut self.scene, (scene, 0));
+            if ended.1 > self.earlier_scene.1 {
+                self.earlier_scene = ended;
+            }
         }
     }
 
     /// How many budgets `seconds` is, or 0 while there is no budget yet.
     pub(super) fn budgets(&self, seconds: f64) -> f64 {
-        seconds * self.tick_rate_hz
+        seconds * self.tick_rate_hz()
     }
 
     pub(super) fn add(&mut self, frame: &RawFrame<'_>) {
         self.add_intervals(frame.interval, 1);
-        self.lock_tick_rate(frame.interval);
+        self.measured_rate.add(frame.interval);
         if let Some(busy) = frame.busy {
             add_frames(self.interval.busy_time.get_or_insert_default(), busy, 1);
         }
@@ -83,6 +115,7 @@ impl FrameStats {
     /// Adds frames of which only the interval is known.
     pub(super) fn add_intervals(&mut self, seconds: f64, count: u64) {
         add_frames(self.interval.frame_time.get_or_insert_default(), seconds, count);
+        self.scene.1 += count;
         if self.budgets(seconds) > BUDGET_TOLERANCE {
             self.interval.frames_over_budget += count;
         }
@@ -116,26 +149,18 @@ impl FrameStats {
             let total = Some(cell.load(Relaxed)).filter(|&total| total > 0)?;
             Some((name.clone(), total.wrapping_sub(std::mem::replace(sent, total))))
         });
+        let counters = counters.collect();
+        let (frames, (earlier_scene, earlier_frames)) = (take(&mut self.scene.1), take(&mut self.earlier_scene));
+        let Scene { map, mode } = if earlier_frames > frames { earlier_scene } else { self.scene.0.clone() };
         Heartbeat {
             fps,
-            tick_rate_hz: self.tick_rate_hz,
+            map,
+            mode,
+            tick_rate_hz: self.tick_rate_hz(),
             passes: passes.map(|(name, timing)| PassTiming { name: name.clone(), ..timing }).collect(),
-            player_count: lane.player_count.load(Relaxed).try_into().ok(),
             gauges,
-            counters: counters.collect(),
+            counters,
             ..take(&mut self.interval)
-        }
-    }
-
-    fn lock_tick_rate(&mut self, interval: f64) {
-        if self.tick_rate_hz > 0.0 || interval < 1e-9 {
-            return;
-        }
-        self.first_intervals.push(interval);
-        if self.first_intervals.len() >= self.frames_to_lock {
-            let mut intervals = take(&mut self.first_intervals);
-            intervals.sort_by(f64::total_cmp);
-            self.tick_rate_hz = intervals.get(intervals.len() / 2).map_or(0.0, |median| median.recip());
         }
     }
 }

@@ -10,11 +10,10 @@ use std::{
 };
 
 use matchspool_proto::v1::{
-    Burst, DropReason, Encounter, EncounterSample, Event, Frame, FrameDetail, Hang, Heartbeat, LongTask, RecordKind,
-    Snapshot, frame_detail::Detail,
+    Activity, Burst, DropReason, Frame, FrameDetail, Heartbeat, LongTask, RecordKind, Snapshot, frame_detail::Detail,
 };
 
-use super::{Context, Timer, batcher::Row, frames::FrameStats};
+use super::{Context, Timer, frames::FrameStats, hangs::HangWatch, main_loop::Candidate, spikes::Spikes};
 use crate::{
     config::Tuning,
     lane::{Consumer, Lane, Op, OverflowCursor, RawFrame, Record, op_of},
@@ -26,11 +25,15 @@ use crate::{
 /// Outside a run, the cap on spikes starts over this often.
 const SPIKE_PERIOD: Duration = Duration::from_secs(600);
 
+/// After a pause, either of the next two ticks may be the one whose interval has the wait.
+const TICKS_AFTER_PAUSE: u8 = 2;
+
 pub(super) struct GameLoop {
     pub(super) consumer: Consumer,
     lane: Arc<Lane>,
     /// The recorder was gone before the buffer was last looked at, so what is in there is all there will be.
     closed: bool,
+    made_us: i64,
     run: u32,
     stats: FrameStats,
     overflow: OverflowCursor,
@@ -40,8 +43,11 @@ pub(super) struct GameLoop {
     /// A tick was found in this round.
     ticked: bool,
     last_tick_us: Option<i64>,
-    entered_us: i64,
-    hang_reports: u32,
+    /// What the game has said that it does until its next tick, and how many ticks are still to be left out for that.
+    pause: Option<Activity>,
+    ticks_to_leave_out: u8,
+    pub(super) hang: HangWatch,
+    spikes: Spikes,
     spikes_outside_runs: usize,
     burst: Option<Vec<Frame>>,
     long_tasks: VecDeque<FrameDetail>,
@@ -69,6 +75,7 @@ impl GameLoop {
             consumer,
             lane,
             closed: false,
+            made_us: now_us,
             run: 0,
             stats: FrameStats::new(tuning),
             overflow: OverflowCursor::default(),
@@ -76,8 +83,10 @@ impl GameLoop {
             last_frame: 0,
             ticked: false,
             last_tick_us: None,
-            entered_us: now_us,
-            hang_reports: 0,
+            pause: None,
+            ticks_to_leave_out: 0,
+            hang: HangWatch::default(),
+            spikes: Spikes::default(),
             spikes_outside_runs: 0,
             burst: None,
             long_tasks: VecDeque::new(),
@@ -94,6 +103,14 @@ impl GameLoop {
         }
     }
 
+    pub(super) fn recorder(&self) -> u32 {
+        self.lane.ring.recorder()
+    }
+
+    pub(super) fn player_count(&self) -> Option<u32> {
+        self.lane.player_count.load(Relaxed).try_into().ok()
+    }
+
     /// Looks at the buffer, and returns the share of it that is in use.
     pub(super) fn refresh(&mut self) -> f64 {
         self.closed = self.lane.closed.load(Acquire);
@@ -104,7 +121,7 @@ impl GameLoop {
         if let Some((header, body)) = bytes.split_first_chunk()
             && op_of(u64::from_le_bytes(*header)) == Some(Op::Frame)
         {
-            return RawFrame::read(body).iter().for_each(|frame| self.frame(frame, now_us, context));
+            return RawFrame::read(body).iter().for_each(|frame| self.frame(frame, body, now_us, context));
         }
 
         let Some(record) = Record::read(bytes) else { return };
@@ -117,15 +134,21 @@ impl GameLoop {
                 bytes.clone_into(latest);
             }
             Op::Event if context.runs.roll_up(self.run, &record) => {}
-            Op::Event => self.event(record, context),
-            Op::MarkedEvent => self.marked_event(record, now_us, context),
+            Op::Event => context.event(self.run, record),
+            Op::MarkedEvent => context.marked_event(self.run, record, self.snapshot(now_us, context)),
             Op::LongTask => self.long_task(record, context),
-            Op::Encounter => self.encounter(record, context),
-            Op::Enter => self.enter(head.subject, head.time_us, context),
+            Op::Encounter => context.encounter(self.run, record),
+            Op::Pause => {
+                self.take_overflow(context);
+                (self.pause, self.ticks_to_leave_out) =
+                    (Activity::try_from(head.subject as i32).ok(), TICKS_AFTER_PAUSE);
+                self.hang = HangWatch::default();
+            }
+            Op::Enter => self.enter(head.subject, context),
             Op::BeginRun | Op::StartMatch => {
                 let evicted = context.runs.begin(record, &mut context.batcher);
                 context.ended.extend(evicted.map(|run| (run, head.time_us)));
-                self.enter(head.subject, head.time_us, context);
+                self.enter(head.subject, context);
             }
             Op::FinishRun | Op::EndMatch => {
                 self.take_overflow(context);
@@ -139,7 +162,7 @@ impl GameLoop {
     /// Leaves `run` if the loop is in it, which also clears its part of the flight recorder.
     pub(super) fn leave(&mut self, run: u32, time_us: i64, context: &mut Context) {
         if self.run == run && run != 0 {
-            self.enter(0, time_us, context);
+            self.enter(0, context);
             self.lane.ring.clear_up_to(self.last_frame, time_us);
         }
     }
@@ -148,12 +171,13 @@ impl GameLoop {
     pub(super) fn advance(&mut self, now_us: i64, context: &mut Context) -> bool {
         self.take_overflow(context);
         if std::mem::take(&mut self.ticked) {
-            (self.last_tick_us, self.hang_reports) = (Some(now_us), 0);
+            (self.last_tick_us, self.hang) = (Some(now_us), HangWatch::default());
             self.lane.ring.mark_seen(self.last_frame, now_us);
         }
-        if self.stats.tick_rate_hz > 0.0 {
-            context.session.lock_tick_rate(self.stats.tick_rate_hz);
+        if self.is_main(context) {
+            context.session.set_tick_rate(self.stats.tick_rate_hz());
         }
+        self.direct_sampler(context);
         if self.closed && self.consumer.peek().is_none() {
             self.close(now_us, context);
             return false;
@@ -168,7 +192,12 @@ impl GameLoop {
         }
         if let Some(last_tick_us) = self.last_tick_us {
             self.sample(now_us, context);
-            self.report_hang(now_us, last_tick_us, context);
+            if self.pause.is_none()
+                && let Some(hang) = self.hang.report(&context.shared, &self.lane, last_tick_us, now_us)
+            {
+                self.send_described(now_us, hang, context);
+                context.batcher.hurry();
+            }
         }
         true
     }
@@ -176,32 +205,47 @@ impl GameLoop {
     pub(super) fn close(&mut self, now_us: i64, context: &mut Context) {
         self.send_hit_by(i64::MAX, context);
         self.heartbeat(now_us, context);
+        context.runs.stop_taking_frames(self.run, self.recorder());
+        context.main_loop.note_closed(self.recorder(), now_us);
     }
 
-    fn enter(&mut self, run: u32, time_us: i64, context: &mut Context) {
+    fn enter(&mut self, run: u32, context: &mut Context) {
         self.send_hit_by(i64::MAX, context);
         self.take_overflow(context);
-        if self.run == 0 {
-            self.entered_us = time_us;
-        }
+        context.runs.stop_taking_frames(self.run, self.recorder());
         self.run = if context.runs.is_open(run) { run } else { 0 };
+        self.stats.set_scene(context.runs.scene(self.run));
         self.lane.ring.set_run_id(context.runs.recent_id(self.run));
     }
 
-    fn frame(&mut self, frame: &RawFrame<'_>, now_us: i64, context: &mut Context) {
-        (self.last_frame, self.ticked) = (frame.number, true);
-        self.stats.add(frame);
-        context.runs.add_frames(self.run, frame.interval, 1);
+    pub(super) fn is_main(&self, context: &Context) -> bool {
+        context.main_loop.is(self.recorder())
+    }
 
-        let Tuning { spike_factor, max_spikes, burst_frames, .. } = context.shared.tuning;
+    fn note_tick(&mut self, context: &mut Context) {
+        let is_first_tick = !self.ticked && self.last_tick_us.is_none();
+        (self.ticked, self.pause) = (true, None);
+        let candidate = Candidate { recorder: self.recorder(), made_us: self.made_us, is_first_tick };
+        context.main_loop.consider(&candidate, self.last_tick_us.unwrap_or(self.made_us));
+        self.stats.set_given_rate(if self.is_main(context) { context.shared.tuning.tick_rate_hz } else { 0.0 });
+    }
+
+    /// `recorded` is what `frame` was read from.
+    fn frame(&mut self, frame: &RawFrame<'_>, recorded: &[u8], now_us: i64, context: &mut Context) {
+        self.last_frame = frame.number;
+        self.note_tick(context);
+        if let Some(left) = self.ticks_to_leave_out.checked_sub(1) {
+            self.ticks_to_leave_out = left;
+            return;
+        }
+        self.stats.add(frame);
+        context.runs.add_frames(self.run, self.recorder(), frame.interval, 1);
+
+        let Tuning { spike_factor, burst_frames, .. } = context.shared.tuning;
         if self.stats.budgets(frame.interval) > spike_factor {
-            let spikes = context.runs.spikes(self.run).unwrap_or(&mut self.spikes_outside_runs);
-            if *spikes < max_spikes {
-                *spikes += 1;
-                self.send(now_us, Detail::Spike(frame.to_wire(&context.names.passes)), context);
-            } else {
-                context.reject(RecordKind::FrameDetail, DropReason::Capped);
-            }
+            self.spike(frame, recorded, now_us, context);
+        } else {
+            self.spikes.pass_over(recorded);
         }
 
         if let Some(frames) = &mut self.burst {
@@ -212,48 +256,46 @@ impl GameLoop {
         }
     }
 
+    fn spike(&mut self, frame: &RawFrame<'_>, recorded: &[u8], now_us: i64, context: &mut Context) {
+        if !self.may_send_spike(context) {
+            return context.reject(RecordKind::FrameDetail, DropReason::Capped);
+        }
+        *self.spikes_sent(context) += 1;
+        self.spikes.take_samples(&self.lane.sampling, frame.number);
+        let spike = self.spikes.blame(frame, recorded, self.stats.tick_rate_hz().recip(), &context.names.passes);
+        self.send_described(now_us, spike, context);
+    }
+
+    /// The loop whose frames are a run's has that run's cap on spikes, and any other has its own.
+    fn spikes_sent<'a>(&'a mut self, context: &'a mut Context) -> &'a mut usize {
+        context.runs.spikes(self.run, self.recorder()).unwrap_or(&mut self.spikes_outside_runs)
+    }
+
+    fn may_send_spike(&mut self, context: &mut Context) -> bool {
+        *self.spikes_sent(context) < context.shared.tuning.max_spikes
+    }
+
+    fn direct_sampler(&mut self, context: &mut Context) {
+        self.spikes.take_samples(&self.lane.sampling, self.last_frame);
+        let rate = Some(self.stats.tick_rate_hz()).filter(|&rate| rate > 0.0);
+        let budget_us = rate.filter(|_| self.may_send_spike(context)).map(|rate| (1e6 / rate).min(3.6e9) as i64);
+        self.lane.sampling.set_budget_us(budget_us);
+    }
+
     /// Takes the ticks that are not in the buffer: those that found it full, and the invalid ones.
     fn take_overflow(&mut self, context: &mut Context) {
+        let (recorder, mut has_ticked) = (self.recorder(), false);
         self.lane.overflow.take(&mut self.overflow, |seconds, count| {
-            self.ticked = true;
+            has_ticked = true;
             self.stats.add_intervals(seconds, count);
-            context.runs.add_frames(self.run, seconds, count);
+            context.runs.add_frames(self.run, recorder, seconds, count);
         });
         let invalid = self.lane.invalid_frames.load(Relaxed).wrapping_sub(self.invalid_frames);
         self.invalid_frames = self.invalid_frames.wrapping_add(invalid);
-        self.ticked |= invalid > 0;
         self.stats.add_invalid(invalid);
-    }
-
-    fn event(&self, Record { head, values }: Record<'_>, context: &mut Context) {
-        let Context { names, runs, batcher, shared, .. } = context;
-        let added = names.events.get(head.subject as usize).is_some_and(|shape| {
-            let (run, player, time_us) = (self.run, head.player, head.time_us);
-            let row =
-                Row { event_type: head.subject, shape, run, run_id: runs.recent_id(run), player, time_us, values };
-            batcher.event(row, || crate::shared::lock(&shared.players).id(player).to_owned())
-        });
-        if !added {
-            context.reject(RecordKind::Event, DropReason::Invalid);
+        if has_ticked || invalid > 0 {
+            self.note_tick(context);
         }
-    }
-
-    fn marked_event(&self, Record { head, values }: Record<'_>, now_us: i64, context: &mut Context) {
-        let shape = context.names.events.get(head.subject as usize);
-        let Some(shape) = shape.filter(|shape| shape.keys.len() == values.clone().count()) else {
-            return context.reject(RecordKind::Event, DropReason::Invalid);
-        };
-        let event = Event {
-            time_us: head.time_us,
-            name: shape.name.clone(),
-            run_id: context.runs.recent_id(self.run).to_owned(),
-            player_id: context.player_id(head.player),
-            attributes: shape.keys.iter().cloned().zip(values.map(|value| value.to_wire())).collect(),
-            sample_rate: shape.sample_rate,
-            snapshot: Some(self.snapshot(now_us, context)),
-            ..Event::default()
-        };
-        context.batcher.add(RecordKind::Event, event, |records| &mut records.events);
     }
 
     /// Sends the pending hit of a damage chain if its interval is over by `time_us`.
@@ -261,7 +303,7 @@ impl GameLoop {
         if let Some((bytes, _)) = self.pending_hit.take_if(|(_, until_us)| time_us >= *until_us)
             && let Some(record) = Record::read(&bytes)
         {
-            self.event(record, context);
+            context.event(self.run, record);
         }
     }
 
@@ -272,35 +314,11 @@ impl GameLoop {
         }
         let run_seconds = (head.time_us - context.runs.start_us(self.run).unwrap_or(0)) as f64 / 1e6;
         let task = LongTask { name: values.text().to_owned(), seconds: values.float(), run_seconds };
-        self.long_tasks.push_back(self.detail(head.time_us, Detail::LongTask(task), context));
+        let detail = FrameDetail { detail: Some(Detail::LongTask(task)), ..FrameDetail::default() };
+        self.long_tasks.push_back(self.placed(head.time_us, detail, context));
     }
 
-    fn encounter(&self, Record { head, mut values }: Record<'_>, context: &mut Context) {
-        let mut encounter = Encounter {
-            time_us: head.time_us,
-            run_id: context.runs.recent_id(self.run).to_owned(),
-            player_id: context.player_id(head.player),
-            enemy_type: values.text().to_owned(),
-            closest_approach_px: values.float(),
-            duration_seconds: values.float(),
-            is_auto: values.flag(),
-            chain: values.flag(),
-            contact: values.flag(),
-            player_dashed: values.flag(),
-            aborted: values.flag(),
-            truncated: values.flag(),
-            ..Encounter::default()
-        };
-        let has_z = values.flag();
-        while !values.is_empty() {
-            let [t, dx, dy, dz] = std::array::from_fn(|_| values.float());
-            let phase = values.text().to_owned();
-            encounter.samples.push(EncounterSample { t, dx, dy, dz: has_z.then_some(dz), phase });
-        }
-        context.batcher.add(RecordKind::Encounter, encounter, |records| &mut records.encounters);
-    }
-
-    fn heartbeat(&mut self, now_us: i64, context: &mut Context) {
+    pub(super) fn heartbeat(&mut self, now_us: i64, context: &mut Context) {
         for task in self.long_tasks.drain(..) {
             context.batcher.add(RecordKind::FrameDetail, task, |records| &mut records.frame_details);
         }
@@ -309,15 +327,23 @@ impl GameLoop {
         let (then_us, cpu_then_us) = std::mem::replace(&mut self.last_heartbeat, (now_us, cpu_us));
         let own = self.stats.take_heartbeat(&self.lane, &context.names, self.idle_seconds(now_us));
         // A recorder that only records events is no game loop.
-        if self.last_tick_us.is_none() && own.gauges.is_empty() && own.counters.is_empty() && own.player_count.is_none()
+        if self.last_tick_us.is_none()
+            && own.gauges.is_empty()
+            && own.counters.is_empty()
+            && self.player_count().is_none()
         {
             return;
         }
         let interval_us = (now_us - then_us).max(1);
+        let is_main = self.is_main(context);
+        let is_hung = self.hang.note().is_some() || (is_main && context.is_any_hung);
         let heartbeat = Heartbeat {
+            secondary: context.main_loop.is_other_than(self.recorder()),
+            activity: if is_hung { Activity::Hung } else { self.pause.unwrap_or(Activity::Running) }.into(),
+            player_count: self.player_count().or(context.player_count.filter(|_| is_main)),
             time_us: now_us,
             interval_us: interval_us as u64,
-            recorder: self.lane.ring.recorder(),
+            recorder: self.recorder(),
             run_id: context.runs.recent_id(self.run).to_owned(),
             memory_bytes: os::resident_bytes(),
             cpu_cores: (cpu_us - cpu_then_us) as f64 / interval_us.max(1000) as f64,
@@ -340,20 +366,6 @@ impl GameLoop {
         }
     }
 
-    fn report_hang(&mut self, now_us: i64, last_tick_us: i64, context: &mut Context) {
-        let (after_us, silent_us) =
-            (micros(context.shared.tuning.hang_after), now_us - last_tick_us.max(self.entered_us));
-        if self.run != 0 && after_us > 0 && silent_us / after_us > self.hang_reports.into() {
-            self.send(
-                now_us,
-                Detail::Hang(Hang { seconds: silent_us as f64 / 1e6, report: self.hang_reports }),
-                context,
-            );
-            self.hang_reports = self.hang_reports.saturating_add(1);
-            context.batcher.hurry();
-        }
-    }
-
     fn snapshot(&self, now_us: i64, context: &Context) -> Snapshot {
         self.stats.snapshot(&self.lane, &context.names, self.idle_seconds(now_us))
     }
@@ -363,12 +375,17 @@ impl GameLoop {
     }
 
     fn send(&self, time_us: i64, detail: Detail, context: &mut Context) {
-        let detail = self.detail(time_us, detail, context);
+        self.send_described(time_us, FrameDetail { detail: Some(detail), ..FrameDetail::default() }, context);
+    }
+
+    fn send_described(&self, time_us: i64, detail: FrameDetail, context: &mut Context) {
+        let detail = self.placed(time_us, detail, context);
         context.batcher.add(RecordKind::FrameDetail, detail, |records| &mut records.frame_details);
     }
 
-    fn detail(&self, time_us: i64, detail: Detail, context: &Context) -> FrameDetail {
+    /// Says when and where `detail` came about.
+    fn placed(&self, time_us: i64, detail: FrameDetail, context: &Context) -> FrameDetail {
         let run_id = context.runs.recent_id(self.run).to_owned();
-        FrameDetail { time_us, run_id, recorder: self.lane.ring.recorder(), detail: Some(detail) }
+        FrameDetail { time_us, run_id, recorder: self.recorder(), ..detail }
     }
 }

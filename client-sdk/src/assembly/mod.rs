@@ -3,9 +3,15 @@
 mod batcher;
 mod frames;
 mod game_loop;
+mod hangs;
+mod loop_events;
+mod main_loop;
 mod matches;
 mod runs;
+mod samples;
 mod session;
+mod spikes;
+mod tick_rate;
 mod timer;
 
 use std::sync::{
@@ -15,6 +21,7 @@ use std::sync::{
 
 pub(crate) use batcher::Batcher;
 use game_loop::GameLoop;
+use main_loop::MainLoop;
 use matchspool_proto::v1::{self, DropReason, RecordKind};
 use runs::Runs;
 pub(crate) use session::Session;
@@ -43,13 +50,26 @@ struct Context {
     batcher: Batcher,
     /// The runs that the record just read has ended, each with its time.
     ended: Vec<(u32, i64)>,
+    /// It speaks for the process, and so tells of any loop's hang and players.
+    main_loop: MainLoop,
+    is_any_hung: bool,
+    player_count: Option<u32>,
 }
 
 impl Assembler {
     pub(crate) fn new(shared: Arc<Shared>, session: Session) -> Self {
         let runs = Runs::new(shared.clone(), session.id());
-        let context =
-            Context { shared, names: Names::default(), runs, session, batcher: Batcher::default(), ended: vec![] };
+        let context = Context {
+            shared,
+            names: Names::default(),
+            runs,
+            session,
+            batcher: Batcher::default(),
+            ended: vec![],
+            main_loop: MainLoop::default(),
+            is_any_hung: false,
+            player_count: None,
+        };
         Self { loops: Vec::new(), context, scratch: Vec::new() }
     }
 
@@ -77,11 +97,13 @@ impl Assembler {
         }
 
         let context = &mut self.context;
+        context.player_count = self.loops.iter().find_map(GameLoop::player_count);
         let loops_before = self.loops.len();
         self.loops.retain_mut(|each| each.advance(now_us, context));
         context.shared.closed_lanes.fetch_sub(loops_before - self.loops.len(), Relaxed);
         context.runs.summarize_due(now_us, &mut context.batcher);
         context.session.send_if_changed(now_us, context.runs.begun(), &mut context.batcher);
+        self.tell_of_hangs(now_us);
         fullest
     }
 
@@ -96,6 +118,22 @@ impl Assembler {
         self.loops.drain(..).for_each(|mut each| each.close(now_us, context));
         context.runs.close_all(now_us, &mut context.batcher);
         context.session.end(now_us, context.runs.begun(), &mut context.batcher);
+    }
+
+    /// Keeps the flight recorder up to date, and sends a heartbeat at once when the process hangs or recovers.
+    fn tell_of_hangs(&mut self, now_us: i64) {
+        let context = &mut self.context;
+        let note = self.loops.iter().find_map(|each| each.hang.note());
+        let (notes, is_hung) = (context.shared.ring.notes(), note.is_some());
+        if notes.hang().as_ref() != note.map(|(hang, _)| hang) {
+            notes.set_hang(note);
+        }
+        if std::mem::replace(&mut context.is_any_hung, is_hung) != is_hung
+            && let Some(main) = self.loops.iter_mut().find(|each| each.is_main(context))
+        {
+            main.heartbeat(now_us, context);
+            context.batcher.hurry();
+        }
     }
 
     fn read_epoch(&mut self, index: usize, epoch: u64, now_us: i64) {

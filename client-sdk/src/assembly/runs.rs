@@ -7,10 +7,14 @@ use std::{
 
 use matchspool_proto::{
     limits::MAX_ATTRIBUTES,
-    v1::{DropReason, FpsBucket, RecordKind, Rollup, RunSummary},
+    v1::{DropReason, FpsBucket, RecordKind, Rollup, RunSummary, value::Kind},
 };
 
-use super::{Batcher, Timer, frames::add_frames, matches::MatchLog};
+use super::{
+    Batcher, Timer,
+    frames::{Scene, add_frames},
+    matches::MatchLog,
+};
 use crate::{
     lane::{Op, Record},
     registry::BuiltIn,
@@ -39,6 +43,8 @@ struct Run {
     fps_buckets: [u64; FPS_BUCKETS.len()],
     /// By group, then by key.
     rollups: BTreeMap<&'static str, BTreeMap<String, BTreeMap<&'static str, f64>>>,
+    /// The one recorder whose frames it takes, since those of two threads would describe neither.
+    frames_from: Option<u32>,
     spikes: usize,
     timer: Timer,
     game: Option<MatchLog>,
@@ -69,8 +75,18 @@ impl Runs {
         self.open.get(&run).map(|run| run.summary.start_time_us)
     }
 
-    pub(super) fn spikes(&mut self, run: u32) -> Option<&mut usize> {
-        self.open.get_mut(&run).map(|run| &mut run.spikes)
+    /// How many spikes the run has had, if it takes this recorder's frames.
+    pub(super) fn spikes(&mut self, run: u32, recorder: u32) -> Option<&mut usize> {
+        self.open.get_mut(&run).filter(|run| run.frames_from == Some(recorder)).map(|run| &mut run.spikes)
+    }
+
+    /// The `map` and the `mode` in the run's config, which every match has.
+    pub(super) fn scene(&self, run: u32) -> Scene {
+        let text = |key: &str| match self.open.get(&run).and_then(|run| run.summary.config.get(key)?.kind.as_ref()) {
+            Some(Kind::StringValue(text)) => text.clone(),
+            _ => String::new(),
+        };
+        Scene { map: text("map"), mode: text("mode") }
     }
 
     /// Opens a run or a match, and returns the one that had to make room, if any.
@@ -89,7 +105,8 @@ impl Runs {
         };
 
         let timer = Timer::new(self.shared.tuning.summary_interval, head.time_us);
-        let run = Run { summary, fps_buckets: [0; _], rollups: BTreeMap::new(), spikes: 0, timer, game };
+        let run =
+            Run { summary, fps_buckets: [0; _], rollups: BTreeMap::new(), frames_from: None, spikes: 0, timer, game };
         self.open.insert(head.subject, run);
         self.begun = self.begun.saturating_add(1);
 
@@ -138,8 +155,20 @@ impl Runs {
         batcher.hurry();
     }
 
-    pub(super) fn add_frames(&mut self, run: u32, seconds: f64, count: u64) {
-        let Some(run) = self.open.get_mut(&run) else { return };
+    /// A recorder has left the run, so another's frames may take the place of its own.
+    pub(super) fn stop_taking_frames(&mut self, run: u32, recorder: u32) {
+        if let Some(run) = self.open.get_mut(&run) {
+            run.frames_from.take_if(|from| *from == recorder);
+        }
+    }
+
+    /// Of the recorders that tick in a run, the oldest counts.
+    pub(super) fn add_frames(&mut self, run: u32, recorder: u32, seconds: f64, count: u64) {
+        let Some(run) = self.open.get_mut(&run).filter(|run| run.frames_from.is_none_or(|from| recorder <= from))
+        else {
+            return;
+        };
+        run.frames_from = Some(recorder);
         add_frames(run.summary.frame_time.get_or_insert_default(), seconds, count);
         let bucket = FPS_BUCKETS.iter().zip(&mut run.fps_buckets).rfind(|(min_fps, _)| **min_fps * seconds <= 1.0);
         bucket.into_iter().for_each(|(_, frames)| *frames += count);

@@ -41,9 +41,9 @@ impl Session {
         }
     }
 
-    /// The first game loop to lock its rate speaks for the session.
-    pub(super) fn lock_tick_rate(&mut self, hertz: f64) {
-        if let Some(record) = self.record.as_mut().filter(|record| record.tick_rate_hz == 0.0) {
+    /// The main loop's rate is the session's. It is 0 until it is known.
+    pub(super) fn set_tick_rate(&mut self, hertz: f64) {
+        if let Some(record) = self.record.as_mut().filter(|record| hertz > 0.0 && record.tick_rate_hz != hertz) {
             record.tick_rate_hz = hertz;
             self.changed = true;
         }

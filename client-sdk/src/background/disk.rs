@@ -71,6 +71,6 @@ impl Disk {
             };
             let _ = self.signals.send(signal);
         }
-        self.spool.0.close();
+        self.spool.0.close(self.shared.is_watched || !self.shared.ring.is_clean());
     }
 }

@@ -1,6 +1,9 @@
-//! The SDK's two threads. `matchspool` assembles and sends, and `matchspool-disk` does whatever a disk could stall.
+//! The SDK's threads. `matchspool` assembles and sends, and `matchspool-disk` does whatever a disk could stall. If slow
+//! frames are sampled, `matchspool-slow` looks out for those.
 
 mod disk;
+mod pacing;
+mod sampler;
 mod sender;
 mod transport;
 
@@ -8,7 +11,7 @@ use std::{
     cell::Cell,
     io,
     path::{self, PathBuf},
-    sync::Arc,
+    sync::{Arc, atomic::Ordering::Release},
     thread::{self, JoinHandle},
     time::Duration,
 };
@@ -22,12 +25,13 @@ use transport::Transport;
 pub(crate) use transport::causes;
 
 use crate::{
-    Config, Connection, Exit, StartError, Status, WATCHER_VARIABLE,
+    Config, Connection, Exit, Stacks, StartError, Status, WATCHER_VARIABLE,
     assembly::Session,
     delivery::{Delivery, DeliverySettings, Folder, Origin},
     forks, os,
     ring::{Geometry, Identity, Ring, RingFolder},
     shared::{Clock, Shared},
+    stacks,
     value::cut_name,
 };
 
@@ -43,10 +47,10 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
     let (key, endpoints) = config.check()?;
     let mut source = [0; SOURCE_BYTES];
     getrandom::fill(&mut source).map_err(|error| StartError::System(io::Error::other(error.to_string())))?;
-    os::count_forks(forks::before_fork);
+    os::watch_process(forks::before_fork, forks::before_exit);
 
     let (id, clock, server) = (hex::encode(source), Clock::start(), config.server());
-    let Config { tuning, places, .. } = config;
+    let Config { tuning, places, stacks, .. } = config;
     let spool_dir = places.spool_dir.map(absolute);
     let ring_dir = absolute(places.ring_dir.unwrap_or_else(os::default_ring_dir));
     let rings = spool_dir.as_ref().map(|spool_dir| RingFolder::new(ring_dir, spool_dir, key.id()));
@@ -57,6 +61,13 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
         server: Some(server.clone()),
         watcher: cut_name(&std::env::var(WATCHER_VARIABLE).unwrap_or_default()).to_owned(),
         spool_dir: spool_dir.as_ref().and_then(|path| path.to_str()).unwrap_or_default().to_owned(),
+        process_id: std::process::id(),
+    };
+    let is_watched = !identity.watcher.is_empty();
+    let stacks = match stacks {
+        _ if exit.is_some() => Stacks::Off,
+        Some(chosen) => stacks::prepare(chosen),
+        None => stacks::prepare(if is_watched { Stacks::Crashes } else { Stacks::Off }),
     };
     let geometry = Geometry { frame_slots: tuning.ring_frames, state_slots: tuning.ring_seconds };
     let ring = Ring::create(rings.as_ref().filter(|_| exit.is_none()), geometry, &identity);
@@ -67,7 +78,7 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
     let transport = Transport::new(endpoints, key.id(), signals.clone());
     let delivery = Delivery::new(origin, key, DeliverySettings::new(places.endpoints, &tuning, spool_dir.is_some()));
     let status = Status { connection: Connection::Connecting, ..delivery.status(0) };
-    let shared = Arc::new(Shared::new(tuning, clock, ring, status));
+    let shared = Arc::new(Shared::new(tuning, clock, ring, status, stacks, is_watched));
 
     let mut threads = Threads::default();
     let spawn = || {
@@ -77,6 +88,11 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
             let (disk, queue) = Disk::new(shared.clone(), folder, rings, signals);
             threads.spawn("matchspool-disk", move || disk.run())?;
             jobs = Some(queue);
+        }
+
+        if stacks == Stacks::All {
+            let shared = shared.clone();
+            threads.spawn("matchspool-slow", move || sampler::run(&shared))?;
         }
 
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -92,10 +108,12 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
         })
     };
     if let Err(error) = os::with_signals_blocked(spawn) {
+        shared.stopped.store(true, Release);
         shared.ring.mark_clean();
         threads.join(|| clock.now_us() > 1_000_000);
         return Err(StartError::System(error));
     }
+    stacks::begin(&shared);
     Ok((id, shared, threads))
 }
 
@@ -116,6 +134,7 @@ impl Threads {
     /// Waits for the threads to end until it `is_late`. One that is stuck is then left to end by itself.
     pub(crate) fn join(self, is_late: impl Fn() -> bool) {
         for thread in self.0 {
+            thread.thread().unpark();
             while !thread.is_finished() && !is_late() {
                 thread::sleep(Duration::from_micros(500));
             }

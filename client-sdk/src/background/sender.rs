@@ -20,6 +20,7 @@ use crate::{
     delivery::{Delivery, DiskReply, Failure},
     ring::{Claim, Remains},
     shared::{Command, Shared, lock},
+    stacks::FaultWatch,
     value::duration,
 };
 
@@ -34,6 +35,7 @@ const BUSY_FOR_US: i64 = 200_000;
 const OUTLIVES_FORK_US: i64 = 250_000;
 
 const CLAIM_RINGS_EVERY: Duration = Duration::from_secs(60);
+const SUPERVISORS_CHANCE_US: i64 = 30_000_000;
 
 /// News from the stream's task or from the disk thread.
 pub(super) enum Signal {
@@ -53,6 +55,7 @@ pub(super) struct Sender {
     busy_until_us: i64,
     stop_at_us: Option<i64>,
 
+    faults: FaultWatch,
     ring_timer: Timer,
     rings: Rings,
     /// How the game ended, if this SDK runs on its behalf.
@@ -101,6 +104,7 @@ impl Sender {
             stale_timer: Timer::new(shared.tuning.stale_after, 0),
             busy_until_us: 0,
             stop_at_us: None,
+            faults: FaultWatch::default(),
             ring_timer: Timer::new(CLAIM_RINGS_EVERY, 0),
             rings: Rings::FirstLook,
             exit,
@@ -148,6 +152,7 @@ impl Sender {
         if self.stop_at_us.is_none() {
             self.shared.ring.mark_alive(now_us);
             self.shared.ring.forget_fork_before(now_us - OUTLIVES_FORK_US);
+            self.faults.review(&self.shared, now_us);
             if self.assembler.advance(now_us) > BUSY_FROM {
                 self.busy_until_us = now_us + BUSY_FOR_US;
             }
@@ -240,29 +245,28 @@ impl Sender {
 
     fn on_rings(&mut self, now_us: i64, mut rings: Vec<(Remains, Claim)>) {
         // A supervisor knows more about a death than a neighbour does, and is quick, so it gets the first chance.
-        if std::mem::replace(&mut self.rings, Rings::Idle) == Rings::LaterLook {
-            let now_unix_us = self.shared.clock.anchor_unix_us + now_us;
-            let is_cold = |dead: &Remains| {
-                now_unix_us.saturating_sub(dead.anchor_unix_us.saturating_add(dead.crash.time_us)) > 30_000_000
-            };
-            rings.retain(|(remains, _)| remains.watcher.is_empty() || is_cold(remains));
-        }
-        rings.sort_by_key(|(remains, _)| remains.anchor_unix_us);
+        let is_later_look = std::mem::replace(&mut self.rings, Rings::Idle) == Rings::LaterLook;
+        let (exit, anchor_unix_us) = (self.exit.take(), self.shared.clock.anchor_unix_us);
+        let is_own = |dead: &Remains| exit.as_ref().is_some_and(|exit| exit.watcher == dead.watcher);
+        let is_left_to_supervisor = |dead: &Remains| {
+            let dead_us =
+                (anchor_unix_us + now_us).saturating_sub(dead.anchor_unix_us.saturating_add(dead.crash.time_us));
+            !dead.watcher.is_empty()
+                && (is_later_look || dead.clean)
+                && !is_own(dead)
+                && dead_us <= SUPERVISORS_CHANCE_US
+        };
+        rings.retain(|(dead, _)| !is_left_to_supervisor(dead));
+        rings.sort_by_key(|(dead, _)| dead.anchor_unix_us);
 
-        let exit = self.exit.take();
-        let is_watched = |remains: &Remains| exit.as_ref().is_some_and(|exit| exit.watcher == remains.watcher);
-        let watched = rings.iter().rposition(|(remains, _)| !remains.watcher.is_empty() && is_watched(remains));
         let (mut remains, claims): (Vec<_>, Vec<_>) = rings.into_iter().unzip();
-        let into_crash = |dead: Remains| dead.into_crash(self.shared.clock.anchor_unix_us);
-        let watched = watched.map(|index| into_crash(remains.remove(index)));
-        let mut crashes: Vec<_> = remains.into_iter().filter(|dead| !dead.ended_with_fork).map(into_crash).collect();
+        let watched = remains.iter().rposition(|dead| !dead.watcher.is_empty() && is_own(dead));
+        let watched = watched.map(|index| remains.remove(index));
+        let others = remains.into_iter().filter(|dead| !dead.clean && !dead.ended_with_fork);
+        let mut crashes: Vec<_> = others.map(|dead| dead.into_crash(anchor_unix_us)).collect();
 
         if let Some(exit) = exit {
-            let own = watched.or_else(|| exit.was_killed().then(Crash::default));
-            if let Some(mut crash) = own.filter(|_| !exit.is_clean()) {
-                exit.explain(&mut crash, now_us);
-                crashes.push(crash);
-            }
+            crashes.extend(exit.into_crash(watched, anchor_unix_us, now_us));
             // A supervisor is no server of its own.
             if let Some(server) = crashes.last().and_then(|crash| crash.server.clone()) {
                 self.delivery.speak_for(server);

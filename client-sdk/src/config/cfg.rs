@@ -24,6 +24,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("cafile", "ca_file"),
     ("spooldir", "spool_dir"),
     ("serverid", "server_id"),
+    ("stacks", "stacks"),
 ];
 
 const MAX_FILES: usize = 256;

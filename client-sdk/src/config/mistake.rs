@@ -15,6 +15,8 @@ pub(super) enum SettingError {
     NotAWholeNumber(String),
     #[error("{0:?} is not a number")]
     NotANumber(String),
+    #[error("{0:?} is not off, crashes or all")]
+    NotAKindOfStacks(String),
     #[error("{0:?} is not key=value")]
     NotALabel(String),
     #[error("cannot read {}: {cause}", .path.display())]

@@ -20,6 +20,7 @@ pub struct Config {
     pub(crate) tuning: Tuning,
     pub(crate) places: Places,
     pub(crate) labels: BTreeMap<String, String>,
+    pub(crate) stacks: Option<Stacks>,
     key: Option<Secret>,
 }
 
@@ -30,6 +31,18 @@ pub(crate) struct Places {
     pub(crate) ca_file: Option<PathBuf>,
     pub(crate) spool_dir: Option<PathBuf>,
     pub(crate) ring_dir: Option<PathBuf>,
+}
+
+/// When the SDK takes a thread's stack. It does so only on x86-64 Linux.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Stacks {
+    /// Never. It installs no signal handler.
+    Off,
+    /// At a crash, and during a hang.
+    Crashes,
+    /// During a slow frame too.
+    All,
 }
 
 #[derive(Clone)]
@@ -75,6 +88,12 @@ impl Config {
     /// It should be a tmpfs, since writing to a page that a disk is busy with can stall the game.
     pub fn ring_dir(mut self, path: impl Into<PathBuf>) -> Self {
         self.places.ring_dir = Some(path.into());
+        self
+    }
+
+    /// When stacks are taken. By default that is at crashes and hangs under `matchspool watch`, and otherwise never.
+    pub fn stacks(mut self, stacks: Stacks) -> Self {
+        self.stacks = Some(stacks);
         self
     }
 
@@ -175,9 +194,9 @@ tuning! {
         buffer_bytes: usize = 1 << 20;
         /// How often each game loop sends a heartbeat; 5 s by default.
         heartbeat_interval + "_ms": Duration = Duration::from_secs(5);
-        /// The rate that the game aims at. With 0, the default, it is the median of the first frames.
+        /// The rate that the main loop aims at. With 0, the default, it is the highest that the loop has kept up.
         tick_rate_hz: f64 = 0.0;
-        /// How many frames that median is taken from; 120 by default.
+        /// How many frames it takes to tell that rate; 120 by default.
         tick_rate_frames: usize = 120;
         /// How many times its budget a frame must take to be a spike; 2 by default.
         spike_factor: f64 = 2.0;
@@ -191,7 +210,7 @@ tuning! {
         burst_interval + "_ms": Duration = Duration::from_secs(30);
         /// How many frames make such a burst; 10 by default.
         burst_frames: usize = 10;
-        /// How long a run may go without a tick before that is a hang; 5 s by default, and for ever if zero.
+        /// How long a game loop may go without a tick before that is a hang; 5 s by default, and for ever if zero.
         hang_after + "_ms": Duration = Duration::from_secs(5);
         /// How often a run in progress sends a partial summary; 30 s by default, and never if zero.
         summary_interval + "_ms": Duration = Duration::from_secs(30);

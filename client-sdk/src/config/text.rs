@@ -2,12 +2,12 @@
 
 use std::{env, time::Duration};
 
-use super::{Config, Secret, Tuning, cfg::read_text, mistake::SettingError};
+use super::{Config, Secret, Stacks, Tuning, cfg::read_text, mistake::SettingError};
 use crate::ConfigError;
 
 /// The settings that are not in the [`Tuning`] table.
 const OTHER_NAMES: &[&str] =
-    &["endpoint", "api_key", "api_key_file", "ca_file", "spool_dir", "ring_dir", "labels", "namespace_file"];
+    &["endpoint", "api_key", "api_key_file", "ca_file", "spool_dir", "ring_dir", "labels", "namespace_file", "stacks"];
 
 impl Config {
     /// The defaults, overridden by `MATCHSPOOL_*` variables such as `MATCHSPOOL_ENDPOINT` and `MATCHSPOOL_API_KEY`.
@@ -57,6 +57,7 @@ impl Config {
             "ca_file" => self.places.ca_file = path(),
             "spool_dir" => self.places.spool_dir = path(),
             "ring_dir" => self.places.ring_dir = path(),
+            "stacks" => self.stacks = Some(FromText::from_text(value)?),
             "labels" => {
                 for label in list(value) {
                     let (key, value) = label.split_once('=').ok_or_else(|| SettingError::NotALabel(label.into()))?;
@@ -83,6 +84,17 @@ impl FromText for bool {
             "1" | "true" | "yes" | "on" => Ok(true),
             "0" | "false" | "no" | "off" => Ok(false),
             _ => Err(SettingError::NotASwitch(text.into())),
+        }
+    }
+}
+
+impl FromText for Stacks {
+    fn from_text(text: &str) -> Result<Self, SettingError> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "off" => Ok(Self::Off),
+            "crashes" => Ok(Self::Crashes),
+            "all" => Ok(Self::All),
+            _ => Err(SettingError::NotAKindOfStacks(text.into())),
         }
     }
 }

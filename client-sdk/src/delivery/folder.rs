@@ -35,14 +35,15 @@ impl Folder {
         locks.filter_map(|lock| noted_ring(&lock)).collect()
     }
 
-    /// Removes this session's ring, and leaves its files to whoever comes next.
-    pub(crate) fn close(self) {
-        self.ring_path.iter().for_each(|ring| _ = fs::remove_file(ring));
+    /// Leaves this session's files to whoever comes next, and removes its ring unless that has something to tell them.
+    pub(crate) fn close(self, keeps_ring: bool) {
+        let keeps_ring = keeps_ring && self.ring_path.is_some();
+        self.ring_path.iter().filter(|_| !keeps_ring).for_each(|ring| _ = fs::remove_file(ring));
         // This is also the last chance to clear away the locks of sessions whose rings have been delivered.
         for (session, _) in self.sessions().into_iter().filter(|(_, files)| files.is_empty()) {
             self.if_dead(&session, || ());
         }
-        if self.lock.is_some() {
+        if self.lock.is_some() && !keeps_ring {
             let _ = fs::remove_file(self.lock_path(&self.session_id));
         }
     }

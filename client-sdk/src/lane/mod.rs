@@ -1,7 +1,8 @@
-//! All that one recorder shares with the sender thread. The recorder alone writes it.
+//! All that one recorder shares with the SDK's threads. The recorder alone writes it, apart from its `sampling`.
 
 mod buffer;
 mod record;
+mod sampling;
 
 use std::sync::{
     Arc,
@@ -12,6 +13,7 @@ pub(crate) use buffer::{Consumer, Producer, Room, buffer};
 pub(crate) use record::{
     FRAME_WORDS, Head, Op, RawFrame, Record, Values, epoch_of, header, op_of, pack, size_in_words, write_record,
 };
+pub(crate) use sampling::{Sample, Sampling};
 
 use crate::{
     registry::{MAX_COUNTERS, MAX_GAUGES},
@@ -29,6 +31,12 @@ pub(crate) struct Lane {
     pub(crate) invalid_frames: AtomicU64,
     pub(crate) overflow: Overflow,
     pub(crate) ring: Arc<LaneRing>,
+    /// The [marker](crate::os::thread_marker) of the thread that ticked last, and its id if stacks are taken.
+    pub(crate) thread: AtomicU64,
+    pub(crate) thread_id: AtomicU32,
+    /// The number of the last frame before the game said that it is loading or idle.
+    pub(crate) paused_after: AtomicU64,
+    pub(crate) sampling: Sampling,
     /// The recorder is gone.
     pub(crate) closed: AtomicBool,
 }
@@ -60,6 +68,10 @@ impl Lane {
                 frames: AtomicU64::new(0),
             },
             ring,
+            thread: AtomicU64::new(0),
+            thread_id: AtomicU32::new(0),
+            paused_after: AtomicU64::new(0),
+            sampling: Sampling::default(),
             closed: AtomicBool::new(false),
         }
     }

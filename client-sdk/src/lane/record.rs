@@ -36,6 +36,7 @@ ops! {
     Event, MarkedEvent, Frame, LongTask, Encounter,
     Enter, BeginRun, Stat, FinishRun,
     StartMatch, Join, Leave, ChangeTeam, Metric, TeamScore, MatchEvent, EndMatch,
+    Pause,
 }
 
 /// What every record but a frame begins with.

@@ -28,6 +28,30 @@ pub(crate) fn forks() -> u64 {
     FORKS.load(Relaxed)
 }
 
+/// Such as `SIGSEGV`, or else `signal 40`.
+pub(crate) fn signal_name(signal: i32) -> String {
+    known_signal_name(signal).map_or_else(|| format!("signal {signal}"), str::to_owned)
+}
+
+/// A number that tells this thread from all others that are running.
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[inline(always)]
+pub(crate) fn thread_marker() -> u64 {
+    thread_local!(static MARKER: u8 = const { 0 });
+    MARKER.with(|marker| std::ptr::from_ref(marker).addr() as u64)
+}
+
+/// A number that tells this thread from all others that are running. A shared library would need a call for a thread-local.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[allow(unsafe_code)]
+#[inline(always)]
+pub(crate) fn thread_marker() -> u64 {
+    let pointer;
+    // SAFETY: the ABI has every thread keep its thread pointer at this place.
+    unsafe { std::arch::asm!("mov {}, fs:0", out(reg) pointer, options(nostack, readonly, pure, preserves_flags)) };
+    pointer
+}
+
 /// A folder in memory if there is one.
 pub(crate) fn default_ring_dir() -> PathBuf {
     Some(PathBuf::from("/dev/shm")).filter(|shared| shared.is_dir()).unwrap_or_else(std::env::temp_dir)

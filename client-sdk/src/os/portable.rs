@@ -27,8 +27,8 @@ pub(crate) fn host_name() -> String {
     std::env::var("COMPUTERNAME").unwrap_or_else(|_| "localhost".to_owned())
 }
 
-/// There are no forks here.
-pub(crate) fn count_forks(_: extern "C" fn()) {}
+/// There are no forks here, and no way to hear of an exit.
+pub(crate) fn watch_process(_: extern "C" fn(), _: extern "C" fn()) {}
 
 pub(crate) fn is_helper_of(_: u32) -> bool {
     false
@@ -60,6 +60,6 @@ pub(crate) fn is_own(_: &Metadata) -> bool {
     true
 }
 
-pub(crate) fn signal_name(_: i32) -> Option<&'static str> {
+pub(super) fn known_signal_name(_: i32) -> Option<&'static str> {
     None
 }

@@ -44,14 +44,17 @@ pub(crate) fn host_name() -> String {
     CStr::from_bytes_until_nul(&name).unwrap_or_default().to_str().unwrap_or("localhost").to_owned()
 }
 
-/// Makes [`super::forks`] count, and has `before_fork` called in the parent.
-pub(crate) fn count_forks(before_fork: extern "C" fn()) {
+/// Makes [`super::forks`] count, and has `before_fork` called in the parent and `before_exit` by `exit`.
+pub(crate) fn watch_process(before_fork: extern "C" fn(), before_exit: extern "C" fn()) {
     extern "C" fn in_child() {
         super::FORKS.fetch_add(1, Relaxed);
     }
     static REGISTERED: Once = Once::new();
-    // SAFETY: neither handler waits for anything, and the C library forgets them if this module is unloaded.
-    REGISTERED.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), None, Some(in_child)) });
+    // SAFETY: none of the handlers waits for anything, and the C library is done with them once this module is unloaded.
+    REGISTERED.call_once(|| unsafe {
+        libc::pthread_atfork(Some(before_fork), None, Some(in_child));
+        libc::atexit(before_exit);
+    });
 }
 
 /// Whether this process is a child of the living process `parent_id`, and has not left its session as a daemon does.
@@ -123,7 +126,7 @@ pub(crate) fn is_own(file: &Metadata) -> bool {
 }
 
 /// Such as `SIGSEGV`, for the signals that end a process.
-pub(crate) fn signal_name(signal: i32) -> Option<&'static str> {
+pub(super) fn known_signal_name(signal: i32) -> Option<&'static str> {
     macro_rules! names {
         ($($name:ident)*) => { [$((libc::$name, stringify!($name))),*] };
     }

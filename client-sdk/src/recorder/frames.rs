@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use matchspool_proto::v1::{DropReason, RecordKind};
+use matchspool_proto::v1::{Activity, DropReason, RecordKind};
 
 use super::{Live, Recorder};
 use crate::{
     Counter, Gauge, Pass, Player, Seconds,
     lane::{FRAME_WORDS, Op, Room, header, raise},
+    os,
 };
 
 impl Recorder {
@@ -67,6 +68,17 @@ impl Recorder {
         }
     }
 
+    /// Says that the game is loading until its next tick, so that the wait is neither a hang nor a slow frame.
+    /// The next two ticks are left out of the frame times, since either may be the one that measures it.
+    pub fn loading(&mut self) {
+        self.pause(Activity::Loading);
+    }
+
+    /// Like [`loading`](Self::loading), for a game that waits for something to do, such as for its first player.
+    pub fn idle(&mut self) {
+        self.pause(Activity::Idle);
+    }
+
     /// Reports blocking work that has just ended, such as loading a map.
     pub fn long_task(&mut self, name: &str, time: impl Into<Seconds>) {
         let (Some(live), time) = (self.live(), time.into()) else { return };
@@ -76,6 +88,13 @@ impl Recorder {
         let head = live.head(Op::LongTask, 0, Player::default());
         live.write(RecordKind::FrameDetail, Room::Events, head, [name.into(), time.0.into()]);
     }
+
+    fn pause(&mut self, activity: Activity) {
+        let Some(live) = self.live() else { return };
+        live.lane.paused_after.store(live.frames, Relaxed);
+        let head = live.head(Op::Pause, activity as u32, Player::default());
+        live.write(RecordKind::FrameDetail, Room::MatchChanges, head, []);
+    }
 }
 
 impl Live {
@@ -84,6 +103,9 @@ impl Live {
         let mask = std::mem::take(&mut self.pass_mask);
         if !interval.is_plausible() {
             return raise(&self.lane.invalid_frames, 1);
+        }
+        if self.thread != os::thread_marker() {
+            self.move_to_this_thread();
         }
         self.frames += 1;
         let (number, passes) = (self.frames, &self.pass_seconds);

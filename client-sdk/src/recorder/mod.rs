@@ -23,6 +23,7 @@ use crate::{
     registry::MAX_PASSES,
     ring::RingWriter,
     shared::Shared,
+    stacks,
 };
 
 /// One thread's way to record, from [`Telemetry::recorder`](crate::Telemetry::recorder).
@@ -38,6 +39,8 @@ pub struct Recorder {
 pub(crate) struct Live {
     /// The value of [`os::forks`] in the process that made it.
     forks: u64,
+    /// The [marker](os::thread_marker) of the thread that ticked last, or else made it.
+    thread: u64,
     shared: Arc<Shared>,
     lane: Arc<Lane>,
     producer: Producer,
@@ -91,8 +94,9 @@ impl Recorder {
     }
 
     pub(crate) fn new(shared: Arc<Shared>, lane: Arc<Lane>, producer: Producer) -> Self {
-        let live = Live {
+        let mut live = Live {
             forks: os::forks(),
+            thread: 0,
             ring: RingWriter::new(&lane.ring),
             shared,
             lane,
@@ -105,6 +109,7 @@ impl Recorder {
             overheated: false,
             random: fastrand::Rng::new(),
         };
+        live.move_to_this_thread();
         Self { live: Some(Box::new(live)) }
     }
 
@@ -171,6 +176,14 @@ impl Live {
         self.shared.epoch.fetch_add(1, AcqRel);
     }
 
+    /// If stacks are taken, the first call on a thread makes a few system calls.
+    #[cold]
+    fn move_to_this_thread(&mut self) {
+        self.thread = os::thread_marker();
+        self.lane.thread.store(self.thread, Relaxed);
+        self.lane.thread_id.store(stacks::prepare_thread(&self.shared), Relaxed);
+    }
+
     #[cold]
     fn count_drop(&self, kind: RecordKind, length: usize) {
         self.reject(kind, if Producer::can_hold(length) { DropReason::BufferFull } else { DropReason::TooLarge });
@@ -185,6 +198,9 @@ fn fields<'a>(fields: &'a [(&'a str, Value<'a>)]) -> impl Iterator<Item = Value<
 
 impl Drop for Live {
     fn drop(&mut self) {
+        if self.shared.is_running() {
+            stacks::end_recorder(&self.shared, self.lane.ring.recorder());
+        }
         self.shared.closed_lanes.fetch_add(1, Relaxed);
         self.lane.closed.store(true, Release);
     }

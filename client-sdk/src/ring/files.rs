@@ -88,7 +88,7 @@ impl RingFolder {
         if is_noted || is_ring(path, &self.prefix) {
             return Duty::Deliver;
         }
-        let owner = open_own(path).and_then(|file| parse_owner(&read_up_to(&file, head::WORDS as u64 * 8)?));
+        let owner = open_own(path).and_then(|file| parse_owner(&read_up_to(&file, head::NOTES as u64 * 8)?));
         let Some((Identity { spool_dir, .. }, alive_unix_us)) = owner else { return Duty::None };
         let spool_dir = Path::new(&spool_dir);
         if spool_dir.as_os_str().is_empty() {
@@ -149,7 +149,8 @@ fn claim(path: PathBuf) -> Option<(Remains, Claim)> {
     let claim = lock_if_dead(&path)?;
     let bytes = read_up_to(&claim.locked, MAX_FILE_BYTES)?;
     match parse_ring_file(&bytes) {
-        Ok(remains) if remains.clean => claim.remove(),
+        // Its supervisor learns from it that the game had the SDK, and shut that down.
+        Ok(remains) if remains.clean && remains.watcher.is_empty() => claim.remove(),
         Ok(remains) => return Some((remains, claim)),
         Err(error @ FormatError::Newer { .. }) => {
             tracing::warn!(path = %claim.path.display(), %error, "leaving a flight recorder for a later release");

@@ -2,18 +2,21 @@
 //!
 //! A process can die between any two stores. So a slot's first word, its sequence, is set to [`WRITING`] first and to
 //! the row's number last, and a text's first word, its length in bytes, is cleared first and written last.
+//!
+//! The head of version 1 ends before the notes.
 
 use std::ops::Range;
 
 use matchspool_proto::v1::Server;
 
+use super::memory::{Word, blob};
 use crate::{
     lane::FRAME_WORDS,
     registry::{MAX_PASSES, Shape},
 };
 
 pub(super) const MAGIC: u64 = u64::from_le_bytes(*b"MSPLRING");
-pub(super) const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 2;
 pub(super) const WRITING: u64 = u64::MAX;
 
 pub(super) mod head {
@@ -33,6 +36,8 @@ pub(super) mod head {
     /// When the process last forked, unless it is known to have lived on, and its number of frames by then. Else 0.
     pub(in crate::ring) const FORKED_US: usize = 8;
     pub(in crate::ring) const FRAMES_AT_FORK: usize = 9;
+    /// 1 once the process has called `exit`.
+    pub(in crate::ring) const EXITED: usize = 10;
     pub(in crate::ring) const DUMP_REASON: Range<usize> = 16..49;
     pub(in crate::ring) const DEATH_REASON: Range<usize> = 49..82;
     pub(in crate::ring) const MINIDUMP_PATH: Range<usize> = 82..211;
@@ -40,8 +45,35 @@ pub(super) mod head {
     /// An encoded [`Identity`](super::Identity).
     pub(in crate::ring) const IDENTITY: Range<usize> = 1236..3796;
     /// Encoded [`Name`](super::Name)s, each a text, one after the other.
-    pub(in crate::ring) const NAMES: Range<usize> = 3796..WORDS;
-    pub(in crate::ring) const WORDS: usize = 8192;
+    pub(in crate::ring) const NAMES: Range<usize> = 3796..NOTES;
+    /// Where the first [note](super::note) begins.
+    pub(in crate::ring) const NOTES: usize = 8192;
+    pub(in crate::ring) const WORDS: usize = 16384;
+}
+
+/// The places of the notes, and the parts of each.
+pub(super) mod note {
+    use super::Range;
+
+    pub(in crate::ring) const FAULTS: Range<usize> = 0..7;
+    pub(in crate::ring) const HANG: usize = 7;
+    pub(in crate::ring) const PANIC: usize = 8;
+    /// It has only a stack: that of the caller of `note_death`.
+    pub(in crate::ring) const CALLER: usize = 9;
+
+    /// The id of the thread that has the place, or 0.
+    pub(in crate::ring) const THREAD: usize = 0;
+    pub(in crate::ring) const IS_FINAL: usize = 1;
+    /// An encoded [`Fault`](super::Fault), [`Hang`](super::Hang) or [`Panic`](super::Panic).
+    pub(in crate::ring) const DETAILS: Range<usize> = 2..12;
+    pub(in crate::ring) const MESSAGE: Range<usize> = 12..141;
+    /// An encoded `Stack`.
+    pub(in crate::ring) const STACK: Range<usize> = 141..WORDS;
+    pub(in crate::ring) const WORDS: usize = 800;
+
+    pub(in crate::ring) fn start(index: usize) -> usize {
+        super::head::NOTES + index * WORDS
+    }
 }
 
 pub(super) mod lane {
@@ -87,6 +119,58 @@ pub(crate) struct Identity {
     /// The spool that it belongs to. It is empty in a ring of the first release, or if the path is not UTF-8.
     #[prost(string, tag = "5")]
     pub(crate) spool_dir: String,
+    /// It is 0 in a ring of version 1.
+    #[prost(uint32, tag = "6")]
+    pub(crate) process_id: u32,
+}
+
+/// A signal that ends the process, unless a handler recovers from it.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub(crate) struct Fault {
+    #[prost(int64, tag = "1")]
+    pub(crate) time_us: i64,
+    #[prost(int32, tag = "2")]
+    pub(crate) signal: i32,
+    /// Another process sent it.
+    #[prost(bool, tag = "3")]
+    pub(crate) is_from_outside: bool,
+    #[prost(bool, tag = "4")]
+    pub(crate) is_stack_overflow: bool,
+    /// The address that was accessed, if that is a null pointer's field. Any other could be the game's data.
+    #[prost(uint32, optional, tag = "5")]
+    pub(crate) null_offset: Option<u32>,
+    /// The game's handler runs with the signal unblocked, so the thread's mask does not tell whether it has left that.
+    #[prost(bool, tag = "6")]
+    pub(crate) is_unblocked: bool,
+}
+
+/// A game loop that has stopped ticking.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub(crate) struct Hang {
+    #[prost(int64, tag = "1")]
+    pub(crate) since_us: i64,
+    #[prost(uint32, tag = "2")]
+    pub(crate) recorder: u32,
+    /// The number of its last frame. With another, the hang is over.
+    #[prost(uint64, tag = "3")]
+    pub(crate) frame: u64,
+    /// The [marker](crate::os::thread_marker) of its thread.
+    #[prost(uint64, tag = "4")]
+    pub(crate) thread: u64,
+}
+
+/// A panic, which the game may yet catch.
+#[derive(Clone, Copy, PartialEq, prost::Message)]
+pub(crate) struct Panic {
+    #[prost(int64, tag = "1")]
+    pub(crate) time_us: i64,
+    #[prost(uint32, tag = "2")]
+    pub(crate) thread_id: u32,
+}
+
+/// The details of the note that begins with `words`, if it is whole.
+pub(super) fn details<D: prost::Message + Default>(words: &[Word]) -> Option<D> {
+    D::decode(Some(blob(words, note::DETAILS)).filter(|bytes| !bytes.is_empty())?).ok()
 }
 
 /// What the index of an event type, or else of a pass, stands for.
@@ -113,6 +197,11 @@ impl Geometry {
 
     pub(super) fn lane_words(self) -> usize {
         self.frames().end
+    }
+
+    /// The number of the latest whole frame in the lane that `word_at` reads.
+    pub(super) fn last_frame(self, word_at: impl Fn(usize) -> u64) -> u64 {
+        self.frames().step_by(FRAME_SLOT).map(word_at).filter(|&number| number != WRITING).max().unwrap_or(0)
     }
 
     /// The position of every slot's sequence.

@@ -16,6 +16,9 @@ use memmap2::{MmapOptions, MmapRaw};
 
 use crate::{lane::pack, os};
 
+/// A word as it is in a file, or in a copy.
+pub(super) type Word = [u8; 8];
+
 pub(super) enum Words {
     /// With its offset in the file.
     Mapped(MmapRaw, u64),
@@ -82,8 +85,12 @@ impl Words {
         Some(1 + words.len())
     }
 
-    pub(super) fn to_bytes(&self) -> Vec<[u8; 8]> {
-        self.iter().map(|word| word.load(Acquire).to_le_bytes()).collect()
+    pub(super) fn to_bytes(&self) -> Vec<Word> {
+        self.bytes_of(0..self.len())
+    }
+
+    pub(super) fn bytes_of(&self, place: Range<usize>) -> Vec<Word> {
+        self.get(place).unwrap_or_default().iter().map(|word| word.load(Acquire).to_le_bytes()).collect()
     }
 }
 
@@ -99,4 +106,18 @@ impl Deref for Words {
             Self::Heap(words) => words,
         }
     }
+}
+
+pub(super) fn word(words: &[Word], index: usize) -> u64 {
+    words.get(index).copied().map_or(0, u64::from_le_bytes)
+}
+
+pub(super) fn blob(words: &[Word], place: Range<usize>) -> &[u8] {
+    let Some([length, rest @ ..]) = words.get(place) else { return &[] };
+    let length = usize::try_from(u64::from_le_bytes(*length)).unwrap_or(usize::MAX);
+    rest.as_flattened().get(..length).unwrap_or_default()
+}
+
+pub(super) fn text(words: &[Word], place: Range<usize>) -> String {
+    String::from_utf8_lossy(blob(words, place)).into_owned()
 }

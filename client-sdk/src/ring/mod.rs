@@ -1,10 +1,12 @@
 //! The flight recorder: the latest frames, states and events, in a shared memory map that outlives the process.
 //!
-//! It needs no signal handler. Its owner holds a lock on the file, so a ring that can be locked is a dead process's.
+//! It needs no signal handler, though one can add its `notes`. Its owner holds a lock on the file, so a ring that can be locked is a dead process's.
 
+mod cause;
 mod files;
 mod layout;
 mod memory;
+mod notes;
 mod reader;
 mod writer;
 
@@ -18,11 +20,14 @@ use std::{
     },
 };
 
+#[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
+pub use cause::Cause;
 pub(crate) use files::{Claim, RingFolder};
-pub(crate) use layout::{Geometry, Identity};
+pub(crate) use layout::{Fault, Geometry, Hang, Identity, Panic};
 use layout::{MAGIC, Name, VERSION, head};
 use matchspool_proto::v1::Crash;
 use memory::Words;
+pub(crate) use notes::Notes;
 use prost::Message;
 pub(crate) use reader::UNCLEAN_EXIT;
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
@@ -156,14 +161,36 @@ impl Ring {
         self.head.set_word(head::CLEAN, 1);
     }
 
-    /// Safe in a signal handler. If several threads fault at once, the first one's note stands.
-    pub(crate) fn note_death(&self, reason: &str, stack: &str, minidump_path: &str, now_us: i64) {
-        if !self.death_noted.swap(true, Relaxed) {
+    pub(crate) fn is_clean(&self) -> bool {
+        self.head.get_word(head::CLEAN) == 1
+    }
+
+    pub(crate) fn mark_exited(&self, now_us: i64) {
+        self.mark_alive(now_us);
+        self.head.set_word(head::EXITED, 1);
+    }
+
+    pub(crate) fn notes(&self) -> Notes<'_> {
+        Notes(&self.head)
+    }
+
+    /// The hang that is noted, unless its loop has ticked since.
+    pub(crate) fn lasting_hang(&self) -> Option<Hang> {
+        let is_stuck =
+            |hang: &Hang| self.lanes().iter().any(|it| (it.recorder(), it.last_frame()) == (hang.recorder, hang.frame));
+        self.notes().hang().filter(is_stuck)
+    }
+
+    /// Safe in a signal handler. If several threads fault at once, the first one's note stands, and only it gets true.
+    pub(crate) fn note_death(&self, reason: &str, stack: &str, minidump_path: &str, now_us: i64) -> bool {
+        let is_first = !self.death_noted.swap(true, Relaxed);
+        if is_first {
             self.mark_alive(now_us);
             self.head.set_text(head::DEATH_REASON, cut_name(reason).as_bytes());
             self.head.set_text(head::MINIDUMP_PATH, cut(minidump_path, 1024).as_bytes());
             self.head.set_text(head::STACK, cut(stack, 8192).as_bytes());
         }
+        is_first
     }
 
     pub(crate) fn dumps(&self) -> u64 {

@@ -5,8 +5,10 @@ use std::{collections::HashMap, ops::Range};
 use matchspool_proto::v1::{Crash, Event, RingRow, Snapshot, ring_row::Row};
 use prost::Message;
 
-use super::layout::{
-    BREADCRUMB_SLOT, FRAME_SLOT, Geometry, Identity, MAGIC, Name, STATE_SLOT, VERSION, WRITING, head, lane,
+use super::{
+    cause::{self, Cause},
+    layout::{BREADCRUMB_SLOT, FRAME_SLOT, Geometry, Identity, MAGIC, Name, STATE_SLOT, VERSION, WRITING, head, lane},
+    memory::{Word, blob, text, word},
 };
 use crate::{
     Seconds,
@@ -20,8 +22,6 @@ pub(crate) const UNCLEAN_EXIT: &str = "unclean_exit";
 
 /// The oldest rows are left out beyond this, so that a dump always fits in a batch.
 const MAX_ROW_BYTES: usize = 700 << 10;
-
-type Word = [u8; 8];
 
 /// What a dead process left in its ring.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,6 +37,12 @@ pub struct Remains {
     pub ended_with_fork: bool,
     /// What its supervisor knew it by, if it had one.
     pub watcher: String,
+    /// Its process id, or 0 if that is not known.
+    pub process_id: u32,
+    /// It had called `exit`.
+    pub has_exited: bool,
+    /// Where the dump's reason comes from.
+    pub cause: Cause,
 }
 
 /// Reads a whole ring file.
@@ -49,7 +55,8 @@ pub fn parse_ring_file(bytes: &[u8]) -> Result<Remains, FormatError> {
     if word(words, head::VERSION) > VERSION {
         return Err(FormatError::Newer { found: word(words, head::VERSION), known: VERSION });
     }
-    let (head, lanes) = words.split_at_checked(head::WORDS).ok_or(FormatError::Damaged("its head is cut short"))?;
+    let head_words = if word(words, head::VERSION) < 2 { head::NOTES } else { head::WORDS };
+    let (head, lanes) = words.split_at_checked(head_words).ok_or(FormatError::Damaged("its head is cut short"))?;
     let identity = Identity::decode(blob(head, head::IDENTITY)).ok().filter(|identity| !identity.session_id.is_empty());
     let identity = identity.ok_or(FormatError::Damaged("it does not say whose it is"))?;
 
@@ -66,27 +73,35 @@ pub fn parse_ring_file(bytes: &[u8]) -> Result<Remains, FormatError> {
         fatal: true,
         ..Crash::default()
     };
-    let frames = read_rows(head, lanes.chunks_exact(geometry.lane_words()), geometry, &mut crash);
+    let lanes = lanes.chunks_exact(geometry.lane_words());
+    let frames = read_rows(head, lanes.clone(), geometry, &mut crash);
     crash.time_us = crash.time_us.max(crash.ring.last().map_or(0, |row| row.time_us));
 
     if crash.reason.is_empty() && word(head, head::DUMPED_AT) == frames.wrapping_add(1) {
         // The game reported this crash itself and then died. Under the same index, the two count as one.
         (crash.reason, crash.index) = (text(head, head::DUMP_REASON), crash.index.saturating_sub(1));
     }
+    let last_frame = |recorder: u32| {
+        let words = lanes.clone().find(|words| word(words, lane::RECORDER) == u64::from(recorder));
+        words.map_or(0, |words| geometry.last_frame(|index| word(words, index)))
+    };
+    let has_exited = word(head, head::EXITED) == 1;
+    let cause = cause::explain(head, has_exited, last_frame, &mut crash);
+
     let has_just_forked = word(head, head::FORKED_US) != 0 && word(head, head::FRAMES_AT_FORK) == frames;
     let (clean, ended_with_fork) = (word(head, head::CLEAN) == 1, has_just_forked && crash.reason.is_empty());
     if crash.reason.is_empty() {
         UNCLEAN_EXIT.clone_into(&mut crash.reason);
     }
-    let Identity { anchor_unix_us, watcher, .. } = identity;
-    Ok(Remains { crash, anchor_unix_us, clean, ended_with_fork, watcher })
+    let Identity { anchor_unix_us, watcher, process_id, .. } = identity;
+    Ok(Remains { crash, anchor_unix_us, clean, ended_with_fork, watcher, process_id, has_exited, cause })
 }
 
 /// Whose ring it is and when that was last alive, in Unix microseconds, from the head of a ring file alone.
 pub(super) fn parse_owner(bytes: &[u8]) -> Option<(Identity, i64)> {
     let head = bytes.as_chunks().0;
     let is_ours = word(head, head::MAGIC) == MAGIC && word(head, head::VERSION) <= VERSION;
-    let identity = Identity::decode(blob(head.get(..head::WORDS)?, head::IDENTITY)).ok().filter(|_| is_ours)?;
+    let identity = Identity::decode(blob(head.get(..head::NOTES)?, head::IDENTITY)).ok().filter(|_| is_ours)?;
     let alive_unix_us = identity.anchor_unix_us.saturating_add(word(head, head::ALIVE_US) as i64);
     Some((identity, alive_unix_us))
 }
@@ -221,18 +236,4 @@ impl<'a> LaneReader<'a> {
     fn add(&mut self, time_us: i64, row: Row) {
         self.crash.ring.push(RingRow { time_us, recorder: word(self.words, lane::RECORDER) as u32, row: Some(row) });
     }
-}
-
-fn word(words: &[Word], index: usize) -> u64 {
-    words.get(index).copied().map_or(0, u64::from_le_bytes)
-}
-
-fn blob(words: &[Word], place: Range<usize>) -> &[u8] {
-    let Some([length, rest @ ..]) = words.get(place) else { return &[] };
-    let length = usize::try_from(u64::from_le_bytes(*length)).unwrap_or(usize::MAX);
-    rest.as_flattened().get(..length).unwrap_or_default()
-}
-
-fn text(words: &[Word], place: Range<usize>) -> String {
-    String::from_utf8_lossy(blob(words, place)).into_owned()
 }

@@ -16,6 +16,7 @@ use super::{
     layout::{BREADCRUMB_SLOT, BREADCRUMBS, FRAME_SLOT, Geometry, STATE_SLOT, WRITING, lane},
     memory::Words,
 };
+use crate::lane::{FRAME_WORDS, RawFrame};
 
 pub(crate) struct LaneRing {
     words: Words,
@@ -102,9 +103,33 @@ impl LaneRing {
         });
     }
 
-    pub(super) fn last_frame(&self) -> u64 {
-        let numbers = self.geometry.frames().step_by(FRAME_SLOT).map(|slot| self.words.get_word(slot));
-        numbers.filter(|&number| number != WRITING).max().unwrap_or(0)
+    pub(crate) fn last_frame(&self) -> u64 {
+        self.geometry.last_frame(|index| self.words.get_word(index))
+    }
+
+    /// The number of the latest frame, given that of an earlier one. It looks only at the frames since.
+    pub(crate) fn last_frame_since(&self, mut number: u64) -> u64 {
+        // A game that ticks as fast as this follows it is not overdue.
+        for _ in 0..2 * self.geometry.frame_slots {
+            match self.words.get_word(self.frame_start(number + 1)) {
+                next if next > number && next != WRITING => number = next,
+                _ => break,
+            }
+        }
+        number
+    }
+
+    /// The busy time of a recent frame, if the game gave one.
+    pub(crate) fn busy_seconds(&self, number: u64) -> Option<f64> {
+        let words: [_; FRAME_WORDS] =
+            std::array::from_fn(|index| self.words.get_word(self.frame_start(number) + index));
+        RawFrame::read(words.map(u64::to_le_bytes).as_flattened())?.busy
+    }
+
+    /// Frames are numbered from 1.
+    fn frame_start(&self, number: u64) -> usize {
+        let slot = number.saturating_sub(1) % self.geometry.frame_slots as u64;
+        self.geometry.frames().start + slot as usize * FRAME_SLOT
     }
 
     /// The lane as it is now, with the slots that changed during the copy marked as being written.

@@ -30,6 +30,7 @@ fn after_child_that_exits_with(code: i32, game: impl FnOnce(Telemetry)) -> Colle
     let collector = Collector::start();
     let mut child = Command::new(env::current_exe().unwrap());
     child.args(["--exact", thread::current().name().unwrap()]).env(WATCHER_VARIABLE, "the watcher");
+    child.env("MATCHSPOOL_STACKS", "off");
     child.env("MATCHSPOOL_ENDPOINT", &collector.url).env("MATCHSPOOL_API_KEY", KEY);
     child.env("MATCHSPOOL_SPOOL_DIR", collector.spool_dir()).env("MATCHSPOOL_RING_DIR", collector.ring_dir());
     let output = child.output().unwrap();
@@ -293,6 +294,8 @@ fn the_threads_block_signals_and_are_gone_after_a_clean_exit() {
         telemetry.shutdown(PATIENCE);
         wait_until("the kernel has cleared the threads away", || own_threads().is_empty());
     });
+    // A game that has shut the SDK down may exit as it likes.
+    deliver_remains(collector.config(), Exit::new("the watcher").code(42), PATIENCE).unwrap();
     assert_eq!(after_restart(&collector), []);
 }
 

@@ -13,8 +13,8 @@ const SPOOL: &[u8] = include_bytes!("../fixtures/v1.spool");
 const RING: &[u8] = include_bytes!("../fixtures/v1.ring");
 
 /// Both formats have their version right after eight bytes of magic.
-fn as_version_2(file: &[u8]) -> Vec<u8> {
-    [&file[..8], &[2], &file[9..]].concat()
+fn as_version_9(file: &[u8]) -> Vec<u8> {
+    [&file[..8], &[9], &file[9..]].concat()
 }
 
 #[test]
@@ -54,9 +54,9 @@ fn a_torn_slot_is_counted_and_left_out() {
 #[test]
 fn newer_versions_are_refused_by_name() {
     let errors =
-        [parse_spool_file(&as_version_2(SPOOL)).unwrap_err(), parse_ring_file(&as_version_2(RING)).unwrap_err()];
-    assert_eq!(errors, [const { FormatError::Newer { found: 2, known: 1 } }; 2]);
-    assert_eq!(errors[0].to_string(), "it has format 2, and this release reads up to 1");
+        [parse_spool_file(&as_version_9(SPOOL)).unwrap_err(), parse_ring_file(&as_version_9(RING)).unwrap_err()];
+    assert_eq!(errors, [1, 2].map(|known| FormatError::Newer { found: 9, known }));
+    assert_eq!(errors[0].to_string(), "it has format 9, and this release reads up to 1");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn a_start_sends_what_is_whole_and_keeps_what_is_newer() {
     let collector = Collector::start();
     let damaged = [&SPOOL[..SPOOL.len() - 1], b"?"].concat();
     fs::create_dir(collector.spool_dir()).unwrap();
-    for (id, bytes) in [damaged, as_version_2(SPOOL), b"rubbish".to_vec()].iter().enumerate() {
+    for (id, bytes) in [damaged, as_version_9(SPOOL), b"rubbish".to_vec()].iter().enumerate() {
         fs::write(collector.spool_dir().join(format!("{}-{id:016x}.spool", "a".repeat(32))), bytes).unwrap();
     }
 
@@ -108,5 +108,5 @@ fn a_start_sends_what_is_whole_and_keeps_what_is_newer() {
     });
     assert_eq!(records.match_reports.len(), 1);
     let left = fs::read_dir(collector.spool_dir()).unwrap().map(|file| fs::read(file.unwrap().path()).unwrap());
-    assert_eq!(left.collect::<Vec<_>>(), [as_version_2(SPOOL)]);
+    assert_eq!(left.collect::<Vec<_>>(), [as_version_9(SPOOL)]);
 }

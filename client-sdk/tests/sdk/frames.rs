@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use matchspool_proto::v1::{FrameHistogram, Records, frame_detail::Detail};
-use matchspool_sdk::RunSetup;
+use matchspool_proto::v1::{Activity, FrameHistogram, Records, frame_detail::Detail};
+use matchspool_sdk::{MatchSetup, Recorder};
 
 use crate::{
     collector::{Collector, recorded},
@@ -72,9 +72,6 @@ fn a_ticking_loop_sends_snapshots_and_bursts_and_a_stopped_one_hangs() {
             has(|detail| matches!(detail, Detail::Snapshot(state) if state.gauges["entities"] == 12.0))
                 && has(|detail| matches!(detail, Detail::Burst(burst) if burst.frames[2].number == burst.frames[0].number + 2))
         });
-        assert!(!has(|detail| matches!(detail, Detail::Hang(_))), "there is no hang outside a run");
-
-        recorder.begin_run(RunSetup::new());
         wait_until("the hang is reported again", || has(|detail| matches!(detail, Detail::Hang(hang) if hang.report == 1)));
     });
 }
@@ -93,4 +90,103 @@ fn frames_that_overflow_the_buffer_are_still_in_the_histogram() {
     for (quantile, exact) in [(0.5, 0.00599), (0.99, 0.01089)] {
         assert!((frames.quantile(quantile).unwrap() / exact - 1.0).abs() < 0.02);
     }
+}
+
+/// The spikes of a loop at 100 Hz whose frames are busy for these many milliseconds in one pass, as number and that time.
+fn spikes_of(work_ms: &[u32], intervals_lag: bool) -> Vec<(u64, f64)> {
+    let records = recorded(
+        |config| config.tick_rate_hz(100.0),
+        |telemetry| {
+            let (mut recorder, ai, mut before_ms) = (telemetry.recorder(), telemetry.pass("ai"), 1);
+            for &ms in work_ms {
+                let interval_ms = if intervals_lag { before_ms.max(10) } else { 10 - before_ms.min(10) + ms };
+                recorder.pass(ai, f64::from(ms) / 1e3);
+                recorder.tick(f64::from(interval_ms) / 1e3);
+                before_ms = ms;
+            }
+        },
+    );
+    let spikes =
+        details(&records).filter_map(|detail| if let Detail::Spike(frame) = detail { Some(frame) } else { None });
+    spikes.map(|frame| (frame.number, frame.pass_seconds["ai"] * 1e3)).collect()
+}
+
+#[test]
+fn a_spike_has_the_passes_of_the_frame_that_was_slow_however_the_game_measures() {
+    for intervals_lag in [true, false] {
+        let spikes = spikes_of(&[1, 1, 50, 1, 1, 30, 80, 80, 40, 1, 1], intervals_lag);
+        assert_eq!(spikes, [(3, 50.0), (6, 30.0), (7, 80.0), (8, 80.0), (9, 40.0)], "{intervals_lag}");
+    }
+}
+
+#[test]
+fn a_second_loop_is_marked_and_stays_out_of_the_first_ones_figures() {
+    let records = recorded(
+        |config| config.tick_rate_hz(100.0).heartbeat_interval(Duration::from_secs(3600)),
+        |telemetry| {
+            let (mut main, mut worker) = (telemetry.recorder(), telemetry.recorder());
+            let game = main.start_match(MatchSetup::new("GT_TEAM", "pit"));
+            worker.enter(game);
+            worker.set_player_count(7);
+            for _ in 0..200 {
+                main.tick(0.01);
+                worker.tick(0.25);
+            }
+            main.end_match(game);
+            telemetry.flush(crate::PATIENCE).unwrap();
+        },
+    );
+    let mut loops: Vec<_> = records
+        .heartbeats
+        .iter()
+        .map(|it| (it.recorder, it.secondary, it.tick_rate_hz, it.frames_over_budget))
+        .collect();
+    loops.sort_by_key(|each| each.0);
+    assert_eq!(loops, [(0, false, 100.0, 0), (1, true, 4.0, 0)]);
+    let main = records.heartbeats.iter().find(|heartbeat| !heartbeat.secondary).unwrap();
+    assert_eq!((&*main.map, &*main.mode, main.player_count), ("pit", "GT_TEAM", Some(7)));
+    let run_frames = records.runs.last().unwrap().frame_time.as_ref().unwrap();
+    assert_eq!((run_frames.count(), run_frames.max_seconds), (200, 0.01));
+    assert_eq!((records.sessions.last().unwrap().tick_rate_hz, details(&records).count()), (100.0, 0));
+}
+
+#[test]
+fn a_game_that_says_why_it_does_not_tick_is_neither_hung_nor_slow() {
+    let pauses: [(fn(&mut Recorder), _); 2] =
+        [(Recorder::loading, Activity::Loading), (Recorder::idle, Activity::Idle)];
+    for (pause, activity) in pauses {
+        let (collector, soon) = (Collector::start(), Duration::from_millis(100));
+        let config = collector.config().batch_interval(soon).heartbeat_interval(soon).hang_after(soon * 5);
+        let records = collector.session(config.tick_rate_hz(100.0), |telemetry| {
+            let mut recorder = telemetry.recorder();
+            recorder.tick(0.01);
+            pause(&mut recorder);
+            let paused = || collector.records().heartbeats.iter().filter(|it| it.activity() == activity).count();
+            wait_until("it has paused for longer than a hang takes", || paused() > 8);
+            [0.01, 1.0, 0.01].into_iter().for_each(|interval| recorder.tick(interval));
+        });
+        assert!(!details(&records).any(|detail| matches!(detail, Detail::Hang(_) | Detail::Spike(_))));
+        assert_eq!((all_frames(&records).count(), all_frames(&records).max_seconds), (2, 0.01));
+        assert_eq!(records.heartbeats.last().unwrap().activity(), Activity::Running);
+    }
+}
+
+#[test]
+fn a_heartbeat_tells_at_once_when_any_loop_hangs_and_when_that_is_over() {
+    let collector = Collector::start();
+    let config =
+        collector.config().heartbeat_interval(Duration::from_secs(3600)).hang_after(Duration::from_millis(300));
+    collector.session(config, |telemetry| {
+        let (mut main, mut worker) = (telemetry.recorder(), telemetry.recorder());
+        let latest = || collector.records().heartbeats.last().map(|it| (it.recorder, it.activity()));
+        worker.tick(0.01);
+        wait_until("the worker's hang is the server's", || {
+            main.tick(0.01);
+            latest() == Some((0, Activity::Hung))
+        });
+        wait_until("it is over", || {
+            [&mut main, &mut worker].into_iter().for_each(|each| each.tick(0.01));
+            latest() == Some((0, Activity::Running))
+        });
+    });
 }

@@ -306,6 +306,55 @@ impl DropReason {
         }
     }
 }
+/// Where a thread was. It has no address and none of the stack's memory, only places in the files that were loaded.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct Stack {
+    /// Up to 64.
+    #[prost(message, repeated, tag = "1")]
+    pub modules: ::prost::alloc::vec::Vec<Module>,
+    /// Innermost first, and up to 256.
+    #[prost(message, repeated, tag = "2")]
+    pub frames: ::prost::alloc::vec::Vec<StackFrame>,
+}
+/// A program or a shared library.
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct Module {
+    /// The name of its file, without the folder.
+    #[prost(string, tag = "1")]
+    pub name: ::prost::alloc::string::String,
+    /// Its GNU build id in lower-case hex, by which its symbols are found. It is empty if the file has none.
+    #[prost(string, tag = "2")]
+    pub build_id: ::prost::alloc::string::String,
+}
+/// One call on a stack.
+#[derive(Clone, PartialEq, Eq, Hash, ::prost::Message)]
+pub struct StackFrame {
+    /// Module n is entry n - 1 of the stack's modules. 0 is for code that is in no file, such as a JIT compiler's.
+    #[prost(uint32, tag = "1")]
+    pub module: u32,
+    /// An address in the module's own numbering, as `addr2line` takes it. For a caller it is within the call instruction.
+    #[prost(uint64, tag = "2")]
+    pub offset: u64,
+    /// A signal interrupted this frame, so the frames before it are those of a handler.
+    #[prost(bool, tag = "3")]
+    pub interrupted: bool,
+    /// A sender that knows the names gives them, and needs no symbols.
+    #[prost(string, tag = "4")]
+    pub function: ::prost::alloc::string::String,
+    #[prost(string, tag = "5")]
+    pub file: ::prost::alloc::string::String,
+    #[prost(uint32, tag = "6")]
+    pub line: u32,
+}
+/// One of the places at which a slow frame was found.
+#[derive(Clone, PartialEq, ::prost::Message)]
+pub struct StackSample {
+    #[prost(message, optional, tag = "1")]
+    pub stack: ::core::option::Option<Stack>,
+    /// How much of the frame it stands for.
+    #[prost(double, tag = "2")]
+    pub seconds: f64,
+}
 /// Frame times in seconds, as a base-2 exponential histogram at scale 5: bucket i holds the values in
 /// (2^(i/32), 2^((i+1)/32)\]. Such histograms merge exactly, and map to OTLP's bucket for bucket.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -380,6 +429,17 @@ pub struct Heartbeat {
     /// Everything that the SDK has dropped so far. The batch header has the reasons.
     #[prost(uint64, tag = "17")]
     pub dropped_records: u64,
+    /// Another loop of the process is its main one, and that alone speaks for the server and the build.
+    #[prost(bool, tag = "18")]
+    pub secondary: bool,
+    /// What the loop was doing at the end of the interval. The main loop counts as hung while any loop is.
+    #[prost(enumeration = "Activity", tag = "19")]
+    pub activity: i32,
+    /// What was played for most of the interval's frames.
+    #[prost(string, tag = "20")]
+    pub map: ::prost::alloc::string::String,
+    #[prost(string, tag = "21")]
+    pub mode: ::prost::alloc::string::String,
 }
 /// The time spent in one named part of the frame.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -436,6 +496,12 @@ pub struct FrameDetail {
     /// See `Heartbeat.recorder`.
     #[prost(uint32, tag = "3")]
     pub recorder: u32,
+    /// Where a hung loop is stuck, or where a spike spent most of its time.
+    #[prost(message, optional, tag = "9")]
+    pub stack: ::core::option::Option<Stack>,
+    /// For a spike that was found at several places: up to 16 of those.
+    #[prost(message, repeated, tag = "10")]
+    pub samples: ::prost::alloc::vec::Vec<StackSample>,
     #[prost(oneof = "frame_detail::Detail", tags = "4, 5, 6, 7, 8")]
     pub detail: ::core::option::Option<frame_detail::Detail>,
 }
@@ -482,6 +548,44 @@ pub struct Hang {
     /// Numbers the reports of one hang from 0.
     #[prost(uint32, tag = "2")]
     pub report: u32,
+}
+/// What a game loop is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, ::prost::Enumeration)]
+#[repr(i32)]
+pub enum Activity {
+    Unspecified = 0,
+    Running = 1,
+    /// The game has said why it does not tick.
+    Loading = 2,
+    Idle = 3,
+    /// It has stopped ticking without a word.
+    Hung = 4,
+}
+impl Activity {
+    /// String value of the enum field names used in the ProtoBuf definition.
+    ///
+    /// The values are not transformed in any way and thus are considered stable
+    /// (if the ProtoBuf definition does not change) and safe for programmatic use.
+    pub fn as_str_name(&self) -> &'static str {
+        match self {
+            Self::Unspecified => "ACTIVITY_UNSPECIFIED",
+            Self::Running => "ACTIVITY_RUNNING",
+            Self::Loading => "ACTIVITY_LOADING",
+            Self::Idle => "ACTIVITY_IDLE",
+            Self::Hung => "ACTIVITY_HUNG",
+        }
+    }
+    /// Creates an enum from field names used in the ProtoBuf definition.
+    pub fn from_str_name(value: &str) -> ::core::option::Option<Self> {
+        match value {
+            "ACTIVITY_UNSPECIFIED" => Some(Self::Unspecified),
+            "ACTIVITY_RUNNING" => Some(Self::Running),
+            "ACTIVITY_LOADING" => Some(Self::Loading),
+            "ACTIVITY_IDLE" => Some(Self::Idle),
+            "ACTIVITY_HUNG" => Some(Self::Hung),
+            _ => None,
+        }
+    }
 }
 /// A typed attribute, setting or statistic.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -646,7 +750,7 @@ pub struct Crash {
     /// The server that crashed; absent for the batch's own.
     #[prost(message, optional, tag = "4")]
     pub server: ::core::option::Option<Server>,
-    /// What the game passed, `panic`, a signal's name, or `unclean_exit` where the cause is not known.
+    /// What the game passed, `panic`, `hang`, a signal's name, or `unclean_exit` where the cause is not known.
     #[prost(string, tag = "5")]
     pub reason: ::prost::alloc::string::String,
     #[prost(string, tag = "6")]
@@ -672,6 +776,12 @@ pub struct Crash {
     /// Rows that the death left half-written.
     #[prost(uint32, tag = "15")]
     pub torn_rows: u32,
+    /// That of the thread which crashed, or was stuck.
+    #[prost(message, optional, tag = "16")]
+    pub stack: ::core::option::Option<Stack>,
+    /// The thread ran out of stack, so its innermost frame is wherever that happened to be.
+    #[prost(bool, tag = "17")]
+    pub stack_overflow: bool,
 }
 /// One entry of the flight recorder.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -1686,7 +1796,7 @@ pub struct Session {
     pub ended: bool,
     #[prost(uint32, tag = "5")]
     pub run_count: u32,
-    /// The locked tick rate; 0 until it is known.
+    /// The main loop's tick rate; 0 until it is known.
     #[prost(double, tag = "6")]
     pub tick_rate_hz: f64,
     #[prost(message, optional, tag = "7")]
@@ -1795,6 +1905,7 @@ pub struct Rollup {
 /// * 256 bytes in an id, a name or a key
 /// * 128 attributes on an event, or columns in a block
 /// * 1,024 gauges, counters or passes in a heartbeat
+/// * 64 modules and 256 frames in a stack, 1,024 bytes in a frame's function or file, and 16 samples in a spike
 /// * 64 MiB of text in a batch's event blocks, once every reference is written out
 /// * 1,024 players in a match, and 500,000 records or 32 MiB in its logs
 #[derive(Clone, PartialEq, ::prost::Message)]

@@ -1,3 +1,83 @@
+impl serde::Serialize for Activity {
+    #[allow(deprecated)]
+    fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
+    where
+        S: serde::Serializer,
+    {
+        let variant = match self {
+            Self::Unspecified => "ACTIVITY_UNSPECIFIED",
+            Self::Running => "ACTIVITY_RUNNING",
+            Self::Loading => "ACTIVITY_LOADING",
+            Self::Idle => "ACTIVITY_IDLE",
+            Self::Hung => "ACTIVITY_HUNG",
+        };
+        serializer.serialize_str(variant)
+    }
+}
+impl<'de> serde::Deserialize<'de> for Activity {
+    #[allow(deprecated)]
+    fn deserialize<D>(deserializer: D) -> std::result::Result<Self, D::Error>
+    where
+        D: serde::Deserializer<'de>,
+    {
+        const FIELDS: &[&str] = &[
+            "ACTIVITY_UNSPECIFIED",
+            "ACTIVITY_RUNNING",
+            "ACTIVITY_LOADING",
+            "ACTIVITY_IDLE",
+            "ACTIVITY_HUNG",
+        ];
+
+        struct GeneratedVisitor;
+
+        impl serde::de::Visitor<'_> for GeneratedVisitor {
+            type Value = Activity;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(formatter, "expected one of: {:?}", &FIELDS)
+            }
+
+            fn visit_i64<E>(self, v: i64) -> std::result::Result<Self::Value, E>
+            where
+                E: serde::de::Error,
+            {
+                i32::try_from(v)
+                    .ok()
+                    .and_then(|x| x.try_into().ok())
+                    .ok_or_else(|| {
+                        serde::de::Error::invalid_value(serde::de::Unexpected::Signed(v), &self)
+                    })
+            }
+
+            fn visit_u64<E>(self, v: u64) -> std::result::Result<Self::Value, E>
+            where
+                E: serde::de::Error,
+            {
+                i32::try_from(v)
+                    .ok()
+                    .and_then(|x| x.try_into().ok())
+                    .ok_or_else(|| {
+                        serde::de::Error::invalid_value(serde::de::Unexpected::Unsigned(v), &self)
+                    })
+            }
+
+            fn visit_str<E>(self, value: &str) -> std::result::Result<Self::Value, E>
+            where
+                E: serde::de::Error,
+            {
+                match value {
+                    "ACTIVITY_UNSPECIFIED" => Ok(Activity::Unspecified),
+                    "ACTIVITY_RUNNING" => Ok(Activity::Running),
+                    "ACTIVITY_LOADING" => Ok(Activity::Loading),
+                    "ACTIVITY_IDLE" => Ok(Activity::Idle),
+                    "ACTIVITY_HUNG" => Ok(Activity::Hung),
+                    _ => Err(serde::de::Error::unknown_variant(value, FIELDS)),
+                }
+            }
+        }
+        deserializer.deserialize_any(GeneratedVisitor)
+    }
+}
 impl serde::Serialize for Burst {
     #[allow(deprecated)]
     fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
@@ -312,6 +392,12 @@ impl serde::Serialize for Crash {
         if self.torn_rows != 0 {
             len += 1;
         }
+        if self.stack.is_some() {
+            len += 1;
+        }
+        if self.stack_overflow {
+            len += 1;
+        }
         let mut struct_ser = serializer.serialize_struct("matchspool.v1.Crash", len)?;
         if self.time_us != 0 {
             #[allow(clippy::needless_borrow)]
@@ -360,6 +446,12 @@ impl serde::Serialize for Crash {
         if self.torn_rows != 0 {
             struct_ser.serialize_field("tornRows", &self.torn_rows)?;
         }
+        if let Some(v) = self.stack.as_ref() {
+            struct_ser.serialize_field("stack", v)?;
+        }
+        if self.stack_overflow {
+            struct_ser.serialize_field("stackOverflow", &self.stack_overflow)?;
+        }
         struct_ser.end()
     }
 }
@@ -392,6 +484,9 @@ impl<'de> serde::Deserialize<'de> for Crash {
             "ring",
             "torn_rows",
             "tornRows",
+            "stack",
+            "stack_overflow",
+            "stackOverflow",
         ];
 
         #[allow(clippy::enum_variant_names)]
@@ -411,6 +506,8 @@ impl<'de> serde::Deserialize<'de> for Crash {
             RunId,
             Ring,
             TornRows,
+            Stack,
+            StackOverflow,
         }
         impl<'de> serde::Deserialize<'de> for GeneratedField {
             fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
@@ -447,6 +544,8 @@ impl<'de> serde::Deserialize<'de> for Crash {
                             "runId" | "run_id" => Ok(GeneratedField::RunId),
                             "ring" => Ok(GeneratedField::Ring),
                             "tornRows" | "torn_rows" => Ok(GeneratedField::TornRows),
+                            "stack" => Ok(GeneratedField::Stack),
+                            "stackOverflow" | "stack_overflow" => Ok(GeneratedField::StackOverflow),
                             _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
                         }
                     }
@@ -481,6 +580,8 @@ impl<'de> serde::Deserialize<'de> for Crash {
                 let mut run_id__ = None;
                 let mut ring__ = None;
                 let mut torn_rows__ = None;
+                let mut stack__ = None;
+                let mut stack_overflow__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
                         GeneratedField::TimeUs => {
@@ -583,6 +684,18 @@ impl<'de> serde::Deserialize<'de> for Crash {
                                 Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
                             ;
                         }
+                        GeneratedField::Stack => {
+                            if stack__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("stack"));
+                            }
+                            stack__ = map_.next_value()?;
+                        }
+                        GeneratedField::StackOverflow => {
+                            if stack_overflow__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("stackOverflow"));
+                            }
+                            stack_overflow__ = Some(map_.next_value()?);
+                        }
                     }
                 }
                 Ok(Crash {
@@ -601,6 +714,8 @@ impl<'de> serde::Deserialize<'de> for Crash {
                     run_id: run_id__.unwrap_or_default(),
                     ring: ring__.unwrap_or_default(),
                     torn_rows: torn_rows__.unwrap_or_default(),
+                    stack: stack__,
+                    stack_overflow: stack_overflow__.unwrap_or_default(),
                 })
             }
         }
@@ -2051,6 +2166,12 @@ impl serde::Serialize for FrameDetail {
         if self.recorder != 0 {
             len += 1;
         }
+        if self.stack.is_some() {
+            len += 1;
+        }
+        if !self.samples.is_empty() {
+            len += 1;
+        }
         if self.detail.is_some() {
             len += 1;
         }
@@ -2065,6 +2186,12 @@ impl serde::Serialize for FrameDetail {
         }
         if self.recorder != 0 {
             struct_ser.serialize_field("recorder", &self.recorder)?;
+        }
+        if let Some(v) = self.stack.as_ref() {
+            struct_ser.serialize_field("stack", v)?;
+        }
+        if !self.samples.is_empty() {
+            struct_ser.serialize_field("samples", &self.samples)?;
         }
         if let Some(v) = self.detail.as_ref() {
             match v {
@@ -2100,6 +2227,8 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
             "run_id",
             "runId",
             "recorder",
+            "stack",
+            "samples",
             "spike",
             "long_task",
             "longTask",
@@ -2113,6 +2242,8 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
             TimeUs,
             RunId,
             Recorder,
+            Stack,
+            Samples,
             Spike,
             LongTask,
             Snapshot,
@@ -2142,6 +2273,8 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
                             "timeUs" | "time_us" => Ok(GeneratedField::TimeUs),
                             "runId" | "run_id" => Ok(GeneratedField::RunId),
                             "recorder" => Ok(GeneratedField::Recorder),
+                            "stack" => Ok(GeneratedField::Stack),
+                            "samples" => Ok(GeneratedField::Samples),
                             "spike" => Ok(GeneratedField::Spike),
                             "longTask" | "long_task" => Ok(GeneratedField::LongTask),
                             "snapshot" => Ok(GeneratedField::Snapshot),
@@ -2169,6 +2302,8 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
                 let mut time_us__ = None;
                 let mut run_id__ = None;
                 let mut recorder__ = None;
+                let mut stack__ = None;
+                let mut samples__ = None;
                 let mut detail__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
@@ -2193,6 +2328,18 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
                             recorder__ = 
                                 Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
                             ;
+                        }
+                        GeneratedField::Stack => {
+                            if stack__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("stack"));
+                            }
+                            stack__ = map_.next_value()?;
+                        }
+                        GeneratedField::Samples => {
+                            if samples__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("samples"));
+                            }
+                            samples__ = Some(map_.next_value()?);
                         }
                         GeneratedField::Spike => {
                             if detail__.is_some() {
@@ -2235,6 +2382,8 @@ impl<'de> serde::Deserialize<'de> for FrameDetail {
                     time_us: time_us__.unwrap_or_default(),
                     run_id: run_id__.unwrap_or_default(),
                     recorder: recorder__.unwrap_or_default(),
+                    stack: stack__,
+                    samples: samples__.unwrap_or_default(),
                     detail: detail__,
                 })
             }
@@ -2608,6 +2757,18 @@ impl serde::Serialize for Heartbeat {
         if self.dropped_records != 0 {
             len += 1;
         }
+        if self.secondary {
+            len += 1;
+        }
+        if self.activity != 0 {
+            len += 1;
+        }
+        if !self.map.is_empty() {
+            len += 1;
+        }
+        if !self.mode.is_empty() {
+            len += 1;
+        }
         let mut struct_ser = serializer.serialize_struct("matchspool.v1.Heartbeat", len)?;
         if self.time_us != 0 {
             #[allow(clippy::needless_borrow)]
@@ -2674,6 +2835,20 @@ impl serde::Serialize for Heartbeat {
             #[allow(clippy::needless_borrows_for_generic_args)]
             struct_ser.serialize_field("droppedRecords", ToString::to_string(&self.dropped_records).as_str())?;
         }
+        if self.secondary {
+            struct_ser.serialize_field("secondary", &self.secondary)?;
+        }
+        if self.activity != 0 {
+            let v = Activity::try_from(self.activity)
+                .map_err(|_| serde::ser::Error::custom(format!("Invalid variant {}", self.activity)))?;
+            struct_ser.serialize_field("activity", &v)?;
+        }
+        if !self.map.is_empty() {
+            struct_ser.serialize_field("map", &self.map)?;
+        }
+        if !self.mode.is_empty() {
+            struct_ser.serialize_field("mode", &self.mode)?;
+        }
         struct_ser.end()
     }
 }
@@ -2713,6 +2888,10 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
             "counters",
             "dropped_records",
             "droppedRecords",
+            "secondary",
+            "activity",
+            "map",
+            "mode",
         ];
 
         #[allow(clippy::enum_variant_names)]
@@ -2734,6 +2913,10 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
             Gauges,
             Counters,
             DroppedRecords,
+            Secondary,
+            Activity,
+            Map,
+            Mode,
         }
         impl<'de> serde::Deserialize<'de> for GeneratedField {
             fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
@@ -2772,6 +2955,10 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
                             "gauges" => Ok(GeneratedField::Gauges),
                             "counters" => Ok(GeneratedField::Counters),
                             "droppedRecords" | "dropped_records" => Ok(GeneratedField::DroppedRecords),
+                            "secondary" => Ok(GeneratedField::Secondary),
+                            "activity" => Ok(GeneratedField::Activity),
+                            "map" => Ok(GeneratedField::Map),
+                            "mode" => Ok(GeneratedField::Mode),
                             _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
                         }
                     }
@@ -2808,6 +2995,10 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
                 let mut gauges__ = None;
                 let mut counters__ = None;
                 let mut dropped_records__ = None;
+                let mut secondary__ = None;
+                let mut activity__ = None;
+                let mut map__ = None;
+                let mut mode__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
                         GeneratedField::TimeUs => {
@@ -2940,6 +3131,30 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
                                 Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
                             ;
                         }
+                        GeneratedField::Secondary => {
+                            if secondary__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("secondary"));
+                            }
+                            secondary__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Activity => {
+                            if activity__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("activity"));
+                            }
+                            activity__ = Some(map_.next_value::<Activity>()? as i32);
+                        }
+                        GeneratedField::Map => {
+                            if map__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("map"));
+                            }
+                            map__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Mode => {
+                            if mode__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("mode"));
+                            }
+                            mode__ = Some(map_.next_value()?);
+                        }
                     }
                 }
                 Ok(Heartbeat {
@@ -2960,6 +3175,10 @@ impl<'de> serde::Deserialize<'de> for Heartbeat {
                     gauges: gauges__.unwrap_or_default(),
                     counters: counters__.unwrap_or_default(),
                     dropped_records: dropped_records__.unwrap_or_default(),
+                    secondary: secondary__.unwrap_or_default(),
+                    activity: activity__.unwrap_or_default(),
+                    map: map__.unwrap_or_default(),
+                    mode: mode__.unwrap_or_default(),
                 })
             }
         }
@@ -4290,6 +4509,115 @@ impl<'de> serde::Deserialize<'de> for MetricChange {
             }
         }
         deserializer.deserialize_struct("matchspool.v1.MetricChange", FIELDS, GeneratedVisitor)
+    }
+}
+impl serde::Serialize for Module {
+    #[allow(deprecated)]
+    fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
+    where
+        S: serde::Serializer,
+    {
+        use serde::ser::SerializeStruct;
+        let mut len = 0;
+        if !self.name.is_empty() {
+            len += 1;
+        }
+        if !self.build_id.is_empty() {
+            len += 1;
+        }
+        let mut struct_ser = serializer.serialize_struct("matchspool.v1.Module", len)?;
+        if !self.name.is_empty() {
+            struct_ser.serialize_field("name", &self.name)?;
+        }
+        if !self.build_id.is_empty() {
+            struct_ser.serialize_field("buildId", &self.build_id)?;
+        }
+        struct_ser.end()
+    }
+}
+impl<'de> serde::Deserialize<'de> for Module {
+    #[allow(deprecated)]
+    fn deserialize<D>(deserializer: D) -> std::result::Result<Self, D::Error>
+    where
+        D: serde::Deserializer<'de>,
+    {
+        const FIELDS: &[&str] = &[
+            "name",
+            "build_id",
+            "buildId",
+        ];
+
+        #[allow(clippy::enum_variant_names)]
+        enum GeneratedField {
+            Name,
+            BuildId,
+        }
+        impl<'de> serde::Deserialize<'de> for GeneratedField {
+            fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
+            where
+                D: serde::Deserializer<'de>,
+            {
+                struct GeneratedVisitor;
+
+                impl serde::de::Visitor<'_> for GeneratedVisitor {
+                    type Value = GeneratedField;
+
+                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        write!(formatter, "expected one of: {:?}", &FIELDS)
+                    }
+
+                    #[allow(unused_variables)]
+                    fn visit_str<E>(self, value: &str) -> std::result::Result<GeneratedField, E>
+                    where
+                        E: serde::de::Error,
+                    {
+                        match value {
+                            "name" => Ok(GeneratedField::Name),
+                            "buildId" | "build_id" => Ok(GeneratedField::BuildId),
+                            _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
+                        }
+                    }
+                }
+                deserializer.deserialize_identifier(GeneratedVisitor)
+            }
+        }
+        struct GeneratedVisitor;
+        impl<'de> serde::de::Visitor<'de> for GeneratedVisitor {
+            type Value = Module;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("struct matchspool.v1.Module")
+            }
+
+            fn visit_map<V>(self, mut map_: V) -> std::result::Result<Module, V::Error>
+                where
+                    V: serde::de::MapAccess<'de>,
+            {
+                let mut name__ = None;
+                let mut build_id__ = None;
+                while let Some(k) = map_.next_key()? {
+                    match k {
+                        GeneratedField::Name => {
+                            if name__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("name"));
+                            }
+                            name__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::BuildId => {
+                            if build_id__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("buildId"));
+                            }
+                            build_id__ = Some(map_.next_value()?);
+                        }
+                    }
+                }
+                Ok(Module {
+                    name: name__.unwrap_or_default(),
+                    build_id: build_id__.unwrap_or_default(),
+                })
+            }
+        }
+        deserializer.deserialize_struct("matchspool.v1.Module", FIELDS, GeneratedVisitor)
     }
 }
 impl serde::Serialize for PassTiming {
@@ -6248,6 +6576,408 @@ impl<'de> serde::Deserialize<'de> for Snapshot {
             }
         }
         deserializer.deserialize_struct("matchspool.v1.Snapshot", FIELDS, GeneratedVisitor)
+    }
+}
+impl serde::Serialize for Stack {
+    #[allow(deprecated)]
+    fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
+    where
+        S: serde::Serializer,
+    {
+        use serde::ser::SerializeStruct;
+        let mut len = 0;
+        if !self.modules.is_empty() {
+            len += 1;
+        }
+        if !self.frames.is_empty() {
+            len += 1;
+        }
+        let mut struct_ser = serializer.serialize_struct("matchspool.v1.Stack", len)?;
+        if !self.modules.is_empty() {
+            struct_ser.serialize_field("modules", &self.modules)?;
+        }
+        if !self.frames.is_empty() {
+            struct_ser.serialize_field("frames", &self.frames)?;
+        }
+        struct_ser.end()
+    }
+}
+impl<'de> serde::Deserialize<'de> for Stack {
+    #[allow(deprecated)]
+    fn deserialize<D>(deserializer: D) -> std::result::Result<Self, D::Error>
+    where
+        D: serde::Deserializer<'de>,
+    {
+        const FIELDS: &[&str] = &[
+            "modules",
+            "frames",
+        ];
+
+        #[allow(clippy::enum_variant_names)]
+        enum GeneratedField {
+            Modules,
+            Frames,
+        }
+        impl<'de> serde::Deserialize<'de> for GeneratedField {
+            fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
+            where
+                D: serde::Deserializer<'de>,
+            {
+                struct GeneratedVisitor;
+
+                impl serde::de::Visitor<'_> for GeneratedVisitor {
+                    type Value = GeneratedField;
+
+                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        write!(formatter, "expected one of: {:?}", &FIELDS)
+                    }
+
+                    #[allow(unused_variables)]
+                    fn visit_str<E>(self, value: &str) -> std::result::Result<GeneratedField, E>
+                    where
+                        E: serde::de::Error,
+                    {
+                        match value {
+                            "modules" => Ok(GeneratedField::Modules),
+                            "frames" => Ok(GeneratedField::Frames),
+                            _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
+                        }
+                    }
+                }
+                deserializer.deserialize_identifier(GeneratedVisitor)
+            }
+        }
+        struct GeneratedVisitor;
+        impl<'de> serde::de::Visitor<'de> for GeneratedVisitor {
+            type Value = Stack;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("struct matchspool.v1.Stack")
+            }
+
+            fn visit_map<V>(self, mut map_: V) -> std::result::Result<Stack, V::Error>
+                where
+                    V: serde::de::MapAccess<'de>,
+            {
+                let mut modules__ = None;
+                let mut frames__ = None;
+                while let Some(k) = map_.next_key()? {
+                    match k {
+                        GeneratedField::Modules => {
+                            if modules__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("modules"));
+                            }
+                            modules__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Frames => {
+                            if frames__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("frames"));
+                            }
+                            frames__ = Some(map_.next_value()?);
+                        }
+                    }
+                }
+                Ok(Stack {
+                    modules: modules__.unwrap_or_default(),
+                    frames: frames__.unwrap_or_default(),
+                })
+            }
+        }
+        deserializer.deserialize_struct("matchspool.v1.Stack", FIELDS, GeneratedVisitor)
+    }
+}
+impl serde::Serialize for StackFrame {
+    #[allow(deprecated)]
+    fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
+    where
+        S: serde::Serializer,
+    {
+        use serde::ser::SerializeStruct;
+        let mut len = 0;
+        if self.module != 0 {
+            len += 1;
+        }
+        if self.offset != 0 {
+            len += 1;
+        }
+        if self.interrupted {
+            len += 1;
+        }
+        if !self.function.is_empty() {
+            len += 1;
+        }
+        if !self.file.is_empty() {
+            len += 1;
+        }
+        if self.line != 0 {
+            len += 1;
+        }
+        let mut struct_ser = serializer.serialize_struct("matchspool.v1.StackFrame", len)?;
+        if self.module != 0 {
+            struct_ser.serialize_field("module", &self.module)?;
+        }
+        if self.offset != 0 {
+            #[allow(clippy::needless_borrow)]
+            #[allow(clippy::needless_borrows_for_generic_args)]
+            struct_ser.serialize_field("offset", ToString::to_string(&self.offset).as_str())?;
+        }
+        if self.interrupted {
+            struct_ser.serialize_field("interrupted", &self.interrupted)?;
+        }
+        if !self.function.is_empty() {
+            struct_ser.serialize_field("function", &self.function)?;
+        }
+        if !self.file.is_empty() {
+            struct_ser.serialize_field("file", &self.file)?;
+        }
+        if self.line != 0 {
+            struct_ser.serialize_field("line", &self.line)?;
+        }
+        struct_ser.end()
+    }
+}
+impl<'de> serde::Deserialize<'de> for StackFrame {
+    #[allow(deprecated)]
+    fn deserialize<D>(deserializer: D) -> std::result::Result<Self, D::Error>
+    where
+        D: serde::Deserializer<'de>,
+    {
+        const FIELDS: &[&str] = &[
+            "module",
+            "offset",
+            "interrupted",
+            "function",
+            "file",
+            "line",
+        ];
+
+        #[allow(clippy::enum_variant_names)]
+        enum GeneratedField {
+            Module,
+            Offset,
+            Interrupted,
+            Function,
+            File,
+            Line,
+        }
+        impl<'de> serde::Deserialize<'de> for GeneratedField {
+            fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
+            where
+                D: serde::Deserializer<'de>,
+            {
+                struct GeneratedVisitor;
+
+                impl serde::de::Visitor<'_> for GeneratedVisitor {
+                    type Value = GeneratedField;
+
+                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        write!(formatter, "expected one of: {:?}", &FIELDS)
+                    }
+
+                    #[allow(unused_variables)]
+                    fn visit_str<E>(self, value: &str) -> std::result::Result<GeneratedField, E>
+                    where
+                        E: serde::de::Error,
+                    {
+                        match value {
+                            "module" => Ok(GeneratedField::Module),
+                            "offset" => Ok(GeneratedField::Offset),
+                            "interrupted" => Ok(GeneratedField::Interrupted),
+                            "function" => Ok(GeneratedField::Function),
+                            "file" => Ok(GeneratedField::File),
+                            "line" => Ok(GeneratedField::Line),
+                            _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
+                        }
+                    }
+                }
+                deserializer.deserialize_identifier(GeneratedVisitor)
+            }
+        }
+        struct GeneratedVisitor;
+        impl<'de> serde::de::Visitor<'de> for GeneratedVisitor {
+            type Value = StackFrame;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("struct matchspool.v1.StackFrame")
+            }
+
+            fn visit_map<V>(self, mut map_: V) -> std::result::Result<StackFrame, V::Error>
+                where
+                    V: serde::de::MapAccess<'de>,
+            {
+                let mut module__ = None;
+                let mut offset__ = None;
+                let mut interrupted__ = None;
+                let mut function__ = None;
+                let mut file__ = None;
+                let mut line__ = None;
+                while let Some(k) = map_.next_key()? {
+                    match k {
+                        GeneratedField::Module => {
+                            if module__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("module"));
+                            }
+                            module__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
+                        GeneratedField::Offset => {
+                            if offset__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("offset"));
+                            }
+                            offset__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
+                        GeneratedField::Interrupted => {
+                            if interrupted__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("interrupted"));
+                            }
+                            interrupted__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Function => {
+                            if function__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("function"));
+                            }
+                            function__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::File => {
+                            if file__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("file"));
+                            }
+                            file__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Line => {
+                            if line__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("line"));
+                            }
+                            line__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
+                    }
+                }
+                Ok(StackFrame {
+                    module: module__.unwrap_or_default(),
+                    offset: offset__.unwrap_or_default(),
+                    interrupted: interrupted__.unwrap_or_default(),
+                    function: function__.unwrap_or_default(),
+                    file: file__.unwrap_or_default(),
+                    line: line__.unwrap_or_default(),
+                })
+            }
+        }
+        deserializer.deserialize_struct("matchspool.v1.StackFrame", FIELDS, GeneratedVisitor)
+    }
+}
+impl serde::Serialize for StackSample {
+    #[allow(deprecated)]
+    fn serialize<S>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>
+    where
+        S: serde::Serializer,
+    {
+        use serde::ser::SerializeStruct;
+        let mut len = 0;
+        if self.stack.is_some() {
+            len += 1;
+        }
+        if self.seconds != 0. {
+            len += 1;
+        }
+        let mut struct_ser = serializer.serialize_struct("matchspool.v1.StackSample", len)?;
+        if let Some(v) = self.stack.as_ref() {
+            struct_ser.serialize_field("stack", v)?;
+        }
+        if self.seconds != 0. {
+            struct_ser.serialize_field("seconds", &self.seconds)?;
+        }
+        struct_ser.end()
+    }
+}
+impl<'de> serde::Deserialize<'de> for StackSample {
+    #[allow(deprecated)]
+    fn deserialize<D>(deserializer: D) -> std::result::Result<Self, D::Error>
+    where
+        D: serde::Deserializer<'de>,
+    {
+        const FIELDS: &[&str] = &[
+            "stack",
+            "seconds",
+        ];
+
+        #[allow(clippy::enum_variant_names)]
+        enum GeneratedField {
+            Stack,
+            Seconds,
+        }
+        impl<'de> serde::Deserialize<'de> for GeneratedField {
+            fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
+            where
+                D: serde::Deserializer<'de>,
+            {
+                struct GeneratedVisitor;
+
+                impl serde::de::Visitor<'_> for GeneratedVisitor {
+                    type Value = GeneratedField;
+
+                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        write!(formatter, "expected one of: {:?}", &FIELDS)
+                    }
+
+                    #[allow(unused_variables)]
+                    fn visit_str<E>(self, value: &str) -> std::result::Result<GeneratedField, E>
+                    where
+                        E: serde::de::Error,
+                    {
+                        match value {
+                            "stack" => Ok(GeneratedField::Stack),
+                            "seconds" => Ok(GeneratedField::Seconds),
+                            _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
+                        }
+                    }
+                }
+                deserializer.deserialize_identifier(GeneratedVisitor)
+            }
+        }
+        struct GeneratedVisitor;
+        impl<'de> serde::de::Visitor<'de> for GeneratedVisitor {
+            type Value = StackSample;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("struct matchspool.v1.StackSample")
+            }
+
+            fn visit_map<V>(self, mut map_: V) -> std::result::Result<StackSample, V::Error>
+                where
+                    V: serde::de::MapAccess<'de>,
+            {
+                let mut stack__ = None;
+                let mut seconds__ = None;
+                while let Some(k) = map_.next_key()? {
+                    match k {
+                        GeneratedField::Stack => {
+                            if stack__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("stack"));
+                            }
+                            stack__ = map_.next_value()?;
+                        }
+                        GeneratedField::Seconds => {
+                            if seconds__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("seconds"));
+                            }
+                            seconds__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
+                    }
+                }
+                Ok(StackSample {
+                    stack: stack__,
+                    seconds: seconds__.unwrap_or_default(),
+                })
+            }
+        }
+        deserializer.deserialize_struct("matchspool.v1.StackSample", FIELDS, GeneratedVisitor)
     }
 }
 impl serde::Serialize for TeamChange {

@@ -92,7 +92,12 @@ impl Side {
             heartbeats: vec![self.heartbeat(time_us)],
             match_reports: vec![MatchReport { time_us, json: self.report(&run_id) }],
             crashes: vec![self.crash(round, &event)],
-            frame_details: vec![FrameDetail { time_us, run_id: run_id.clone(), recorder: 0, detail: Some(detail) }],
+            frame_details: vec![FrameDetail {
+                time_us,
+                run_id: run_id.clone(),
+                detail: Some(detail),
+                ..Default::default()
+            }],
             diagnostics: vec![Diagnostic {
                 time_us,
                 severity: if self.is_north { Severity::Warning } else { Severity::Error }.into(),
