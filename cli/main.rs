@@ -16,6 +16,7 @@ mod services;
 mod settings;
 mod signals;
 mod simulated_game;
+mod symbol_upload;
 mod tls;
 mod traces;
 

@@ -90,7 +90,7 @@ impl Committer {
 
     fn act_on(&self, answer: &Answer) {
         match answer {
-            Answer::Erasing(_) | Answer::Corrected(_) => {}
+            Answer::Erasing(_) | Answer::Corrected(_) | Answer::Uploaded(_) | Answer::Triaged => {}
             Answer::Erased(erasure) => {
                 let mut finished = self.finished_erasures.lock();
                 finished.truncate(REMEMBERED_ERASURES);

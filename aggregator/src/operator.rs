@@ -8,6 +8,7 @@ use std::{
 use matchspool_model::{
     Item,
     command::{Command, Disposal, Dispose, Job, Selection},
+    diagnosis::{Triage, Upload, UploadStep},
 };
 use matchspool_queue::ReadTxn;
 use matchspool_state::ratings::accounts::Player;
@@ -117,6 +118,28 @@ impl Control for Operator {
 
     fn rules_version(&self) -> String {
         self.planner.preparer().rules.version().into()
+    }
+
+    fn upload(&self, step: Upload) -> Pending<'_, ()> {
+        Box::pin(async move {
+            if let Some(trouble) = self.state.trouble() {
+                return Err(Error::from(trouble).into());
+            }
+            let is_last = matches!(step.step, Some(UploadStep::Finish(_)));
+            let Some(Answer::Uploaded(outcome)) = self.request(Command::Upload(step)).await? else {
+                return Err(Error::Behind.into());
+            };
+            outcome.map_err(|incomplete| ControlError::Impossible(incomplete.to_string()))?;
+            if is_last {
+                // One step names the few crashes that most modules have, so they have their names when the upload ends.
+                self.upkeep.commit_in_turn(vec![Command::Work(Job::Symbolication.into())]).await?;
+            }
+            Ok(())
+        })
+    }
+
+    fn triage(&self, triage: Triage) -> Pending<'_, ()> {
+        Box::pin(async move { Ok(self.request(Command::Triage(triage)).await.map(drop)?) })
     }
 
     fn dispose(&self, selection: Selection, disposal: Disposal) -> Pending<'_, u64> {

@@ -11,6 +11,7 @@ use std::{
 use anyhow::Context as _;
 use clap::Args;
 use matchspool_aggregator::{Item, ItemKind};
+use matchspool_symbols::SymbolFile;
 use serde_json::Value;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
 use tokio_util::sync::CancellationToken;
@@ -22,6 +23,7 @@ use crate::{
     services::Combined,
     settings::{Context, secrets},
     signals,
+    symbol_upload::{Destination, Progress, Uploader},
 };
 
 /// How long a server gets to stop before it is killed.
@@ -59,6 +61,8 @@ struct Fleet<'a> {
     endpoint: String,
     key: String,
     namespace: String,
+    /// Cancelled once the aggregator can name the servers' stacks, or never will.
+    has_symbols: CancellationToken,
     stop: CancellationToken,
 }
 
@@ -72,17 +76,24 @@ impl Demo {
 
         let key = secrets::new_key()?;
         let services = Combined::prepare(context, &service, &collector, &aggregator, Some(key.clone()))?;
+        let project = context.file.projects.for_collector()?.swap_remove(0);
+        let uploader = Uploader {
+            destination: Destination::Own(services.aggregator.aggregator.api_routes()),
+            project: &project.name,
+        };
         let fleet = Fleet {
             context,
             folder: folder.path().to_owned(),
             endpoint: reachable(&services.collector.grpc.url()),
             key,
-            namespace: context.file.projects.for_collector()?.swap_remove(0).namespace,
+            namespace: project.namespace.clone(),
+            has_symbols: CancellationToken::new(),
             stop: stop.clone(),
         };
         let (items, dashboard) =
             (services.aggregator.aggregator.subscribe(), reachable(&services.aggregator.api.url()));
         print(format!("Dashboard: {dashboard}/"))?;
+        print(format!("Slow frames, as a flame graph: {dashboard}/slow-frames"))?;
         print(format!(
             "{} simulated game servers are playing, and one is about to crash. Ctrl-C stops.\n",
             SERVERS.len()
@@ -99,12 +110,18 @@ impl Demo {
             let outcomes = futures_util::future::join_all(SERVERS.iter().zip(0..).map(|each| fleet.run(each))).await;
             outcomes.into_iter().collect::<Result<(), _>>()
         };
+        let naming = async {
+            let _then_let_one_crash = fleet.has_symbols.clone().drop_guard();
+            if let Some(Err(failure)) = stop.run_until_cancelled(upload_own_symbols(&uploader)).await {
+                tracing::warn!(cause = failure.lines().join("; "), "the simulated game's stacks will have no names");
+            }
+        };
         let showing = async {
             let _then_stop = stop.clone().drop_guard();
             let shown = tokio::time::timeout(self.seconds.unwrap_or(Duration::MAX), show(items));
             stop.run_until_cancelled(shown).await.and_then(Result::ok).unwrap_or(Ok(()))
         };
-        let (served, played, shown) = tokio::join!(serving, playing, showing);
+        let (served, played, shown, ()) = tokio::join!(serving, playing, showing, naming);
         served.and(played).and(shown)
     }
 }
@@ -113,6 +130,9 @@ impl Fleet<'_> {
     /// Keeps a server running until it is time to stop. The one that crashes is started again.
     async fn run(&self, (server, seed): (&Server, u64)) -> Result<(), Failure> {
         let _then_stop_the_others = self.stop.clone().drop_guard();
+        if server.crash_after.is_some() {
+            self.has_symbols.cancelled().await;
+        }
         for crash_after in server.crash_after.map(Some).into_iter().chain([None]) {
             let started = self.command(server, seed, crash_after).and_then(|mut command| command.spawn());
             let mut child = started.context("cannot start a simulated server")?;
@@ -156,6 +176,7 @@ impl Fleet<'_> {
             ("MATCHSPOOL_NAMESPACE", &self.namespace),
             ("MATCHSPOOL_ENVIRONMENT", "demo"),
             ("MATCHSPOOL_LABELS", &format!("region={}", server.region)),
+            ("MATCHSPOOL_STACKS", "all"),
             ("MATCHSPOOL_LOG", "error"),
         ]);
 
@@ -165,6 +186,15 @@ impl Fleet<'_> {
         command.stdin(Stdio::piped()).stdout(Stdio::null());
         Ok(command)
     }
+}
+
+/// The simulated servers are this program.
+async fn upload_own_symbols(uploader: &Uploader<'_>) -> Result<(), Failure> {
+    if cfg!(target_os = "linux") {
+        let program = std::env::current_exe()?;
+        uploader.upload(SymbolFile::open(&program)?, &program, Progress::none()).await?;
+    }
+    Ok(())
 }
 
 async fn ending(child: &mut Child) -> io::Result<ExitStatus> {
@@ -195,7 +225,13 @@ fn describe_crash(crash: &Value) -> String {
     let text = |value: &Value| safe(value.as_str().unwrap_or("?"));
     let frames = match_table::items(&crash["ring"]).filter(|row| row["kind"] == "frame").count();
     let (server, build) = (text(&crash["serverId"]), text(&crash["build"]));
-    format!("crash  {server} (build {build}): {}, with its last {frames} frames\n", text(&crash["reason"]))
+    let is_games = |frame: &&Value| frame["function"].as_str().is_some_and(|name| name.contains("simulated_game"));
+    let describe = |frame: &Value| {
+        let source = frame["file"].as_str().map(|file| format!(" at {}:{}", safe(file), frame["line"]));
+        format!("       in {}{}\n", text(&frame["function"]), source.unwrap_or_default())
+    };
+    let stack: String = match_table::items(&crash["stack"]).filter(is_games).map(describe).collect();
+    format!("crash  {server} (build {build}): {}, with its last {frames} frames\n{stack}", text(&crash["reason"]))
 }
 
 /// A listener on every address is reached through loopback.

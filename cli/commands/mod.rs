@@ -17,6 +17,7 @@ mod sdk_flags;
 mod serve;
 mod simulate;
 mod status;
+mod symbols;
 mod tail;
 mod verify;
 mod watch;
@@ -65,6 +66,8 @@ pub(crate) enum Command {
     Acknowledge(acknowledge::Acknowledge),
     /// Apply today's rules to the stored matches, and correct the ratings
     Rescore(rescore::Rescore),
+    /// Give an aggregator the symbols that name stacks
+    Symbols(symbols::Symbols),
     /// List, replay or discard the items that sinks have refused
     DeadLetters(dead_letters::DeadLetters),
     /// Report every mistake in the settings, without starting anything
@@ -109,6 +112,7 @@ impl Command {
             Self::Restore(command) => command.run()?,
             Self::Acknowledge(command) => block_on(command.run(&context))?,
             Self::Rescore(command) => block_on(command.run(&context))?,
+            Self::Symbols(command) => block_on(command.run(&context))?,
             Self::DeadLetters(command) => block_on(command.run(&context))?,
             Self::Check(command) => command.run(&context)?,
             Self::Keygen(command) => command.run()?,

@@ -7,9 +7,9 @@ mod matches;
 mod play;
 mod race;
 mod solo;
+mod work;
 
 use std::{
-    io::Write,
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -19,6 +19,7 @@ pub(crate) use matches::Mode;
 use matches::{Events, Game};
 use matchspool_sdk::{Diagnostic, Severity, Telemetry};
 use solo::Solo;
+use work::timed;
 
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 60);
 
@@ -40,8 +41,7 @@ pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> 
     let events = Events::register(telemetry);
     let (entities, packets) = (telemetry.gauge("entities"), telemetry.counter("packets"));
     let build_cost = 1.0 + f64::from(plan.build.bytes().fold(0, u8::wrapping_add) % 4) * 0.4;
-    let passes =
-        [("physics", 0.0015), ("ai", 0.001 * build_cost)].map(|(name, seconds)| (telemetry.pass(name), seconds));
+    let (physics, ai) = (telemetry.pass("physics"), telemetry.pass("ai"));
 
     let started = Instant::now();
     let (mut last_frame, mut next_frame) = (started, started);
@@ -49,7 +49,8 @@ pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> 
         let mode = plan.mode.unwrap_or(Mode::in_turn(plan.seed.wrapping_add(number)));
         let mut game = Game::start(&mut recorder, mode, plan.match_length, random.fork());
         recorder.set_player_count(game.player_count());
-        let loading = timed_sleep(random.f64() * 0.02 + 0.03);
+        recorder.loading();
+        let loading = timed(|| work::load_map(&mut random));
         recorder.long_task("load_map", loading);
         recorder.diagnostic(
             Diagnostic::new(Severity::Info, "map loaded").tag("map", game.map).extra("seconds", loading.as_secs_f64()),
@@ -60,18 +61,14 @@ pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> 
             if should_stop() {
                 return;
             }
-            if plan.crash_after.is_some_and(|after| started.elapsed() >= after) {
-                crash();
-            }
+            let is_doomed = plan.crash_after.is_some_and(|after| started.elapsed() >= after);
 
             let now = Instant::now();
             let interval = now - std::mem::replace(&mut last_frame, now);
             is_over = game.advance(&mut recorder, &events, interval);
             solo.advance(interval);
-            for (pass, seconds) in passes {
-                let stall = if random.f64() < 0.001 * build_cost { 0.04 } else { 0.0 };
-                recorder.pass(pass, timed_sleep(seconds * (0.6 + random.f64()) + stall));
-            }
+            recorder.pass(physics, timed(|| work::step_physics(&mut random, build_cost, is_doomed)));
+            recorder.pass(ai, timed(|| work::think(&mut random, build_cost)));
             if random.f64() < 0.0005 * build_cost {
                 let no_path = Diagnostic::new(Severity::Warning, "a bot found no path").tag("map", game.map);
                 recorder.diagnostic(no_path.extra("node", random.u32(..900)));
@@ -93,18 +90,4 @@ pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> 
             }
         }
     }
-}
-
-fn timed_sleep(seconds: f64) -> Duration {
-    let started = Instant::now();
-    sleep(Duration::from_secs_f64(seconds));
-    started.elapsed()
-}
-
-/// Dies without a word to the SDK.
-fn crash() -> ! {
-    let _ = writeln!(std::io::stderr(), "assertion failed: a projectile has no owner");
-    #[cfg(unix)]
-    let _ = rlimit::Resource::CORE.set(0, 0);
-    std::process::abort()
 }

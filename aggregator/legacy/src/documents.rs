@@ -74,6 +74,7 @@ fn crash(json: &Value) -> Crash {
         run_id: optional_text(&json["runId"]),
         ring: list(&json["ring"], ring_row),
         torn_rows: count(&json["tornRows"]),
+        ..Crash::default()
     }
 }
 
@@ -197,6 +198,7 @@ fn frame_detail(json: &Value) -> FrameDetail {
         run_id: optional_text(&json["runId"]),
         recorder: count(&json["recorder"]),
         detail: Some(detail),
+        ..FrameDetail::default()
     }
 }
 
@@ -241,6 +243,7 @@ fn heartbeat(json: &Value) -> Heartbeat {
         gauges: map(&json["gauges"], float),
         counters: map(&json["counters"], count),
         dropped_records: count(&json["droppedRecords"]),
+        ..Heartbeat::default()
     }
 }
 

@@ -13,12 +13,13 @@ use prost::{Enumeration, Message, Oneof};
 use crate::{
     Cursor, Origin,
     corrections::{Correct, Inherit},
+    diagnosis::{Triage, Upload},
     outbox::{Lane, OutboxRow},
     prepared::{PreparedBatch, PreparedDocument, PreparedMatch},
 };
 
 /// The version of the results log. It rises when an earlier release would misapply an entry, and such a release stops.
-pub const LOG_VERSION: u32 = 3;
+pub const LOG_VERSION: u32 = 4;
 
 /// Some commands that are applied in order, at one time.
 #[derive(Clone, PartialEq, Message)]
@@ -46,7 +47,7 @@ pub struct Entry {
 /// Protobuf has no list of a oneof, only of messages that hold one.
 #[derive(Clone, PartialEq, Message)]
 struct Slot {
-    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15")]
+    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17")]
     command: Option<Command>,
 }
 
@@ -98,6 +99,12 @@ pub enum Command {
     /// Give outcomes to some of the matches that an earlier release stored.
     #[prost(message, tag = "15")]
     Inherit(Inherit),
+    /// Take a step in uploading symbols.
+    #[prost(message, tag = "16")]
+    Upload(Upload),
+    /// Resolve, ignore or reopen a crash group.
+    #[prost(message, tag = "17")]
+    Triage(Triage),
 }
 
 /// A batch, with the settings that decide what becomes of it.
@@ -248,6 +255,10 @@ pub enum Job {
     Outboxes = 7,
     /// Makes the index rows again that damage may have cost.
     Reindex = 8,
+    /// Names the crashes that came before their symbols, and groups them anew.
+    Symbolication = 9,
+    /// Removes the symbols that have been replaced or have gone unused for long, and uploads that were given up.
+    OldSymbols = 10,
 }
 
 /// An operator wants a player erased.
@@ -451,11 +462,13 @@ impl Job {
             Self::ClosedMatches => "closed_matches",
             Self::Outboxes => "outboxes",
             Self::Reindex => "reindex",
+            Self::Symbolication => "symbolication",
+            Self::OldSymbols => "old_symbols",
         }
     }
 
     /// Every job.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Upgrade,
         Self::Reindex,
         Self::Erasure,
@@ -465,5 +478,7 @@ impl Job {
         Self::History,
         Self::ClosedMatches,
         Self::Outboxes,
+        Self::Symbolication,
+        Self::OldSymbols,
     ];
 }

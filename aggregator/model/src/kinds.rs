@@ -61,7 +61,7 @@ kinds! {
     }
     Crashes {
         setting: "crashes", table: "crashes", days: 90, mib: 1024, bulk: false,
-        filters: [Match, Session, Player, Fingerprint, Server, Build],
+        filters: [Match, Session, Player, Fingerprint, Module, Server, Build],
         item: Crash = 1, type: "crash.reported", record: Crash,
     }
     Sessions {
@@ -107,6 +107,10 @@ kinds! {
         setting: "rollups", table: "heartbeat_rollups", days: 90, mib: 2048, bulk: true,
         filters: [],
     }
+    Symbols {
+        setting: "symbols", table: "symbol_blocks", days: 365, mib: 8192, bulk: false,
+        filters: [],
+    }
 }
 
 struct DataRow {
@@ -132,6 +136,7 @@ pub enum Facet {
     Session,
     Player,
     Fingerprint,
+    Module,
     Server,
     Enemy,
     Name,
@@ -145,7 +150,9 @@ impl DataKind {
     /// The kinds that are stored as one row for each document.
     #[doc(hidden)]
     pub fn of_documents() -> impl Iterator<Item = Self> {
-        Self::ALL.into_iter().filter(|kind| !matches!(kind, Self::Events | Self::Heartbeats | Self::Rollups))
+        Self::ALL
+            .into_iter()
+            .filter(|kind| !matches!(kind, Self::Events | Self::Heartbeats | Self::Rollups | Self::Symbols))
     }
 
     /// Its name in settings.
@@ -240,6 +247,7 @@ impl Facet {
             Self::Session => ("session", "A session id."),
             Self::Player => ("player", "A player's id, raw or hashed."),
             Self::Fingerprint => ("fingerprint", "A crash group's fingerprint."),
+            Self::Module => ("module", "The build id of a program or library on the stack."),
             Self::Server => ("server", "A server id."),
             Self::Enemy => ("enemy", "An enemy type."),
             Self::Name => ("name", "An event's name."),

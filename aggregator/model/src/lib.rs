@@ -8,9 +8,11 @@
 
 pub mod command;
 pub mod corrections;
+pub mod diagnosis;
 pub mod documents;
 mod erasure;
 pub mod events;
+pub mod grouping;
 mod item;
 mod kinds;
 mod ledger;

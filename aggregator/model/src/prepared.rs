@@ -9,8 +9,13 @@ use prost::{Message, Oneof};
 
 use crate::{
     Origin, Packed,
+    documents::{Crash, StackFrame},
     events::{self, EventBatch, value_hash},
+    grouping,
 };
+
+/// How much of a crash's reason and message its group shows.
+const MAX_TITLE_BYTES: usize = 200;
 
 /// One batch.
 #[derive(Clone, PartialEq, Message)]
@@ -105,7 +110,7 @@ pub struct PreparedDocument {
     #[prost(message, repeated, tag = "8")]
     pub facets: Vec<FacetValue>,
     /// What the views that sum up documents need to know of it.
-    #[prost(oneof = "Gist", tags = "9, 10, 11, 12")]
+    #[prost(oneof = "Gist", tags = "9, 10, 11, 12, 13")]
     pub gist: Option<Gist>,
 }
 
@@ -135,6 +140,9 @@ pub enum Gist {
     /// Of a dead batch.
     #[prost(message, tag = "12")]
     DeadBatch(DeadBatchGist),
+    /// Of a hang.
+    #[prost(message, tag = "13")]
+    Hang(()),
 }
 
 /// What crash groups and the fleet need of a crash.
@@ -151,6 +159,12 @@ pub struct CrashGist {
     pub message: String,
     #[prost(bool, tag = "4")]
     pub fatal: bool,
+    /// The frame that is most likely at fault.
+    #[prost(message, optional, tag = "5")]
+    pub culprit: Option<StackFrame>,
+    /// Its session has had a crash before.
+    #[prost(bool, tag = "6")]
+    pub is_further: bool,
 }
 
 /// What the encounter statistics need of an encounter.
@@ -327,6 +341,24 @@ pub struct HeldBatch {
     /// Otherwise the kinds of record in it that were not applied.
     #[prost(int32, repeated, tag = "4")]
     pub unknown_kinds: Vec<i32>,
+}
+
+impl CrashGist {
+    /// That of `crash`, as the first of its session.
+    pub fn of(crash: &Crash) -> Self {
+        let title = |text: &str| {
+            let line = text.lines().next().unwrap_or_default();
+            line[..line.floor_char_boundary(MAX_TITLE_BYTES)].to_owned()
+        };
+        Self {
+            fingerprint: crash.fingerprint.clone(),
+            reason: title(&crash.reason),
+            message: title(crash.message.as_deref().unwrap_or_default()),
+            fatal: crash.fatal,
+            culprit: grouping::culprit(crash).cloned(),
+            is_further: false,
+        }
+    }
 }
 
 impl Merit {

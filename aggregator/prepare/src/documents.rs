@@ -1,17 +1,17 @@
 //! Records as packed documents, each with its key and with what filters find it by.
 
+use std::collections::BTreeSet;
+
 use bytes::Bytes;
 use matchspool_model::{
     DataKind, Facet, ItemKind, Origin, Packed,
-    documents::{Crash, DeadBatch, DeadReason, Diagnostic, Document, Encounter, FrameDetail, Run, Session},
+    documents::{Crash, DeadBatch, DeadReason, Detail, Diagnostic, Document, Encounter, FrameDetail, Run, Session},
+    grouping,
     prepared::{CrashGist, DeadBatchGist, EncounterGist, FacetValue, Gist, PreparedDocument},
 };
 use matchspool_proto::v1::{self, Records};
 
 use crate::fingerprint;
-
-/// How much of a crash's reason and message its group shows.
-const MAX_TITLE_BYTES: usize = 200;
 
 /// Takes the sessions, runs, crashes, encounters, diagnostics and frame details out of `records`.
 pub(crate) fn take_from(origin: &Origin, records: &mut Records) -> Vec<PreparedDocument> {
@@ -24,7 +24,7 @@ pub(crate) fn take_from(origin: &Origin, records: &mut Records) -> Vec<PreparedD
         all.push(pack(ItemKind::Diagnostic, origin, Diagnostic::new(origin, origin.record_id(index), record).into()));
     }
     for (index, record) in records.frame_details.drain(..).enumerate() {
-        all.push(pack(ItemKind::FrameDetail, origin, FrameDetail::new(origin, origin.record_id(index), record).into()));
+        all.push(frame_detail(origin, index, record));
     }
     all
 }
@@ -60,15 +60,18 @@ fn run(origin: &Origin, record: v1::RunSummary) -> PreparedDocument {
 fn crash(reporter: &Origin, record: v1::Crash) -> PreparedDocument {
     let origin = reporter.on_behalf_of(&record.session_id, record.server.as_ref());
     let key = format!("{}-{}", origin.session_id, record.index);
-    let crash = Crash::new(&origin, key, fingerprint::of(&record), record);
-    let gist = Gist::Crash(CrashGist {
-        fingerprint: crash.fingerprint.clone(),
-        reason: title(&crash.reason),
-        message: title(crash.message.as_deref().unwrap_or_default()),
-        fatal: crash.fatal,
-    });
+    let is_further = record.index > 0;
+    let mut crash = Crash::new(&origin, key, fingerprint::of(&record), record);
+    crash.fingerprint = grouping::fingerprint(&crash).unwrap_or(crash.fingerprint);
+    let gist = Gist::Crash(CrashGist { is_further, ..CrashGist::of(&crash) });
     let packed = pack(ItemKind::Crash, &origin, crash.into());
     PreparedDocument { may_repeat: true, gist: Some(gist), origin: unless_same(origin, reporter), ..packed }
+}
+
+fn frame_detail(origin: &Origin, index: usize, record: v1::FrameDetail) -> PreparedDocument {
+    let detail = FrameDetail::new(origin, origin.record_id(index), record);
+    let gist = matches!(detail.detail, Some(Detail::Hang(_))).then_some(Gist::Hang(()));
+    PreparedDocument { gist, ..pack(ItemKind::FrameDetail, origin, detail.into()) }
 }
 
 fn encounter(reporter: &Origin, index: usize, record: v1::Encounter) -> PreparedDocument {
@@ -96,26 +99,30 @@ fn unless_same(origin: Origin, reporter: &Origin) -> Option<Origin> {
     (origin != *reporter).then_some(origin)
 }
 
-fn title(text: &str) -> String {
-    let line = text.lines().next().unwrap_or_default();
-    line[..line.floor_char_boundary(MAX_TITLE_BYTES)].to_owned()
-}
-
 fn pack_as(kind: DataKind, origin: &Origin, document: &Document) -> PreparedDocument {
     let (packed, player_ids) = Packed::with_player_ids(document);
     let mut facets = Vec::new();
     for &facet in kind.filters() {
         let own_value = facet_value(facet, origin, document).filter(|value| !value.is_empty());
         let players = player_ids.iter().map(String::as_str).filter(|_| facet == Facet::Player);
+        let modules = build_ids(facet, document);
         facets.extend(
             own_value
                 .into_iter()
                 .chain(players)
+                .chain(modules)
                 .map(|value| FacetValue { facet: facet.name().into(), value: value.into() }),
         );
     }
     let (key, time) = document.header().map(|header| (header.id.clone(), header.time)).unwrap_or_default();
     PreparedDocument { key, time_unix_us: time.unix_us, packed, facets, ..PreparedDocument::default() }
+}
+
+fn build_ids(facet: Facet, document: &Document) -> BTreeSet<&str> {
+    match (facet, document) {
+        (Facet::Module, Document::Crash(crash)) => crash.stack.iter().filter_map(|it| it.build_id.as_deref()).collect(),
+        _ => BTreeSet::new(),
+    }
 }
 
 fn facet_value<'a>(facet: Facet, origin: &'a Origin, document: &'a Document) -> Option<&'a str> {

@@ -1,4 +1,4 @@
-//! What makes two crashes the same crash.
+//! What makes two crashes the same crash, going by their texts. That is for those without a [stack](matchspool_model::grouping).
 
 use matchspool_proto::v1::Crash;
 use sha2::{Digest, Sha256};

@@ -2,10 +2,13 @@
 //! Later stages rely on what is checked here.
 
 use matchspool_proto::{
-    limits::{MAX_ATTRIBUTES, MAX_LABELS, MAX_NAME_BYTES},
+    limits::{
+        MAX_ATTRIBUTES, MAX_LABELS, MAX_NAME_BYTES, MAX_STACK_FRAMES, MAX_STACK_MODULES, MAX_STACK_SAMPLES,
+        MAX_SYMBOL_BYTES,
+    },
     v1::{
-        Column, Crash, Encounter, Event, EventBlock, FrameHistogram, Heartbeat, MatchLog, RecordKind, Records,
-        match_record::Change,
+        Column, Crash, Encounter, Event, EventBlock, FrameDetail, FrameHistogram, Heartbeat, MatchLog, RecordKind,
+        Records, Stack, match_record::Change,
     },
 };
 use matchspool_scoring::Privacy;
@@ -43,10 +46,15 @@ pub(crate) fn vet(records: &mut Records, privacy: &Privacy) -> Vetted {
     vetted.keep_valid(&mut records.events, RecordKind::Event, |_| 1, check_event);
     vetted.keep_valid(&mut records.heartbeats, RecordKind::Heartbeat, |_| 1, check_heartbeat);
     vetted.keep_valid(&mut records.match_logs, RecordKind::MatchRecord, |log| log.records.len(), check_match_log);
-    vetted.keep_valid(&mut records.crashes, RecordKind::Crash, |_| 1, check_crash);
+    vetted.keep_valid(&mut records.crashes, RecordKind::Crash, |_| 1, |it| check_crash(it, &mut budget));
     vetted.keep_valid(&mut records.encounters, RecordKind::Encounter, |_| 1, check_encounter);
     vetted.keep_valid(&mut records.diagnostics, RecordKind::Diagnostic, |_| 1, |it| short([&it.run_id]));
-    vetted.keep_valid(&mut records.frame_details, RecordKind::FrameDetail, |_| 1, |it| short([&it.run_id]));
+    vetted.keep_valid(
+        &mut records.frame_details,
+        RecordKind::FrameDetail,
+        |_| 1,
+        |it| check_frame_detail(it, &mut budget),
+    );
     vetted.keep_valid(&mut records.runs, RecordKind::Run, |_| 1, |run| named(&run.run_id).and(sound(&run.frame_time)));
 
     for record in records.match_logs.iter_mut().flat_map(|log| &mut log.records) {
@@ -120,6 +128,7 @@ fn check_heartbeat(heartbeat: &Heartbeat) -> Verdict {
     let Heartbeat { gauges, counters, passes, .. } = heartbeat;
     require(gauges.len().max(counters.len()).max(passes.len()) <= MAX_SERIES, "too many gauges, counters or passes")?;
     short(gauges.keys().chain(counters.keys()).chain(passes.iter().map(|pass| &pass.name)).chain([&heartbeat.run_id]))?;
+    short([&heartbeat.map, &heartbeat.mode])?;
     sound(&heartbeat.frame_time).and(sound(&heartbeat.busy_time))
 }
 
@@ -127,12 +136,37 @@ fn check_match_log(log: &MatchLog) -> Verdict {
     named(&log.match_id)
 }
 
-fn check_crash(crash: &Crash) -> Verdict {
+fn check_crash(crash: &Crash, budget: &mut usize) -> Verdict {
     if let Some(server) = &crash.server {
         require(server.labels.len() <= MAX_LABELS, "too many labels")?;
         short([&server.id, &server.name, &server.host, &server.build, &server.environment])?;
     }
-    short([&crash.session_id, &crash.run_id])
+    short([&crash.session_id, &crash.run_id])?;
+    crash.stack.iter().try_for_each(|stack| check_stack(stack, budget))
+}
+
+fn check_frame_detail(detail: &FrameDetail, budget: &mut usize) -> Verdict {
+    short([&detail.run_id])?;
+    require(detail.samples.len() <= MAX_STACK_SAMPLES, "too many samples")?;
+    let mut stacks = detail.samples.iter().filter_map(|sample| sample.stack.as_ref()).chain(&detail.stack);
+    stacks.try_for_each(|stack| check_stack(stack, budget))
+}
+
+/// Each frame of a document has its module's name and build id, so those count against the `budget` for text.
+fn check_stack(Stack { modules, frames }: &Stack, budget: &mut usize) -> Verdict {
+    require(modules.len() <= MAX_STACK_MODULES && frames.len() <= MAX_STACK_FRAMES, "a stack is too large")?;
+    short(modules.iter().flat_map(|module| [&module.name, &module.build_id]))?;
+    for frame in frames {
+        require(frame.module as usize <= modules.len(), "a frame's module is not in its stack")?;
+        require(
+            frame.function.len().max(frame.file.len()) <= MAX_SYMBOL_BYTES,
+            "a function or file is over 1,024 bytes",
+        )?;
+        let module = (frame.module as usize).checked_sub(1).and_then(|index| modules.get(index));
+        let expanded = module.map_or(0, |module| module.name.len() + module.build_id.len());
+        *budget = budget.checked_sub(expanded).ok_or("written out, the stacks are too large")?;
+    }
+    Ok(())
 }
 
 fn check_encounter(encounter: &Encounter) -> Verdict {

@@ -6,9 +6,10 @@ use matchspool_model::{
     DataKind, Facet,
     documents::{Crash, DeadBatch, Diagnostic, Document, Encounter, FrameDetail, Match, Run, Session},
 };
-use matchspool_queue::{Key, KeyRange, Read};
+use matchspool_queue::{Key, KeyRange, Read, ReadTxn};
 use matchspool_state::{
     continue_if,
+    symbols::Namer,
     views::documents::{self, INDEX, StoredDocument},
 };
 
@@ -22,6 +23,9 @@ use crate::{
 /// Counting stops at either of these.
 const MAX_COUNTED: usize = 10_000;
 const MAX_COUNTED_BYTES: usize = 64 << 20;
+
+/// A page ends once naming its stacks has taken this much.
+const MAX_NAMING_BYTES: usize = 32 << 20;
 
 /// The type of the documents of one kind.
 pub trait DocumentType: TryFrom<Document> {
@@ -67,7 +71,7 @@ impl ProjectSnapshot<'_> {
     /// The document of this kind with this id.
     pub fn document(&self, kind: DataKind, id: &str) -> Result<Option<Document>> {
         let stored = documents::get(self.txn, self.name, kind, id)?;
-        Ok(stored.and_then(|stored| stored.open(self.name, kind, self.erasures)))
+        stored.map_or(Ok(None), |stored| self.open(kind, stored, &mut Namer::new(self.txn, self.name)))
     }
 
     /// The same, as its own type.
@@ -81,12 +85,18 @@ impl ProjectSnapshot<'_> {
     /// An opened document takes many times its stored size. So they are opened one at a time, and the page has only
     /// what `keep` makes of each.
     pub fn documents<T>(&self, kind: DataKind, query: &Query, keep: impl Fn(Document) -> Option<T>) -> Result<Page<T>> {
-        let mut page = PageBuilder::new(query.limit);
+        let (mut page, mut namer, mut failure) = (PageBuilder::new(query.limit), Namer::new(self.txn, self.name), None);
         let is_whole = self.visit_candidates(kind, query, |place, stored| {
             let stored = stored.filter(|stored| !self.is_found_by_erased_player(stored, query));
             let plain_bytes = stored.as_ref().map_or(0, StoredDocument::plain_bytes);
-            page.offer(Cursor(place), plain_bytes, || keep(stored?.open(self.name, kind, self.erasures)?))
+            if namer.spent_bytes() > MAX_NAMING_BYTES {
+                page.cut_short();
+                return ControlFlow::Break(());
+            }
+            let open = || self.open(kind, stored?, &mut namer).map_err(|error| failure = Some(error)).ok()?;
+            page.offer(Cursor(place), plain_bytes, || keep(open()?))
         })?;
+        failure.map_or(Ok(()), Err)?;
         if !is_whole {
             page.cut_short();
         }
@@ -115,6 +125,20 @@ impl ProjectSnapshot<'_> {
         // The index does not say when an entry was made, so each is taken to be older than every erasure.
         values.retain(|value| !self.erasures.hide(self.name, 0, value));
         Ok(values)
+    }
+
+    /// The stacks of hangs and slow frames are stored without their names, and get them here.
+    fn open(
+        &self,
+        kind: DataKind,
+        stored: StoredDocument,
+        namer: &mut Namer<'_, ReadTxn<'_>>,
+    ) -> Result<Option<Document>> {
+        let mut document = stored.open(self.name, kind, self.erasures);
+        if let Some(Document::FrameDetail(detail)) = &mut document {
+            detail.stacks_mut().try_for_each(|stack| namer.name(stack))?;
+        }
+        Ok(document)
     }
 
     /// Counts rows without opening them. So it is not for a kind, such as runs, of which a pending erasure hides some.

@@ -13,17 +13,20 @@
 //! | `reader`, `spans` | Where and when reads run |
 //! | `status`, `dead_letters` | The reads that span projects |
 //! | `snapshot` | One moment of the store, under an access |
-//! | `documents`, `events`, `fleet`, `leaderboard`, `players`, `rescore`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `documents`, `events`, `fleet`, `leaderboard`, `players`, `rescore`, `symbols`, `flame_graph`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `build_order` | Which of two builds is the later |
 //! | `project` | One project's part of a snapshot, and the scans that those reads share |
 //! | `query`, `page`, `access`, `error`, `top`, `reuse` | What all of those work with |
 
 mod access;
+mod build_order;
 mod crash_groups;
 mod dead_letters;
 mod documents;
 mod encounter_stats;
 mod error;
 mod events;
+mod flame_graph;
 mod fleet;
 mod leaderboard;
 mod page;
@@ -36,16 +39,19 @@ mod reuse;
 mod snapshot;
 mod spans;
 mod status;
+mod symbols;
 mod top;
 
 pub use access::Access;
-pub use crash_groups::CrashGroup;
+pub use crash_groups::{CrashGroup, GroupStatus, Trend};
 pub use dead_letters::DeadLetter;
 pub use documents::{DocumentCount, DocumentType};
 pub use encounter_stats::{ClosestApproach, EncounterStats, Outcomes};
 pub use error::{Error, Result};
+pub use flame_graph::{Call, FlameGraph};
 pub use fleet::{
-    Build, Concern, Condition, FleetOverview, FleetSearch, Health, Server, ServerStatus, Totals, Trace, TracePoint,
+    Build, Concern, Condition, Cost, Costs, FleetOverview, FleetSearch, Health, Judgement, Metric, Regression, Server,
+    ServerStatus, Slice, SliceCost, Totals, Trace, TracePoint,
 };
 pub use leaderboard::PlayerSearch;
 pub use matchspool_state::ratings::preview::DryRun;
@@ -57,3 +63,4 @@ pub use reader::Reader;
 pub use rescore::{RatingMove, Rescore, RescoreState};
 pub use snapshot::Snapshot;
 pub use status::{JobStatus, LossStatus, Status, StoreStatus, WorkUnit};
+pub use symbols::{MissingSymbols, Symbols};

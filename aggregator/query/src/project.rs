@@ -1,10 +1,10 @@
 //! One project's part of a snapshot. Its reads are in the modules of the things that they read.
 
-use std::{cmp::Reverse, ops::ControlFlow};
+use std::cmp::Reverse;
 
 use matchspool_queue::{Key, KeyRange, ReadTxn, Table};
 use matchspool_state::{
-    Erasures,
+    Erasures, continue_if,
     ratings::season::{Season, Span},
 };
 use prost::Message;
@@ -49,29 +49,32 @@ impl ProjectSnapshot<'_> {
         table: &Table<Row>,
         query: &Query,
         only_name: Option<&str>,
-        time_of: impl Fn(Outline) -> Option<i64>,
-        show: impl Fn(String, Row) -> T,
+        time_of: impl Fn(Outline) -> Result<Option<i64>>,
+        show: impl Fn(String, Row) -> Result<T>,
     ) -> Result<Page<T>> {
         let project = self.key();
         let prefix = only_name.map_or_else(|| self.key(), |name| self.key().text(name));
         // One more than the limit tells the page that it is not the last.
         let mut latest = Top::new(query.limit.saturating_add(1));
+        let mut failure = None;
         Table::<Outline>::new(table.name()).scan(self.txn, &KeyRange::under(&prefix), |key, outline| {
-            if let Some(unix_us) = time_of(outline) {
+            if let Ok(Some(unix_us)) = time_of(outline).map_err(|error| failure = Some(error)) {
                 let place = Key::default().signed(unix_us).join(&key.after(&project));
                 if query.cursor.as_ref().is_none_or(|Cursor(end)| place < *end) {
                     latest.offer((Reverse(place), key));
                 }
             }
-            ControlFlow::Continue(())
+            continue_if(failure.is_none())
         })?;
+        failure.map_or(Ok(()), Err)?;
 
         let mut page = PageBuilder::new(query.limit);
         for (Reverse(place), key) in latest.into_sorted() {
             let row = table.get(self.txn, &key)?;
             let bytes = row.as_ref().map_or(0, Row::encoded_len);
             let name = key.after(&project).parts().text();
-            if page.offer(Cursor(place), bytes, || Some(show(name, row?))).is_break() {
+            let shown = row.map(|row| show(name, row)).transpose()?;
+            if page.offer(Cursor(place), bytes, || shown).is_break() {
                 break;
             }
         }

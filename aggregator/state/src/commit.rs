@@ -31,6 +31,8 @@ use crate::{
         stage::{Results, set_aside},
     },
     settings::Settings,
+    symbols::files::{self, Incomplete},
+    views::crash_groups,
 };
 
 /// For each unit of work that storing took, so many may go into removing old data in the same transaction.
@@ -73,6 +75,10 @@ pub enum Answer {
     Disposed(u64),
     /// The correction was made, or there was nothing to change, unless this says why not.
     Corrected(std::result::Result<(), Refusal>),
+    /// The step of an upload was taken, unless this says why not.
+    Uploaded(std::result::Result<(), Incomplete>),
+    /// The decision about a crash group stands.
+    Triaged,
 }
 
 /// What a commit goes by, besides the store.
@@ -263,6 +269,11 @@ impl<'a> Transaction<'a> {
                 return Ok(Some(Answer::Corrected(verdict)));
             }
             Command::Inherit(step) => corrections::inherit(context, step)?,
+            Command::Upload(upload) => {
+                self.has_stored_data = true;
+                return Ok(Some(Answer::Uploaded(files::upload(context, upload)?)));
+            }
+            Command::Triage(triage) => return crash_groups::decide(self.txn, &triage).map(|()| Some(Answer::Triaged)),
             Command::Dispose(dispose) => return self.dispose(context, &dispose, log_sequence).map(Some),
             Command::Delivery(delivery) => sharing::learn(context, &mut self.position, delivery)?,
             Command::Settle(settlement) => settling::settle(context, settlement, self.is_in_cluster)?,

@@ -12,7 +12,7 @@
 //! | `results` | What is new to a project: item keys and revisions |
 //! | [`ratings`] | Each match's outcome, and the replay that makes ratings of those |
 //! | [`intake`] | What belongs to one source: its batches, its open matches, and the batches that are held |
-//! | [`views`] | What the API reads |
+//! | [`views`], [`symbols`] | What the API reads, and what names its stacks |
 //! | `erasures`, `erasure_list`, `ages`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
 //!
 //! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
@@ -44,6 +44,7 @@ mod settings;
 mod space;
 mod state;
 mod sweep;
+pub mod symbols;
 mod version;
 pub mod views;
 

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, pin::Pin, sync::Arc};
 use matchspool_model::{
     Item,
     command::{Disposal, Selection},
+    diagnosis::{Triage, Upload},
 };
 use matchspool_query::DryRun;
 use serde::Serialize;
@@ -48,6 +49,12 @@ pub trait Control: Send + Sync + 'static {
 
     /// The version of its scoring rules.
     fn rules_version(&self) -> String;
+
+    /// Takes one step in uploading symbols.
+    fn upload(&self, step: Upload) -> Pending<'_, ()>;
+
+    /// Stores a decision about a crash group.
+    fn triage(&self, triage: Triage) -> Pending<'_, ()>;
 
     /// Replays or discards the selected dead letters, and returns how many there were.
     fn dispose(&self, selection: Selection, disposal: Disposal) -> Pending<'_, u64>;

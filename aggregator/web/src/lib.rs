@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `web` | All routes together |
 //! | `api`, `dashboard` | JSON and CSV for programs, and pages for people |
-//! | `backend` | What both of those are served from |
+//! | `triage`, `backend` | What both of those do with a crash group, and what they are served from |
 //! | `params`, `error`, `control` | A request's parameters, its failures, and what it can ask of the aggregator |
 
 mod api;
@@ -18,6 +18,7 @@ mod control;
 mod dashboard;
 mod error;
 mod params;
+mod triage;
 mod web;
 
 pub use control::{Control, ControlError, ErasureReport, Moderation, Pending};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use jiff::Timestamp;
-use matchspool_query::{Cursor, Filters, PlayerSearch, Query};
+use matchspool_query::{Cursor, Filters, GroupStatus, PlayerSearch, Query};
 
 use crate::error::{Result, WebError};
 
@@ -62,6 +62,22 @@ impl Params {
         let Some(text) = self.take(name) else { return Ok(None) };
         let mistake = || WebError::BadRequest(format!("{name} must be {expected}, not {text:?}"));
         read(&text).map(Some).ok_or_else(mistake)
+    }
+
+    /// The same, for a parameter that must be given.
+    pub(crate) fn require<T>(
+        &mut self,
+        name: &'static str,
+        expected: &str,
+        read: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<T> {
+        self.parse(name, expected, read)?
+            .ok_or_else(|| WebError::BadRequest(format!("{name} must be given, as {expected}")))
+    }
+
+    pub(crate) fn take_group_statuses(&mut self) -> Result<Option<&'static [GroupStatus]>> {
+        let named = |text: &str| GroupStatus::CHOICES.into_iter().find(|(name, _)| *name == text).map(|(_, all)| all);
+        self.parse("status", &GroupStatus::CHOICES.map(|(name, _)| name).join(" or "), named)
     }
 
     pub(crate) fn take_project(&mut self) -> String {

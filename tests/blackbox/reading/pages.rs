@@ -10,8 +10,19 @@ use crate::harness::{
     wire::{self, Source, events},
 };
 
-pub(super) const MENU: [&str; 8] =
-    ["/", "/builds", "/matches", "/players", "/crashes", "/runs", "/encounters", "/pipeline"];
+pub(super) const MENU: [&str; 11] = [
+    "/",
+    "/builds",
+    "/matches",
+    "/players",
+    "/crashes",
+    "/symbols",
+    "/slow-frames",
+    "/diagnostics",
+    "/runs",
+    "/encounters",
+    "/pipeline",
+];
 
 #[track_caller]
 fn page(pipeline: &Pipeline, path: &str) -> String {

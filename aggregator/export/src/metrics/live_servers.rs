@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use matchspool_model::Origin;
-use matchspool_proto::v1::Heartbeat;
+use matchspool_proto::v1::{Activity, Heartbeat};
 
 /// A heartbeat older than this says nothing about the present, and a server silent for as long is not live.
 pub(super) const PRESENT_MS: i64 = 60_000;
@@ -52,7 +52,9 @@ impl LiveServers {
         server.heard_ms = server.heard_ms.max(heard_ms);
         server.players = heartbeat.player_count.unwrap_or(server.players);
 
-        if server.first_loop.is_some_and(|first| first < heartbeat.recorder) {
+        // A sender that gives no activity marks no loop as secondary either.
+        let is_later = server.first_loop.is_some_and(|first| first < heartbeat.recorder);
+        if heartbeat.secondary || (is_later && heartbeat.activity() == Activity::Unspecified) {
             return Sender::OtherLoop;
         }
         server.first_loop = Some(heartbeat.recorder);

@@ -69,8 +69,10 @@ impl Meter {
     fn count_heartbeat(&mut self, item: &Item, heartbeat: &Heartbeat, now_ms: i64) {
         let fleet @ [project, build, environment] = fleet(&item.origin);
         let mut add = |metric, values: &[&str], amount: u64| self.series.add(metric, values, amount as f64, now_ms);
-        add(Metric::Frames, &fleet, heartbeat.frame_time.as_ref().map_or(0, |frames| frames.count()));
-        add(Metric::OverBudget, &fleet, heartbeat.frames_over_budget);
+        if !heartbeat.secondary {
+            add(Metric::Frames, &fleet, heartbeat.frame_time.as_ref().map_or(0, |frames| frames.count()));
+            add(Metric::OverBudget, &fleet, heartbeat.frames_over_budget);
+        }
         for (name, rise) in &heartbeat.counters {
             add(Metric::GameCounter, &[project, build, environment, name], *rise);
         }
@@ -93,7 +95,7 @@ impl Meter {
 
     fn time_frames(&mut self, fleet: [&str; 3], heartbeat: &Heartbeat, now_ms: i64) {
         for (metric, frames) in [(Metric::FrameTime, &heartbeat.frame_time), (Metric::BusyTime, &heartbeat.busy_time)] {
-            if let Some(frames) = frames {
+            if let Some(frames) = frames.as_ref().filter(|_| !heartbeat.secondary) {
                 self.series.update(metric, &fleet, now_ms, |value| value.merge_frames(frames));
             }
         }

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::{
     common::{Header, ServerIdentity},
     frames::{Frame, Snapshot, Unknown},
+    stack::StackFrame,
 };
 use crate::{
     Origin,
@@ -60,6 +61,12 @@ pub struct Crash {
     /// The rows that were half written when the process died.
     #[prost(uint32, tag = "14")]
     pub torn_rows: u32,
+    /// That of the thread which crashed or was stuck, innermost first.
+    #[prost(message, repeated, tag = "15")]
+    pub stack: Vec<StackFrame>,
+    /// Whether that thread ran out of stack.
+    #[prost(bool, tag = "16")]
+    pub stack_overflow: bool,
 }
 
 /// One row of the flight recorder. Which fields it has depends on its kind.
@@ -119,6 +126,8 @@ impl Crash {
             run_id: unless_empty(record.run_id),
             ring: record.ring.into_iter().map(|row| RingRow::new(origin, row)).collect(),
             torn_rows: record.torn_rows,
+            stack: StackFrame::all_of(record.stack),
+            stack_overflow: record.stack_overflow,
         }
     }
 
@@ -128,6 +137,16 @@ impl Crash {
             Some(message) => format!("{}: {message}", self.reason),
             None => self.reason.clone(),
         }
+    }
+
+    /// Its stack as text, or else the backtrace that the game gave.
+    pub fn stack_text(&self) -> Option<String> {
+        let line = |frame: &StackFrame| {
+            frame.source().map_or_else(|| frame.name(), |source| format!("{} at {source}", frame.name()))
+        };
+        let has_names = self.stack.iter().any(|frame| frame.function.is_some());
+        let own = unless_empty(self.stack.iter().map(line).collect::<Vec<_>>().join("\n"));
+        if has_names { own } else { self.backtrace.clone().or(own) }
     }
 
     /// The ring's frames, oldest first.

@@ -7,7 +7,10 @@ use prost::{Message, Oneof};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::common::Header;
+use super::{
+    common::Header,
+    stack::{StackFrame, StackSample},
+};
 use crate::{
     Origin,
     values::{milliseconds, unless_empty},
@@ -29,6 +32,13 @@ pub struct FrameDetail {
     #[serde(flatten)]
     #[schema(value_type = Detail)]
     pub detail: Option<Detail>,
+    /// Where a hung loop was stuck, or where a spike spent most of its time. Innermost first.
+    #[prost(message, repeated, tag = "10")]
+    pub stack: Vec<StackFrame>,
+    /// All the places at which a spike was found, if there were several.
+    #[prost(message, repeated, tag = "11")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<StackSample>,
 }
 
 #[derive(Clone, PartialEq, Oneof, Serialize, ToSchema)]
@@ -152,7 +162,14 @@ impl FrameDetail {
             run_id: unless_empty(record.run_id),
             recorder: record.recorder,
             detail: Some(detail),
+            stack: StackFrame::all_of(record.stack),
+            samples: record.samples.into_iter().map(StackSample::from).collect(),
         }
+    }
+
+    /// Its own stack, and those of its samples.
+    pub fn stacks_mut(&mut self) -> impl Iterator<Item = &mut Vec<StackFrame>> {
+        [&mut self.stack].into_iter().chain(self.samples.iter_mut().map(|sample| &mut sample.stack))
     }
 
     /// Its `kind` in the API.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use matchspool_proto::v1;
-use prost::Message;
-use serde::Serialize;
+use prost::{Enumeration, Message};
+use serde::{Serialize, Serializer};
 use utoipa::ToSchema;
 
 use super::{common::Header, frames::FrameStats};
@@ -54,6 +54,30 @@ pub struct Heartbeat {
     pub counters: BTreeMap<String, u64>,
     #[prost(uint64, tag = "17")]
     pub dropped_records: u64,
+    /// Another loop of the process is its main one, and that alone speaks for the server and the build.
+    #[prost(bool, tag = "18")]
+    pub secondary: bool,
+    #[prost(enumeration = "Activity", tag = "19")]
+    #[serde(serialize_with = "activity_by_name")]
+    #[schema(value_type = Activity)]
+    pub activity: i32,
+    /// What was played for most of its frames.
+    #[prost(string, optional, tag = "20")]
+    #[schema(required)]
+    pub map: Option<String>,
+    #[prost(string, optional, tag = "21")]
+    #[schema(required)]
+    pub mode: Option<String>,
+}
+
+/// What a game loop was doing. The main loop counts as hung while any loop is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Enumeration, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Running = 0,
+    Loading = 1,
+    Idle = 2,
+    Hung = 3,
 }
 
 /// The time that a named part of the frame took.
@@ -70,6 +94,12 @@ pub struct Pass {
 
 impl Heartbeat {
     pub fn new(header: Header, record: v1::Heartbeat) -> Self {
+        let activity = match record.activity() {
+            v1::Activity::Unspecified | v1::Activity::Running => Activity::Running,
+            v1::Activity::Loading => Activity::Loading,
+            v1::Activity::Idle => Activity::Idle,
+            v1::Activity::Hung => Activity::Hung,
+        };
         let passes = record.passes.into_iter().map(|pass| {
             let mean_ms = milliseconds(pass.total_seconds / pass.count.max(1) as f64);
             (pass.name, Pass { count: pass.count, mean_ms, max_ms: milliseconds(pass.max_seconds) })
@@ -92,6 +122,14 @@ impl Heartbeat {
             gauges: record.gauges,
             counters: record.counters,
             dropped_records: record.dropped_records,
+            secondary: record.secondary,
+            activity: activity.into(),
+            map: unless_empty(record.map),
+            mode: unless_empty(record.mode),
         }
     }
+}
+
+fn activity_by_name<S: Serializer>(number: &i32, serializer: S) -> Result<S::Ok, S::Error> {
+    Activity::try_from(*number).unwrap_or_default().serialize(serializer)
 }

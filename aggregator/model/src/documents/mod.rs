@@ -18,6 +18,7 @@ mod heartbeat;
 mod matches;
 mod run;
 mod session;
+mod stack;
 
 pub use common::{Header, ServerIdentity};
 pub use crash::{Breadcrumb, Crash, RingEntry, RingRow};
@@ -26,12 +27,13 @@ pub use diagnostic::{Diagnostic, Severity};
 pub use encounter::{Encounter, EncounterOutcome, EncounterSample};
 pub use event::Event;
 pub use frames::{Burst, Detail, Frame, FrameDetail, FrameStats, Hang, LongTask, Snapshot, Unknown};
-pub use heartbeat::{Heartbeat, Pass};
+pub use heartbeat::{Activity, Heartbeat, Pass};
 pub use matches::{Match, MatchServer, MatchStatus, Reading, ScorePart, ScoredPlayer, Team, Warning};
 use prost::Oneof;
 pub use run::{FpsBucket, FpsRange, Rollup, RollupGroup, Run};
 use serde::Serialize;
 pub use session::{Host, Session};
+pub use stack::{StackFrame, StackSample};
 
 /// Makes [`Document`] from the list of its types, each with its tag in the store.
 macro_rules! documents {

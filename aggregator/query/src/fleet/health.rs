@@ -1,6 +1,7 @@
 //! Judging how a server is doing.
 
 use matchspool_model::skew::is_in_future;
+use matchspool_proto::v1::Activity;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -16,7 +17,9 @@ const RECENT_US: i64 = 3_600_000_000;
 pub enum ServerStatus {
     /// It was heard of within the last minute.
     Live,
-    /// It was not, and has neither stopped nor crashed.
+    /// So it was, but a game loop of it has stopped ticking.
+    Hung,
+    /// It was not heard of, and has neither stopped nor crashed.
     Silent,
     /// Its latest session has ended.
     Stopped,
@@ -24,12 +27,15 @@ pub enum ServerStatus {
     Crashed,
 }
 
-/// A [`ServerStatus`], except that a live server can be slow.
+/// A [`ServerStatus`], except that a live server can be slow, loading or idle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs, reason = "`ServerStatus` says what each is")]
 pub enum Condition {
     Live,
     Slow,
+    Loading,
+    Idle,
+    Hung,
     Silent,
     Crashed,
     Stopped,
@@ -38,7 +44,7 @@ pub enum Condition {
 /// How much a server should worry an operator. The worst comes first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Concern {
-    /// It has crashed.
+    /// It has crashed, or is hung.
     Alarm,
     /// It is slow, or its heartbeats have stopped.
     Warning,
@@ -70,6 +76,8 @@ pub(super) struct Signs {
     pub(super) last_seen_unix_us: i64,
     /// `None` if it has never sent a heartbeat.
     pub(super) latest_frames: Option<LatestFrames>,
+    /// When its latest session last reported a hang.
+    pub(super) hang_unix_us: Option<i64>,
 }
 
 /// The frames in a server's latest heartbeat.
@@ -77,17 +85,23 @@ pub(super) struct Signs {
 pub(super) struct LatestFrames {
     pub(super) all: u64,
     pub(super) over_budget: u64,
+    pub(super) activity: Activity,
+    pub(super) time_unix_us: i64,
 }
 
 impl Condition {
     /// Every condition.
-    pub const ALL: [Self; 5] = [Self::Live, Self::Slow, Self::Silent, Self::Crashed, Self::Stopped];
+    pub const ALL: [Self; 8] =
+        [Self::Live, Self::Slow, Self::Loading, Self::Idle, Self::Hung, Self::Silent, Self::Crashed, Self::Stopped];
 
     /// Its name on the dashboard.
     pub fn name(self) -> &'static str {
         match self {
             Self::Live => "live",
             Self::Slow => "slow",
+            Self::Loading => "loading",
+            Self::Idle => "idle",
+            Self::Hung => "hung",
             Self::Silent => "silent",
             Self::Crashed => "crashed",
             Self::Stopped => "stopped",
@@ -96,7 +110,7 @@ impl Condition {
 
     /// Whether a server in the condition `other` is also in this one. A slow server is still live.
     pub(super) fn includes(self, other: Self) -> bool {
-        self == other || (self, other) == (Self::Live, Self::Slow)
+        self == other || (self == Self::Live && matches!(other, Self::Slow | Self::Loading | Self::Idle))
     }
 }
 
@@ -110,16 +124,21 @@ impl Signs {
         match (self.has_ended, self.has_crashed) {
             (true, true) => ServerStatus::Crashed,
             (true, false) => ServerStatus::Stopped,
-            _ if self.was_seen_within(LIVE_US, now_ms) => ServerStatus::Live,
-            _ => ServerStatus::Silent,
+            _ if !self.was_seen_within(LIVE_US, now_ms) => ServerStatus::Silent,
+            _ if self.is_hung() => ServerStatus::Hung,
+            _ => ServerStatus::Live,
         }
     }
 
     pub(super) fn health(&self, now_ms: i64) -> Health {
         let frames = self.latest_frames.filter(|frames| frames.all > 0);
         let late_share = frames.map(|frames| frames.over_budget as f64 / frames.all as f64);
+        let activity = self.latest_frames.map(|frames| frames.activity);
         let (condition, concern) = match self.status(now_ms) {
+            ServerStatus::Hung => (Condition::Hung, Concern::Alarm),
             ServerStatus::Live if late_share >= Some(Health::SLOW_SHARE) => (Condition::Slow, Concern::Warning),
+            ServerStatus::Live if activity == Some(Activity::Loading) => (Condition::Loading, Concern::Healthy),
+            ServerStatus::Live if activity == Some(Activity::Idle) => (Condition::Idle, Concern::Healthy),
             ServerStatus::Live => (Condition::Live, Concern::Healthy),
             ServerStatus::Silent if self.latest_frames.is_some() => (Condition::Silent, Concern::Warning),
             // An importer or an HTTP reporter has no heartbeat to miss.
@@ -129,6 +148,16 @@ impl Signs {
         };
         let urgency = if self.was_seen_within(RECENT_US, now_ms) { concern } else { Concern::Inactive };
         Health { condition, concern, urgency, late_share }
+    }
+
+    /// A sender whose heartbeats give no activity is hung from its report of a hang until it has frames again.
+    fn is_hung(&self) -> bool {
+        match self.latest_frames {
+            Some(latest) if latest.activity != Activity::Unspecified => latest.activity == Activity::Hung,
+            latest => self
+                .hang_unix_us
+                .is_some_and(|hang_us| latest.is_none_or(|it| it.all == 0 || it.time_unix_us <= hang_us)),
+        }
     }
 
     fn was_seen_within(&self, span_us: i64, now_ms: i64) -> bool {

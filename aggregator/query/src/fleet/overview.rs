@@ -63,6 +63,10 @@ struct ServerGist {
     ended_session_id: String,
     #[prost(bool, tag = "6")]
     crashed: bool,
+    #[prost(string, tag = "7")]
+    hung_session_id: String,
+    #[prost(int64, tag = "8")]
+    hung_unix_us: i64,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -75,12 +79,16 @@ struct OriginGist {
 
 #[derive(Clone, PartialEq, Message)]
 struct HeartbeatGist {
+    #[prost(int64, tag = "1")]
+    time_unix_us: i64,
     #[prost(message, required, tag = "5")]
     frame_time: FrameHistogram,
     #[prost(uint64, tag = "9")]
     frames_over_budget: u64,
     #[prost(uint32, tag = "14")]
     player_count: u32,
+    #[prost(enumeration = "v1::Activity", tag = "19")]
+    activity: i32,
 }
 
 /// What servers are sorted by.
@@ -92,7 +100,7 @@ struct Rank {
 }
 
 impl FleetOverview {
-    /// How many servers are in a condition. The slow ones are also among the live ones.
+    /// How many servers are in a condition. The slow, loading and idle ones are also among the live ones.
     pub fn count(&self, condition: Condition) -> usize {
         let included = self.by_condition.iter().filter(|(own, _)| condition.includes(**own));
         included.map(|(_, servers)| servers).sum()
@@ -147,7 +155,10 @@ impl ServerGist {
             latest_frames: self.heartbeat.as_ref().map(|heartbeat| LatestFrames {
                 all: heartbeat.frame_time.count(),
                 over_budget: heartbeat.frames_over_budget,
+                activity: heartbeat.activity(),
+                time_unix_us: heartbeat.time_unix_us,
             }),
+            hang_unix_us: (self.hung_session_id == self.origin.session_id).then_some(self.hung_unix_us),
         }
     }
 }

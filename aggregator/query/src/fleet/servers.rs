@@ -84,9 +84,9 @@ impl ProjectSnapshot<'_> {
         let first_seen = |ServerGist { origin, lifetime }| {
             let is_wanted = query.allows(Facet::Build, &origin.server.build)
                 && query.overlaps(lifetime.first_unix_us, lifetime.last_unix_us);
-            is_wanted.then_some(lifetime.first_unix_us)
+            Ok(is_wanted.then_some(lifetime.first_unix_us))
         };
-        let show = |_id, stored| Server::new(stored, self.now_ms);
+        let show = |_id, stored| Ok(Server::new(stored, self.now_ms));
         self.latest_rows(&SERVERS, query, query.value_of(Facet::Server), first_seen, show)
     }
 }
@@ -106,7 +106,10 @@ impl Server {
             latest_frames: heartbeat.as_ref().map(|heartbeat| LatestFrames {
                 all: heartbeat.frame_time.as_ref().map_or(0, FrameHistogram::count),
                 over_budget: heartbeat.frames_over_budget,
+                activity: heartbeat.activity(),
+                time_unix_us: heartbeat.time_us,
             }),
+            hang_unix_us: (stored.hung_session_id == origin.session_id).then_some(stored.hung_unix_us),
         };
         let heartbeat = heartbeat.map(|record| {
             let header = Header::new(&origin, "latest".into(), origin.not_in_future(record.time_us));

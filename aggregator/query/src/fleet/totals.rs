@@ -52,3 +52,15 @@ impl From<&fleet::Totals> for Totals {
         }
     }
 }
+
+impl Totals {
+    /// Whether any heartbeat has come.
+    pub fn is_measured(&self) -> bool {
+        self.observed_seconds > 0.0
+    }
+
+    /// Per hour of the time that heartbeats have covered.
+    pub fn crashes_per_hour(&self) -> Option<f64> {
+        self.is_measured().then(|| self.crashes as f64 * 3600.0 / self.observed_seconds)
+    }
+}

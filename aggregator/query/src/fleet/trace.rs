@@ -48,6 +48,8 @@ pub struct TracePoint {
     pub cpu_cores: f64,
     #[prost(uint32, optional, tag = "14")]
     pub player_count: Option<u32>,
+    #[prost(bool, tag = "18")]
+    secondary: bool,
 }
 
 /// A stored heartbeat, of which only those fields are decoded.
@@ -70,7 +72,9 @@ impl ProjectSnapshot<'_> {
         for table in [RECENT, ROLLED_UP] {
             let (mut rows, mut bytes) = (0, 0);
             self.txn.scan(table.name(), &range, &mut |_, row| {
-                if let Ok(StoredPoint { point }) = StoredPoint::decode(row) {
+                if let Ok(StoredPoint { point }) = StoredPoint::decode(row)
+                    && !point.secondary
+                {
                     let step = by_step.entry(point.time_unix_us / step_us);
                     step.and_modify(|later| later.absorb(&point)).or_insert(point);
                 }

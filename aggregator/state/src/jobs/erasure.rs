@@ -249,7 +249,7 @@ fn erase_document(context: Context<'_>, erasure: &Erasure, address: &Address<'_>
         Erased::Removed => remove_document(context, address)?,
         Erased::Changed(packed) => {
             stored.packed = Some(packed);
-            address.unlist_player(txn, &mut stored, &erasure.player_id)?;
+            address.unlist(txn, &mut stored, Facet::Player, &erasure.player_id)?;
             address.save(txn, stored)?;
         }
     }

@@ -12,6 +12,7 @@ mod retention;
 mod rollup;
 mod schedule;
 mod summaries;
+mod symbols;
 mod upgrade;
 
 pub use schedule::{DueJob, Remaining};

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use matchspool_model::DataKind;
 use matchspool_queue::{Key, Read, Result};
 
-use super::{history, rollup};
+use super::{history, rollup, symbols};
 use crate::{
     ages::Ages,
     context::Context,
@@ -33,6 +33,8 @@ pub(super) enum Removal {
     TimeSlice(DataKind),
     /// The history of matches that are gone, which is older than any match.
     Orphans,
+    /// The symbols that have gone unused the longest.
+    Symbols,
 }
 
 /// Size comes before age, since it is what can stop the aggregator.
@@ -66,6 +68,7 @@ impl Removal {
             Self::Oldest { project, kind, max_bytes, kept } => (project, kind, max_bytes, kept),
             Self::TimeSlice(kind) => return rollup::step(context, kind, true),
             Self::Orphans => return history::step(context, i64::MAX),
+            Self::Symbols => return symbols::make_room(context),
         };
         let txn = context.txn;
         let footprint_before = txn.footprint();
@@ -87,6 +90,9 @@ impl Removal {
 fn for_room(txn: &impl Read, shares: &[Share], kind: DataKind, excess_bytes: u64) -> Result<Option<Removal>> {
     if rollup::KINDS.contains(&kind) {
         return Ok(sweep::has_rows(txn, kind.table())?.then_some(Removal::TimeSlice(kind)));
+    }
+    if kind == DataKind::Symbols {
+        return Ok(sweep::has_rows(txn, kind.table())?.then_some(Removal::Symbols));
     }
     if kind == DataKind::Matches && history::may_have_orphans(txn)? {
         return Ok(Some(Removal::Orphans));

@@ -3,7 +3,7 @@
 use matchspool_model::{DataKind, command::Job};
 use matchspool_queue::{DiskSpace, Read, Result, Usage};
 
-use super::{closed_matches, erasure, history, outboxes, reindex, retention, rollup, summaries, upgrade};
+use super::{closed_matches, erasure, history, outboxes, reindex, retention, rollup, summaries, symbols, upgrade};
 use crate::{
     ages::Ages,
     context::Context,
@@ -62,6 +62,8 @@ pub(crate) fn due(
             Job::History => history::is_due(txn, ages.oldest_ms(DataKind::Matches), now_ms)?,
             Job::ClosedMatches => closed_matches::is_due(txn, &space, now_ms)?,
             Job::Outboxes => outboxes::next(txn, settings, usage, &position, timeline)?.is_some(),
+            Job::Symbolication => symbols::is_naming_due(txn)?,
+            Job::OldSymbols => symbols::is_removal_due(txn, ages)?,
         };
         if is_due {
             let remaining = match job {
@@ -90,6 +92,8 @@ pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Resul
         Job::Summaries => summaries::next(txn, context.ages())?.map_or(Ok(()), |it| it.step(context))?,
         Job::History => history::step(context, context.ages().oldest_ms(DataKind::Matches))?,
         Job::ClosedMatches => closed_matches::step(context, &space(txn.usage(), settings, disk))?,
+        Job::Symbolication => symbols::name_crashes(context)?,
+        Job::OldSymbols => symbols::remove_unwanted(context)?,
         Job::Outboxes => {
             if let Some(outbox) = outboxes::next(txn, settings, &txn.usage(), position, timeline)? {
                 outboxes::step(context, position, &outbox)?;

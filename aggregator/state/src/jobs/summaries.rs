@@ -7,20 +7,21 @@ use crate::{
     ages::Ages,
     context::Context,
     sweep::{self, remove_expired},
-    views::{crash_groups, encounters, fleet},
+    views::{crash_groups, encounters, fleet, slices},
 };
 
 #[derive(Clone, Copy)]
 pub(super) enum Summary {
     Servers,
     Builds,
+    Slices,
     CrashGroups,
     Encounters,
 }
 
 /// The first table that may have something to remove.
 pub(super) fn next(txn: &impl Read, ages: Ages<'_>) -> Result<Option<Summary>> {
-    for summary in [Summary::Servers, Summary::Builds, Summary::CrashGroups, Summary::Encounters] {
+    for summary in [Summary::Servers, Summary::Builds, Summary::Slices, Summary::CrashGroups, Summary::Encounters] {
         if sweep::is_due(txn, summary.table(), summary.oldest_ms(ages), ages.now_ms)? {
             return Ok(Some(summary));
         }
@@ -35,6 +36,7 @@ impl Summary {
         match self {
             Self::Servers => remove_expired(context, &fleet::SERVERS, oldest_ms, rows, |row| row.totals.touched_ms),
             Self::Builds => remove_expired(context, &fleet::BUILDS, oldest_ms, rows, |row| row.touched_ms),
+            Self::Slices => remove_expired(context, &slices::SLICES, oldest_ms, rows, |row| row.touched_ms),
             Self::CrashGroups => remove_expired(context, &crash_groups::GROUPS, oldest_ms, rows, |row| row.touched_ms),
             Self::Encounters => remove_expired(context, &encounters::SUMMARIES, oldest_ms, rows, |row| row.touched_ms),
         }
@@ -44,6 +46,7 @@ impl Summary {
         match self {
             Self::Servers => fleet::SERVERS.name(),
             Self::Builds => fleet::BUILDS.name(),
+            Self::Slices => slices::SLICES.name(),
             Self::CrashGroups => crash_groups::GROUPS.name(),
             Self::Encounters => encounters::SUMMARIES.name(),
         }
@@ -54,7 +57,7 @@ impl Summary {
         let oldest_of = |kind| ages.oldest_ms(kind);
         match self {
             Self::Servers => oldest_of(DataKind::Rollups).min(oldest_of(DataKind::Heartbeats)),
-            Self::Builds => oldest_of(DataKind::Rollups),
+            Self::Builds | Self::Slices => oldest_of(DataKind::Rollups),
             Self::CrashGroups => oldest_of(DataKind::Crashes),
             Self::Encounters => oldest_of(DataKind::Encounters),
         }

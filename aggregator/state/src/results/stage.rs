@@ -12,7 +12,7 @@ use matchspool_queue::{Result, WriteTxn};
 use sha2::{Digest, Sha256};
 
 use super::{
-    keys,
+    crash_names, keys,
     seen::{self, Seen},
 };
 use crate::{
@@ -24,7 +24,8 @@ use crate::{
         placing::{self, Earlier},
     },
     views::{
-        crash_groups, documents, encounters,
+        crash_groups::{self, Member},
+        documents, encounters,
         events::Packer,
         fleet::Fleet,
         heartbeats,
@@ -151,7 +152,7 @@ impl Results {
         &mut self,
         context: Context<'_>,
         batch_origin: &Arc<Origin>,
-        document: PreparedDocument,
+        mut document: PreparedDocument,
     ) -> Result<Fate> {
         let Some(kind) = ItemKind::of_record(document.record()) else {
             return Ok(Fate::Dropped(DropReason::Undecodable.into()));
@@ -170,14 +171,29 @@ impl Results {
             let seen = Seen::of_document(document.rank, revision, context.now_ms);
             seen::put(txn, project, kind.data(), &document.key, &seen)?;
         }
+        crash_names::name_new(context, project, &mut document)?;
         replace_document(context, project, kind.data(), &document, revision)?;
 
         let PreparedDocument { key, time_unix_us, origin, packed, gist, .. } = document;
         let origin = origin.map_or_else(|| batch_origin.clone(), Arc::new);
         let mut item = Item::new(kind, key, time_unix_us, origin, Body::Document(packed));
         (item.revision, item.is_first) = (revision, revision == 1);
+        self.count_unreported_session(context, &item, gist.as_ref())?;
         self.emit(context, item, gist.as_ref())?;
         Ok(Fate::Applied)
+    }
+
+    /// A process that crashes in its first second leaves no record of its session, and must count as one all the same.
+    fn count_unreported_session(&mut self, context: Context<'_>, item: &Item, gist: Option<&Gist>) -> Result<()> {
+        let Origin { project, session_id, .. } = &*item.origin;
+        let has_seen = |kind, key: &str| seen::get(context.txn, project, kind, key).map(|seen| seen.is_some());
+        let change = match gist {
+            _ if !item.is_first => 0,
+            Some(Gist::Crash(crash)) => i64::from(!crash.is_further && !has_seen(DataKind::Sessions, session_id)?),
+            _ if item.kind == ItemKind::Session => -i64::from(has_seen(DataKind::Crashes, &format!("{session_id}-0"))?),
+            _ => 0,
+        };
+        if change == 0 { Ok(()) } else { self.fleet.count_unreported_sessions(context, &item.origin, change) }
     }
 
     /// Returns how many of the events were new.
@@ -191,7 +207,12 @@ impl Results {
 
     fn emit(&mut self, context: Context<'_>, item: Item, gist: Option<&Gist>) -> Result<()> {
         match (gist, &item.body) {
-            (Some(Gist::Crash(crash)), _) => crash_groups::add(context, &item, crash)?,
+            (Some(Gist::Crash(crash)), _) => {
+                let Origin { project, server, .. } = &*item.origin;
+                let (crash_id, time_unix_us) = (&item.key, item.time_unix_us);
+                let member = Member { project, crash_id, build: &server.build, server_id: &server.id, time_unix_us };
+                crash_groups::add(context, &member, crash)?;
+            }
             (Some(Gist::Encounter(encounter)), _) => encounters::add(context, &item, encounter)?,
             (_, Body::Heartbeat(heartbeat)) => heartbeats::add(context.txn, &item, heartbeat)?,
             _ => {}

@@ -223,11 +223,32 @@ impl Address<'_> {
         shares::ensure(txn, self.project, self.kind)
     }
 
-    /// Makes the player's id no longer find `stored`, which the caller then saves.
-    pub(crate) fn unlist_player(&self, txn: &WriteTxn<'_>, stored: &mut StoredDocument, player_id: &str) -> Result<()> {
-        let facet = facet_key(Facet::Player.name(), player_id);
+    /// Makes this value of `facet` no longer find `stored`, which the caller then saves.
+    pub(crate) fn unlist(
+        &self,
+        txn: &WriteTxn<'_>,
+        stored: &mut StoredDocument,
+        facet: Facet,
+        value: &str,
+    ) -> Result<()> {
+        let facet = facet_key(facet.name(), value);
         stored.facets.retain(|other| other != facet.as_bytes());
         INDEX.remove(txn, &prefix(self.project, self.kind).join(&facet).join(&self.place))
+    }
+
+    /// Has `facet` find `stored` by a `new` value in place of an `old` one. The caller then saves it.
+    pub(crate) fn refile(
+        &self,
+        txn: &WriteTxn<'_>,
+        stored: &mut StoredDocument,
+        facet: Facet,
+        old: &str,
+        new: &str,
+    ) -> Result<()> {
+        self.unlist(txn, stored, facet, old)?;
+        let facet = facet_key(facet.name(), new);
+        stored.facets.push(facet.as_bytes().into());
+        INDEX.put(txn, &prefix(self.project, self.kind).join(&facet).join(&self.place), &())
     }
 
     fn row_key(&self) -> Key {

@@ -5,6 +5,7 @@ use matchspool_proto::v1::{FrameHistogram, Heartbeat};
 use matchspool_queue::{Key, Result, Table, WriteTxn};
 use prost::Message;
 
+use super::slices::Slices;
 use crate::{cached::Cached, context::Context};
 
 /// By project and server id.
@@ -14,6 +15,9 @@ pub const BUILDS: Table<Totals> = Table::new("builds");
 
 /// A batch with nothing else to say about its server rewrites the row only this often.
 const SEEN_RESOLUTION_US: i64 = 15_000_000;
+
+/// Secondary loops add to a server's gauges only up to this many.
+const MAX_GAUGES: usize = 256;
 
 /// What is known of one server.
 #[derive(Clone, PartialEq, Message)]
@@ -35,6 +39,12 @@ pub struct ServerState {
     /// Whether that session ended in a crash.
     #[prost(bool, tag = "6")]
     pub crashed: bool,
+    /// Its latest session to have reported a hang, and when that did.
+    #[prost(string, tag = "7")]
+    pub hung_session_id: String,
+    /// See `hung_session_id`.
+    #[prost(int64, tag = "8")]
+    pub hung_unix_us: i64,
 }
 
 /// The running totals of a server or a build.
@@ -60,17 +70,24 @@ pub struct Totals {
     pub crashes: u64,
     #[prost(int64, tag = "9")]
     pub(crate) touched_ms: i64,
+    /// The crashes that were not the first of their sessions.
+    #[prost(uint64, tag = "10")]
+    pub further_crashes: u64,
+    /// Of a build: the sessions of which nothing but a crash is known.
+    #[prost(uint64, tag = "11")]
+    pub unreported_sessions: u64,
 }
 
 /// The servers and builds that a transaction is changing.
 pub(crate) struct Fleet {
     servers: Cached<ServerState>,
     builds: Cached<Totals>,
+    slices: Slices,
 }
 
 impl Fleet {
     pub(crate) fn new() -> Self {
-        Self { servers: Cached::new(SERVERS), builds: Cached::new(BUILDS) }
+        Self { servers: Cached::new(SERVERS), builds: Cached::new(BUILDS), slices: Slices::new() }
     }
 
     /// A batch has come from this server.
@@ -86,6 +103,12 @@ impl Fleet {
     }
 
     pub(crate) fn observe(&mut self, context: Context<'_>, item: &Item, gist: Option<&Gist>) -> Result<()> {
+        if let Some(Gist::Hang(())) = gist {
+            let server = self.servers.change(context.txn, server_key(&item.origin))?;
+            if item.time_unix_us >= server.hung_unix_us || is_in_future(server.hung_unix_us / 1000, context.now_ms) {
+                (server.hung_session_id, server.hung_unix_us) = (item.origin.session_id.clone(), item.time_unix_us);
+            }
+        }
         if !matches!(item.kind, ItemKind::Heartbeat | ItemKind::Session | ItemKind::Match | ItemKind::Crash) {
             return Ok(());
         }
@@ -94,12 +117,13 @@ impl Fleet {
         let heard_us = if item.kind == ItemKind::Crash { item.time_unix_us } else { origin.unix_us(0) };
         let server = self.servers.change(context.txn, server_key(origin))?;
         server.note(origin, heard_us, context.now_ms);
-        server.totals.add(item);
+        server.totals.add(item, gist);
 
-        if let Body::Heartbeat(heartbeat) = &item.body
-            && server.heartbeat.as_ref().is_none_or(|latest| latest.time_us <= item.time_unix_us)
-        {
-            server.heartbeat = Some(Heartbeat { time_us: item.time_unix_us, ..Heartbeat::clone(heartbeat) });
+        if let Body::Heartbeat(heartbeat) = &item.body {
+            server.take_heartbeat(heartbeat, item.time_unix_us);
+            if !heartbeat.secondary {
+                self.slices.add(context, origin, heartbeat)?;
+            }
         }
         let has_crashed = matches!(gist, Some(Gist::Crash(crash)) if crash.fatal);
         let has_ended = has_crashed || matches!(gist, Some(Gist::SessionEnded(())));
@@ -108,19 +132,46 @@ impl Fleet {
             (server.ended_unix_us, server.crashed) = (heard_us, has_crashed);
         }
 
-        let build = self.builds.change(context.txn, Key::of(&origin.project).text(&origin.server.build))?;
+        let build = self.builds.change(context.txn, build_key(origin))?;
         build.touch(heard_us, context.now_ms);
-        build.add(item);
+        build.add(item, gist);
+        Ok(())
+    }
+
+    pub(crate) fn count_unreported_sessions(
+        &mut self,
+        context: Context<'_>,
+        origin: &Origin,
+        change: i64,
+    ) -> Result<()> {
+        let build = self.builds.change(context.txn, build_key(origin))?;
+        build.unreported_sessions = build.unreported_sessions.saturating_add_signed(change);
         Ok(())
     }
 
     pub(crate) fn save(&mut self, txn: &WriteTxn<'_>) -> Result<()> {
         self.servers.save(txn)?;
+        self.slices.save(txn)?;
         self.builds.save(txn)
     }
 }
 
 impl ServerState {
+    /// Of a secondary loop, only the gauges say something about the server.
+    fn take_heartbeat(&mut self, heartbeat: &Heartbeat, unix_us: i64) {
+        match &mut self.heartbeat {
+            Some(latest) if heartbeat.secondary => {
+                let room = MAX_GAUGES.saturating_sub(latest.gauges.len());
+                let is_new = |(name, _): &(String, f64)| !latest.gauges.contains_key(name);
+                let others: Vec<_> = heartbeat.gauges.clone().into_iter().filter(is_new).take(room).collect();
+                latest.gauges.extend(others);
+            }
+            Some(latest) if latest.time_us > unix_us => {}
+            _ if heartbeat.secondary => {}
+            latest => *latest = Some(Heartbeat { time_us: unix_us, ..heartbeat.clone() }),
+        }
+    }
+
     fn note(&mut self, origin: &Origin, heard_us: i64, now_ms: i64) {
         // What a wrong clock has dated makes way for whatever comes.
         self.heartbeat.take_if(|latest| is_in_future(latest.time_us / 1000, now_ms));
@@ -142,17 +193,20 @@ impl Totals {
         self.touched_ms = now_ms;
     }
 
-    fn add(&mut self, item: &Item) {
+    fn add(&mut self, item: &Item, gist: Option<&Gist>) {
         let one_more = u64::from(item.is_first);
         match (item.kind, &item.body) {
-            (_, Body::Heartbeat(heartbeat)) => {
+            (_, Body::Heartbeat(heartbeat)) if !heartbeat.secondary => {
                 heartbeat.frame_time.iter().for_each(|frames| self.frame_time.merge(frames));
                 add_to(&mut self.frames_over_budget, heartbeat.frames_over_budget);
                 add_to(&mut self.observed_us, heartbeat.interval_us);
             }
             (ItemKind::Session, _) => self.sessions += one_more,
             (ItemKind::Match, _) => self.matches += one_more,
-            (ItemKind::Crash, _) => self.crashes += one_more,
+            (ItemKind::Crash, _) => {
+                self.crashes += one_more;
+                self.further_crashes += u64::from(matches!(gist, Some(Gist::Crash(crash)) if crash.is_further));
+            }
             _ => {}
         }
     }
@@ -160,4 +214,8 @@ impl Totals {
 
 fn server_key(origin: &Origin) -> Key {
     Key::of(&origin.project).text(&origin.server.id)
+}
+
+fn build_key(origin: &Origin) -> Key {
+    Key::of(&origin.project).text(&origin.server.build)
 }

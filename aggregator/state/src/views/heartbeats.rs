@@ -37,12 +37,21 @@ pub(crate) fn add(txn: &WriteTxn<'_>, item: &Item, heartbeat: &Heartbeat) -> Res
 }
 
 impl Point {
-    /// Histograms and counts add up. Gauges, and all else that is a state, are the later point's.
+    /// Histograms and counts add up. Gauges, and all else that is a state, are the later point's. A secondary
+    /// loop gives the main one only its counters, and the gauges that that lacks.
     pub fn absorb(&mut self, mut other: Self) {
-        if other.heartbeat.time_us >= self.heartbeat.time_us {
+        // A point that has nothing yet has no time either.
+        let weight = |Heartbeat { time_us, secondary, .. }: &Heartbeat| (*time_us != 0, !secondary, *time_us);
+        if weight(&other.heartbeat) >= weight(&self.heartbeat) {
             std::mem::swap(self, &mut other);
         }
         let (later, earlier) = (&mut self.heartbeat, other.heartbeat);
+        for (name, count) in earlier.counters {
+            add_to(later.counters.entry(name).or_default(), count);
+        }
+        if earlier.secondary && !later.secondary {
+            return earlier.gauges.into_iter().for_each(|(name, value)| _ = later.gauges.entry(name).or_insert(value));
+        }
         for (sum, part) in [(&mut later.frame_time, earlier.frame_time), (&mut later.busy_time, earlier.busy_time)] {
             if let Some(part) = part {
                 sum.get_or_insert_default().merge(&part);
@@ -51,9 +60,6 @@ impl Point {
         add_to(&mut later.interval_us, earlier.interval_us);
         add_to(&mut later.frames_over_budget, earlier.frames_over_budget);
         add_to(&mut later.invalid_frames, earlier.invalid_frames);
-        for (name, count) in earlier.counters {
-            add_to(later.counters.entry(name).or_default(), count);
-        }
         for pass in earlier.passes {
             match later.passes.iter_mut().find(|sum| sum.name == pass.name) {
                 Some(sum) => {

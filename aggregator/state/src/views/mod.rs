@@ -11,4 +11,5 @@ pub mod fleet;
 pub mod heartbeats;
 pub mod players;
 pub(crate) mod shares;
+pub mod slices;
 pub mod stored_matches;

@@ -1,10 +1,10 @@
-//! Servers and builds, and how they run and crash.
+//! Servers and builds, and how they run.
 
 use std::num::NonZeroU32;
 
 use axum::extract::{Path, State};
 use matchspool_model::documents::Heartbeat;
-use matchspool_query::{Build, CrashGroup, Listed, Server};
+use matchspool_query::{Build, Listed, Page, Server, SliceCost};
 use utoipa::IntoParams;
 
 use super::{
@@ -102,13 +102,21 @@ pub(super) async fn list_builds(State(backend): State<Backend>, params: Params) 
 
 #[utoipa::path(
     get,
-    path = "/api/v1/crash-groups",
-    operation_id = "listCrashGroups",
-    summary = "Crashes by fingerprint",
-    params(ListOf<CrashGroup>),
-    responses(PageOf<CrashGroup>, OfAnyQuery),
+    path = "/api/v1/builds/{id}/slices",
+    operation_id = "listBuildSlices",
+    summary = "What a build's frames cost by map, mode, number of players and label",
+    params(Id, InProject),
+    responses(PageOf<SliceCost>, OfAnyLookup),
 )]
-pub(super) async fn list_crash_groups(State(backend): State<Backend>, params: Params) -> Result<JsonBody> {
-    let ListRequest { project, query } = params.into_list_request(CrashGroup::filters())?;
-    backend.read_project(project, move |project| JsonBody::of(&project.crash_groups(&query)?)).await
+pub(super) async fn list_slices(
+    State(backend): State<Backend>,
+    Path(id): Path<String>,
+    params: Params,
+) -> Result<JsonBody> {
+    let read = backend.read_project(params.into_project()?, move |project| {
+        project.build(&id, Some(&id))?.ok_or_else(|| WebError::unknown_id(&id))?;
+        let slices = project.costs(&id)?.slices.into_iter().map(|(slice, cost)| SliceCost { slice, cost });
+        JsonBody::of(&Page::whole(slices.collect()))
+    });
+    read.await
 }

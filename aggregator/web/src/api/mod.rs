@@ -4,6 +4,7 @@
 //! `description`.
 
 mod corrections;
+mod crashes;
 mod dead_letters;
 mod description;
 mod documents;
@@ -15,6 +16,7 @@ mod openapi;
 mod pipeline;
 mod players;
 mod routes;
+mod symbols;
 mod tail;
 
 pub(crate) use routes::routes;

@@ -7,7 +7,7 @@ use axum::{
 use matchspool_model::DataKind;
 
 use super::{
-    corrections, dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players,
+    corrections, crashes, dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players, symbols,
     tail::stream::{self as tail, Tails},
 };
 use crate::{backend::Backend, error::WebError};
@@ -18,7 +18,15 @@ pub(crate) fn routes(tails: Tails) -> Router<Backend> {
         .route("/servers/{id}", get(fleet::get_server))
         .route("/servers/{id}/heartbeats", get(fleet::list_heartbeats))
         .route("/builds", get(fleet::list_builds))
-        .route("/crash-groups", get(fleet::list_crash_groups))
+        .route("/builds/{id}/slices", get(fleet::list_slices))
+        .route("/crash-groups", get(crashes::list_groups))
+        .route("/crash-groups/{id}", get(crashes::get_group))
+        .route("/crash-groups/{id}/resolve", post(crashes::resolve))
+        .route("/crash-groups/{id}/ignore", post(crashes::ignore))
+        .route("/crash-groups/{id}/reopen", post(crashes::reopen))
+        .route("/symbols", get(symbols::list))
+        .route("/symbols/{id}", post(symbols::finish))
+        .route("/symbols/{id}/parts", post(symbols::store_part))
         .route("/events", get(gameplay::list_events))
         .route("/encounter-stats", get(gameplay::list_encounter_stats))
         .route("/players", get(players::list))

@@ -21,6 +21,8 @@ pub(super) enum Section {
     Matches,
     Players,
     Crashes,
+    SlowFrames,
+    Diagnostics,
     Runs,
     Encounters,
     Pipeline,
@@ -35,12 +37,14 @@ pub(super) struct Screen {
 }
 
 impl Section {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 10] = [
         Self::Fleet,
         Self::Builds,
         Self::Matches,
         Self::Players,
         Self::Crashes,
+        Self::SlowFrames,
+        Self::Diagnostics,
         Self::Runs,
         Self::Encounters,
         Self::Pipeline,
@@ -53,6 +57,8 @@ impl Section {
             Self::Matches => ("Matches", "/matches"),
             Self::Players => ("Leaderboard", "/players"),
             Self::Crashes => ("Crashes", "/crashes"),
+            Self::SlowFrames => ("Slow frames", "/slow-frames"),
+            Self::Diagnostics => ("Diagnostics", "/diagnostics"),
             Self::Runs => ("Runs", "/runs"),
             Self::Encounters => ("Encounters", "/encounters"),
             Self::Pipeline => ("Pipeline", "/pipeline"),

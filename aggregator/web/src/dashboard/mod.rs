@@ -11,7 +11,7 @@
 //! | `routes` | Answers a request with a page |
 //! | `pages` | Each page's own part |
 //! | `layout` | What surrounds every page |
-//! | `troubles`, `regression` | Judging the pipeline, and a build |
+//! | `troubles`, `actions` | Judging the pipeline, and the buttons |
 //! | `navigation`, `visit` | The request that a page is drawn for, and the ways on from it |
 //! | `plot`, `widgets` | The parts that pages are made of |
 //! | `format`, `address`, `assets` | Values as text, links, and the files that are compiled in |
@@ -24,7 +24,6 @@ mod layout;
 mod navigation;
 mod pages;
 mod plot;
-mod regression;
 mod routes;
 mod troubles;
 mod visit;

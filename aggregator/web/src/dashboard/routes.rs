@@ -19,8 +19,8 @@ use super::{
     assets::{Asset, ICON, SCRIPT, STYLE},
     layout::{self, Screen, Section},
     pages::{
-        builds, crash, crashes, encounters, fleet, leaderboard, matches, pipeline, player, rescore, runs, scores,
-        server,
+        build, builds, crash, crashes, diagnostics, encounters, fleet, leaderboard, matches, pipeline, player, rescore,
+        runs, scores, server, slow_frames, stall, symbols,
     },
     visit::{self, Visit},
 };
@@ -56,6 +56,9 @@ pub(crate) fn routes() -> Router<Backend> {
         .route("/", page(Section::Fleet, fleet::draw))
         .route("/servers/{id}", page(Section::Fleet, server::draw))
         .route("/builds", page(Section::Builds, builds::draw))
+        .route("/builds/{id}", page(Section::Builds, build::draw))
+        .route("/slow-frames", page(Section::SlowFrames, slow_frames::draw))
+        .route("/frames/{id}", page(Section::SlowFrames, stall::draw))
         .route("/matches", page(Section::Matches, matches::draw))
         .route("/matches/{id}", page(Section::Matches, scores::draw))
         .route("/players", page(Section::Players, leaderboard::draw))
@@ -64,6 +67,9 @@ pub(crate) fn routes() -> Router<Backend> {
         .route(actions::PATH, button())
         .route("/crashes", page(Section::Crashes, crashes::draw))
         .route("/crashes/{id}", page(Section::Crashes, crash::draw))
+        .route("/symbols", page(Section::Crashes, symbols::draw))
+        .route("/diagnostics", page(Section::Diagnostics, diagnostics::draw_list))
+        .route("/diagnostics/{id}", page(Section::Diagnostics, diagnostics::draw_one))
         .route("/runs", page(Section::Runs, runs::draw_list))
         .route("/runs/{id}", page(Section::Runs, runs::draw_run))
         .route("/encounters", page(Section::Encounters, encounters::draw))

@@ -7,6 +7,7 @@ use matchspool_export::Export;
 use matchspool_model::{
     Item, ItemKind,
     command::{Command, Disposal, Entry, Selection},
+    diagnosis::{Triage, Upload},
 };
 use matchspool_prepare::{Abilities, Arrival, Preparer, Present};
 use matchspool_proto::v1::{AdmittedBatch, Batch, BatchHeader, Compression, MatchReport, Records, Server};
@@ -169,6 +170,14 @@ impl Control for Announcer {
 
     fn rules_version(&self) -> String {
         Rules::builtin().version().into()
+    }
+
+    fn upload(&self, _: Upload) -> Pending<'_, ()> {
+        Box::pin(async { Err(ControlError::Unavailable("it takes no request".into())) })
+    }
+
+    fn triage(&self, _: Triage) -> Pending<'_, ()> {
+        Box::pin(async { Err(ControlError::Unavailable("it takes no request".into())) })
     }
 
     fn dispose(&self, _: Selection, _: Disposal) -> Pending<'_, u64> {

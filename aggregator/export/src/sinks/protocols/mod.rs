@@ -7,5 +7,6 @@ pub(super) mod otlp_logs;
 pub(super) mod postgrest;
 pub(super) mod sentry;
 mod sentry_event;
+mod sentry_stack;
 mod tables;
 pub(super) mod webhook;

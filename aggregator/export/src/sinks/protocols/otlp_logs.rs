@@ -152,7 +152,7 @@ impl Attributes {
     fn add_crash(&mut self, crash: &Crash) {
         self.add_text("exception.type", &crash.reason);
         self.add_text("exception.message", crash.message.as_deref().unwrap_or_default());
-        self.add_text("exception.stacktrace", crash.backtrace.as_deref().unwrap_or_default());
+        self.add_text("exception.stacktrace", &crash.stack_text().unwrap_or_default());
         self.add_text("crash.fingerprint", &crash.fingerprint);
         self.add_text("crash.stderr", crash.stderr_tail.as_deref().unwrap_or_default());
         self.add_text("crash.minidump.path", crash.minidump_path.as_deref().unwrap_or_default());

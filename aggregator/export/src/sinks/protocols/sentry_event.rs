@@ -9,6 +9,7 @@ use matchspool_model::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::sentry_stack;
 use crate::sinks::{outgoing::Outgoing, protocol::json_bytes};
 
 const MAX_EVENT_BYTES: usize = 1 << 20;
@@ -18,7 +19,6 @@ const MAX_ENVIRONMENT_BYTES: usize = 64;
 const MAX_TAGS: usize = 100;
 const MAX_BREADCRUMBS: usize = 100;
 const MAX_FRAME_TIMES: usize = 100;
-const MAX_STACK_FRAMES: usize = 100;
 
 #[derive(Serialize)]
 struct Event {
@@ -49,20 +49,9 @@ struct Content {
     exception: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     breadcrumbs: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    debug_meta: Option<Value>,
     extra: Value,
-}
-
-#[derive(Serialize)]
-struct StackFrame<'a> {
-    function: &'a str,
-    #[serde(flatten)]
-    source: Option<SourceLine<'a>>,
-}
-
-#[derive(Serialize)]
-struct SourceLine<'a> {
-    filename: &'a str,
-    lineno: Option<u32>,
 }
 
 /// The event of `item`, as JSON.
@@ -85,7 +74,11 @@ fn event(item: &Outgoing<'_>) -> Event {
     Event {
         event_id: item.digest(),
         timestamp: item.time,
-        platform: "other",
+        platform: if matches!(&item.document, Document::Crash(crash) if !crash.stack.is_empty()) {
+            "native"
+        } else {
+            "other"
+        },
         logger: "matchspool",
         server_name: one_line(&server.id, MAX_TAG_BYTES),
         release: name(&server.build, MAX_TAG_BYTES).filter(|release| !is_reserved_release(release)),
@@ -128,7 +121,7 @@ fn diagnostic_content(diagnostic: &Diagnostic) -> Content {
 
 fn crash_content(crash: &Crash) -> Content {
     let backtrace = crash.backtrace.as_deref().unwrap_or_default();
-    let stack = stack_frames(backtrace);
+    let (stack, images) = sentry_stack::frames_and_images(crash);
     let exception = json!({
         "type": one_line(&crash.reason, MAX_TAG_BYTES).unwrap_or_else(|| "crash".into()),
         "value": start(crash.message.as_ref().unwrap_or(&crash.reason), MAX_TEXT_BYTES),
@@ -155,25 +148,10 @@ fn crash_content(crash: &Crash) -> Content {
         fingerprint: Some(json!([crash.fingerprint])),
         exception: Some(json!({"values": [exception]})),
         breadcrumbs: Some(json!({"values": last(breadcrumbs, MAX_BREADCRUMBS)})),
+        debug_meta: (!images.is_empty()).then(|| json!({"images": images})),
         extra,
         ..Content::default()
     }
-}
-
-/// The frames of a Rust backtrace, callers first. A backtrace in another form gives none, and is sent only as text.
-fn stack_frames(backtrace: &str) -> Vec<StackFrame<'_>> {
-    let mut frames: Vec<StackFrame<'_>> = Vec::new();
-    for text in backtrace.lines().map(str::trim) {
-        if let Some((_, function)) = text.split_once(": ").filter(|(number, _)| number.parse::<u32>().is_ok()) {
-            frames.push(StackFrame { function: start(function, MAX_TAG_BYTES), source: None });
-        } else if let (Some(place), Some(frame)) = (text.strip_prefix("at "), frames.last_mut()) {
-            // A place is `file:line:column`, and a file's name can have colons too.
-            let mut parts = place.rsplitn(3, ':').skip(1);
-            let lineno = parts.next().and_then(|line| line.parse().ok());
-            frame.source = Some(SourceLine { filename: start(parts.next().unwrap_or(place), MAX_TAG_BYTES), lineno });
-        }
-    }
-    frames.into_iter().take(MAX_STACK_FRAMES).rev().collect()
 }
 
 /// The last `count` of `all`, in their order.
@@ -199,16 +177,4 @@ fn one_line(text: &str, max_bytes: usize) -> Option<String> {
 
 fn tag_key(key: &str) -> Option<String> {
     Some(one_line(key, MAX_TAG_BYTES)?.replace(|c: char| !c.is_ascii_alphanumeric() && !"_.:-".contains(c), "_"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_backtrace_becomes_frames() {
-        let frames = stack_frames("   0: game::step\n             at ./src/step.rs:12:5\n   1: main");
-        let step = json!({"function": "game::step", "filename": "./src/step.rs", "lineno": 12});
-        assert_eq!(json!(frames), json!([{"function": "main"}, step]));
-    }
 }

@@ -7,7 +7,9 @@ use matchspool_model::{
     LedgerLine,
     documents::{Event, Heartbeat},
 };
-use matchspool_query::{Build, CrashGroup, DeadLetter, EncounterStats, Player, Rescore, Server, Standing, Status};
+use matchspool_query::{
+    Build, CrashGroup, DeadLetter, EncounterStats, Player, Rescore, Server, SliceCost, Standing, Status, Symbols,
+};
 use utoipa::{
     Modify, OpenApi,
     openapi::security::{HttpAuthScheme, HttpBuilder, SecurityScheme},
@@ -16,9 +18,9 @@ use utoipa::{
 use super::{document_kinds::DocumentKinds, other_routes};
 use crate::{
     api::{
-        corrections, dead_letters,
+        corrections, crashes, dead_letters,
         description::responses::{BadRequest, NotFound, OfAnyRoute, Refused},
-        documents, fleet, gameplay, match_csv, pipeline, players, tail,
+        documents, fleet, gameplay, match_csv, pipeline, players, symbols, tail,
     },
     error::ErrorBody,
 };
@@ -41,7 +43,15 @@ use crate::{
         fleet::get_server,
         fleet::list_heartbeats,
         fleet::list_builds,
-        fleet::list_crash_groups,
+        fleet::list_slices,
+        crashes::list_groups,
+        crashes::get_group,
+        crashes::resolve,
+        crashes::ignore,
+        crashes::reopen,
+        symbols::list,
+        symbols::store_part,
+        symbols::finish,
         gameplay::list_events,
         gameplay::list_encounter_stats,
         players::list,
@@ -83,8 +93,10 @@ use crate::{
             Player,
             Rescore,
             Server,
+            SliceCost,
             Standing,
             Status,
+            Symbols,
         ),
         responses(BadRequest, NotFound, Refused),
     ),

@@ -1,17 +1,13 @@
 //! What the pages about servers and crashes have in common.
 
-use matchspool_model::documents::{Diagnostic, Frame, Severity};
+use matchspool_model::documents::Frame;
 use matchspool_proto::v1::FrameHistogram;
-use matchspool_query::{Concern, Health, Query};
-use maud::{Markup, html};
+use matchspool_query::{Concern, Health};
+use maud::Markup;
 
-use crate::{
-    dashboard::{
-        format::{self, finite_or_zero, millis, printable, text},
-        visit::Visit,
-        widgets::{Tone, badge, cells, panel, table},
-    },
-    error::Result,
+use crate::dashboard::{
+    format::{self, finite_or_zero, millis, printable},
+    widgets::{Tone, badge},
 };
 
 pub(super) fn tone_of(concern: Concern) -> Tone {
@@ -41,21 +37,4 @@ pub(super) fn unix_seconds(unix_us: i64) -> f64 {
 pub(super) fn slowest_pass(frame: &Frame) -> String {
     let slowest = frame.passes_ms.iter().max_by(|a, b| finite_or_zero(*a.1).total_cmp(&finite_or_zero(*b.1)));
     slowest.map_or(format::NONE.into(), |(name, ms)| format!("{} {}", printable(name), millis(*ms)))
-}
-
-/// A panel of the diagnostics that `query` finds, if there are any.
-pub(super) fn diagnostics(visit: &Visit<'_>, query: &Query) -> Result<Markup> {
-    let page = visit.project.list(query, |diagnostic: Diagnostic| {
-        let severity = diagnostic.severity();
-        let tone = match severity {
-            Severity::Error | Severity::Fatal => Tone::Bad,
-            Severity::Warning => Tone::Warn,
-            Severity::Debug | Severity::Info => Tone::Plain,
-        };
-        let message = html! { span.prose { (text(&diagnostic.message)) } };
-        cells![badge(tone, severity.name()), message, visit.ago(diagnostic.header.time)]
-    })?;
-    Ok(html! {
-        @if !page.items.is_empty() { (panel("Diagnostics", table(&["Severity", "Message", "When"], page.items))) }
-    })
 }

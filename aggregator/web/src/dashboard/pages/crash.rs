@@ -5,11 +5,16 @@ use std::collections::BTreeSet;
 use matchspool_model::{
     Facet,
     documents::{Breadcrumb, Crash, Frame, RingRow, Snapshot},
+    grouping,
 };
 use matchspool_query::Query;
 use maud::{Markup, Render, html};
 
-use super::common::{diagnostics, slowest_pass};
+use super::{
+    common::slowest_pass,
+    diagnostics,
+    stacks::{how_to_get_stacks, stack_table},
+};
 use crate::{
     dashboard::{
         format::{self, count, millis, number, optional_text, printable, text},
@@ -53,7 +58,11 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
         section.panel {
             @if let Some(message) = &crash.message { pre.message { (message) } }
             (summary(visit, &crash))
+            @if crash.stack.is_empty() && crash.backtrace.is_none() && crash.reason != "SIGKILL" {
+                p.muted { "It has no stack. " (how_to_get_stacks("crashes")) }
+            }
         }
+        @if !crash.stack.is_empty() { (panel("Stack", stack_table(visit, &crash.stack, grouping::culprit(&crash))?)) }
         (panel("The last frames", html! {
             @if frames.is_empty() { (no_frames()) } @else { (frame_chart(&frames, &events, ending)) }
         }))
@@ -65,14 +74,17 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
         @for (title, lines) in [("Backtrace", &crash.backtrace), ("The end of stderr", &crash.stderr_tail)] {
             @if let Some(lines) = lines { (panel(title, html! { pre tabindex="0" { (lines) } })) }
         }
-        (diagnostics(visit, &of_session)?)
+        (diagnostics::panel(visit, &of_session)?)
     };
     let aside = html! {
         @if crash.fatal { (badge(Tone::Bad, "the process died")) } @else { (badge(Tone::Warn, "the process lived on")) }
         (more(visit.to("/crashes").with("fingerprint", &crash.fingerprint), "Others like it"))
         (more(visit.to("/api/v1/crashes").join(visit.id), "JSON"))
     };
-    Ok(Screen::new(text(&crash.reason), body).aside(aside))
+    let culprit = grouping::culprit(&crash).and_then(|frame| frame.function.as_deref());
+    let title =
+        text(&crash.reason) + &culprit.map(|function| format!(" in {}", printable(function))).unwrap_or_default();
+    Ok(Screen::new(title, body).aside(aside))
 }
 
 /// The last `limit` of some rows of the ring, oldest first.

@@ -1,99 +1,104 @@
 //! Crashes by cause, and the crashes of one cause, server or build.
 
-use std::cmp::Reverse;
-
-use matchspool_model::{DataKind, Facet, documents::Crash};
-use matchspool_query::{CrashGroup, Query};
+use matchspool_model::{
+    DataKind, Facet,
+    documents::{Crash, StackFrame},
+    grouping,
+};
+use matchspool_query::{CrashGroup, GroupStatus, Query};
 use maud::{Markup, html};
 
+use super::{crash_group, stacks::place};
 use crate::{
     dashboard::{
         address::Address,
-        format::{count, printable, text},
+        format::{count, optional_text, printable, text},
         layout::Screen,
-        navigation::{cursor_pager, empty_list, filter_form},
+        navigation::{choices, cursor_pager, empty_list, filter_form},
         visit::Visit,
-        widgets::{Cells, Tone, badge, bar, cells, empty, panel, table},
+        widgets::{Cells, cells, empty, more, panel, panel_with, table},
     },
     error::Result,
     params::Params,
 };
 
-const LISTED_BUILDS: usize = 3;
-
-pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Screen> {
+pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Result<Screen> {
+    let statuses = params.take_group_statuses()?.unwrap_or(&GroupStatus::UNRESOLVED);
     let query = visit.query(params, DataKind::Crashes.filters())?;
 
     // A group counts its crashes by build, and so cannot answer for a server or a match.
     let (listed, next) = if query.facets.keys().all(|facet| *facet == Facet::Build) {
-        let page = visit.project.crash_groups(&query)?;
-        ((!page.items.is_empty()).then(|| panel("By cause", groups(visit, &page.items))), page.next)
+        let page = visit.project.crash_groups(&query, statuses)?;
+        (panel_with("By cause", status_choices(visit), groups(visit, &page.items)?), page.next)
     } else {
         let page = visit.project.list(&query, |crash| crash_row(visit, &crash))?;
-        let headings = ["Crash", "~Server", "~Build", "~Process", "When"];
-        ((!page.items.is_empty()).then(|| panel("Each crash", table(&headings, page.items))), page.next)
+        let rows = html! {
+            @if page.items.is_empty() { (empty_list(visit, "crashes", advice())) }
+            @else { (table(&["Crash", "~Server", "~Build", "~Process", "When"], page.items)) }
+        };
+        (panel("Each crash", rows), page.next)
     };
 
     let body = html! {
         (filter_form(visit, DataKind::Crashes, &[Facet::Build, Facet::Server])?)
-        @if let Some(fingerprint) = query.value_of(Facet::Fingerprint) { (one_group(visit, fingerprint)?) }
-        @if let Some(listed) = listed { (listed) } @else { section.panel { (empty_list(visit, "crashes", advice())) } }
+        @if let Some(fingerprint) = query.value_of(Facet::Fingerprint) { (crash_group::panels(visit, fingerprint)?) }
+        (listed)
         (cursor_pager(visit, next.as_deref()))
     };
-    Ok(Screen::new("Crashes", body))
+    Ok(Screen::new("Crashes", body).aside(more(visit.to("/symbols"), "Symbols")))
 }
 
-/// A table of the groups that were seen last, for a narrow place. Each leads to its latest crash.
+/// A table of the unresolved groups that were seen last, for a narrow place. Each leads to its latest crash.
 pub(super) fn latest(visit: &Visit<'_>, rows: usize) -> Result<Markup> {
-    let groups = visit.project.crash_groups(&Query::first(rows))?.items;
+    let groups = visit.project.crash_groups(&Query::first(rows), &GroupStatus::UNRESOLVED)?.items;
     if groups.is_empty() {
-        return Ok(empty("No crashes", advice()));
+        return Ok(empty("No unresolved crashes", advice()));
     }
     let rows = groups.iter().map(|group| {
         let latest_crash = visit.to("/crashes").join(&group.last_crash_id);
-        cells![cause(&group.reason, &group.message, latest_crash), count(group.count), visit.ago(group.last_seen)]
+        let cause = cause(&group.reason, group.culprit.as_ref(), &group.message, latest_crash);
+        cells![cause, count(group.count), visit.ago(group.last_seen)]
     });
     Ok(table(&["Cause", "#Times", "Last"], rows))
 }
 
-fn one_group(visit: &Visit<'_>, fingerprint: &str) -> Result<Markup> {
-    let found = visit.project.crash_groups(&Query::first(1).with(Facet::Fingerprint, fingerprint))?.items;
-    Ok(html! { @if !found.is_empty() { section.panel { (groups(visit, &found)) } } })
+fn status_choices(visit: &Visit<'_>) -> Markup {
+    let options = [("", "unresolved"), ("resolved", "resolved"), ("ignored", "ignored"), ("all", "all")];
+    choices(visit, "status", visit.here.param("status").unwrap_or_default(), options)
 }
 
-fn groups(visit: &Visit<'_>, groups: &[CrashGroup]) -> Markup {
-    let most_crashes = groups.iter().map(|group| group.count).max().unwrap_or(0);
+fn groups(visit: &Visit<'_>, groups: &[CrashGroup]) -> Result<Markup> {
+    if groups.is_empty() {
+        let has_any = !visit.project.crash_groups(&Query::first(1), &GroupStatus::ALL)?.items.is_empty();
+        let elsewhere = html! { "Others are under " a href=(visit.to("/crashes").with("status", "all")) { "all" } "." };
+        return Ok(if has_any { empty("No such crashes", elsewhere) } else { empty_list(visit, "crashes", advice()) });
+    }
     let rows = groups.iter().map(|group| {
+        let address = visit.again("fingerprint", &group.fingerprint).with("status", "");
         cells![
-            cause(&group.reason, &group.message, visit.again("fingerprint", &group.fingerprint)),
+            cause(&group.reason, group.culprit.as_ref(), &group.message, address),
             count(group.count),
-            bar(group.count as f64 / most_crashes as f64, "bad"),
+            crash_group::servers(group),
+            crash_group::trend(&group.trend.days, "small"),
             builds(group),
-            visit.ago(group.first_seen),
+            crash_group::status(group),
             html! { a href=(visit.to("/crashes").join(&group.last_crash_id)) { (visit.ago(group.last_seen)) } },
         ]
     });
-    table(&["Cause", "#Times", "~", "~Builds", "~First", "Last"], rows)
+    Ok(table(&["Cause", "#Times", "~#Servers", "~14 days", "~Builds", "~Status", "Last"], rows))
 }
 
-/// The builds with the most of a group's crashes.
-fn builds(group: &CrashGroup) -> Markup {
-    let mut most_first: Vec<_> = group.count_by_build.iter().collect();
-    most_first.sort_by_key(|(_, crashes)| Reverse(**crashes));
-    let unlisted = most_first.len().saturating_sub(LISTED_BUILDS);
-    html! {
-        @for (build, crashes) in most_first.into_iter().take(LISTED_BUILDS) {
-            @let name = if build.is_empty() { "other".into() } else { printable(build) };
-            (badge(Tone::Plain, &format!("{name} × {}", count(*crashes)))) " "
-        }
-        @if unlisted > 0 { span.muted { "and " (unlisted) " more" } }
-    }
+/// The first build and the last.
+fn builds(CrashGroup { first_build, last_build, .. }: &CrashGroup) -> String {
+    let [first, last] = [first_build, last_build].map(|build| optional_text(build.as_deref()));
+    if first_build == last_build { first } else { format!("{first} to {last}") }
 }
 
 fn crash_row(visit: &Visit<'_>, crash: &Crash) -> Cells {
     let Crash { header, reason, message, .. } = crash;
+    let address = visit.to("/crashes").join(&header.id);
     cells![
-        cause(reason, message.as_deref().unwrap_or_default(), visit.to("/crashes").join(&header.id)),
+        cause(reason, grouping::culprit(crash), message.as_deref().unwrap_or_default(), address),
         visit.linked_id("/servers", &header.server_id),
         text(&header.build),
         if crash.fatal { "died" } else { "lived on" },
@@ -101,9 +106,15 @@ fn crash_row(visit: &Visit<'_>, crash: &Crash) -> Cells {
     ]
 }
 
-fn cause(reason: &str, message: &str, address: Address) -> Markup {
+fn cause(reason: &str, culprit: Option<&StackFrame>, message: &str, address: Address) -> Markup {
     let first_line = message.lines().next().unwrap_or_default();
-    html! { span.prose { a href=(address) { (text(reason)) } " " span.muted { (printable(first_line)) } } }
+    html! {
+        span.prose {
+            a href=(address) { (text(reason)) } " "
+            @if let Some(frame) = culprit { "in " (place(frame)) " " }
+            span.muted { (printable(first_line)) }
+        }
+    }
 }
 
 fn advice() -> Markup {

@@ -11,7 +11,8 @@ use matchspool_query::{Query, Server, ServerStatus, Trace, TracePoint};
 use maud::{Markup, Render, html};
 
 use super::{
-    common::{diagnostics, health_badge, quantile_ms, unix_seconds},
+    common::{health_badge, quantile_ms, unix_seconds},
+    diagnostics,
     stalls::Stalls,
 };
 use crate::{
@@ -83,12 +84,13 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
 
     let charts = Charts { trace: &trace, unix_us: since_us..until_us };
     let mut frame_times = charts.frame_times();
-    frame_times.markers = crashes.items.into_iter().chain(stalls.markers()).collect();
+    frame_times.markers = crashes.items.into_iter().chain(stalls.markers(visit)).collect();
     let window_choices = choices(visit, "window", window.name, window_names.map(|name| (name, name)));
     let heartbeat = server.heartbeat.as_ref();
     let gauges = heartbeat.into_iter().flat_map(|heartbeat| &heartbeat.gauges);
 
     let body = html! {
+        @if server.status == ServerStatus::Hung { (stalls.hang_notice(visit)) }
         (tiles(&trace, heartbeat, window))
         (panel_with("Frame time", window_choices, html! {
             @if frame_times.lines.is_empty() { (no_frames()) } @else { (frame_times) }
@@ -99,7 +101,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
         div.columns {
             (stalls.worst(visit))
             @if let Some(heartbeat) = heartbeat { (passes(heartbeat)) }
-            (diagnostics(visit, &in_window(MAX_DIAGNOSTICS))?)
+            (diagnostics::panel(visit, &in_window(MAX_DIAGNOSTICS))?)
             (fields_panel("Gauges", gauges, |gauge| number(*gauge)))
         }
         (panel("About", about(visit, &server)))

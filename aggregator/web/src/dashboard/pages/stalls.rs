@@ -2,19 +2,20 @@
 
 use matchspool_model::{
     Facet,
-    documents::{Detail, FrameDetail},
+    documents::{Detail, FrameDetail, Header},
     values::Time,
 };
 use matchspool_query::Query;
 use maud::{Markup, html};
 
-use super::common::slowest_pass;
+use super::{common::slowest_pass, stacks::own_place};
 use crate::{
     dashboard::{
+        address::Address,
         format::{self, finite_or_zero, millis, printable},
         plot::Marker,
         visit::Visit,
-        widgets::{cells, panel, table},
+        widgets::{Tone, cells, more, notice, panel_with, table},
     },
     error::Result,
 };
@@ -36,6 +37,9 @@ struct Stall {
     took_ms: f64,
     /// The pass or the task in which the time went.
     spent_in: String,
+    /// Where in the game's code it was.
+    place: Option<Markup>,
+    id: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,8 +66,8 @@ impl Stalls {
     }
 
     /// The spikes and hangs, for a chart of frame times.
-    pub(super) fn markers(&self) -> impl Iterator<Item = Marker> {
-        self.all.iter().filter_map(Stall::marker)
+    pub(super) fn markers(&self, visit: &Visit<'_>) -> impl Iterator<Item = Marker> {
+        self.all.iter().filter_map(|stall| stall.marker(visit))
     }
 
     /// What that chart leaves out, if anything.
@@ -76,11 +80,34 @@ impl Stalls {
         let mut longest_first: Vec<&Stall> = self.all.iter().collect();
         longest_first.sort_by(|a, b| b.took_ms.total_cmp(&a.took_ms));
         let rows = longest_first.into_iter().take(LISTED_ROWS).map(|stall| {
-            cells![format::words(stall.kind.name()), millis(stall.took_ms), stall.spent_in, visit.ago(stall.time)]
+            let kind = format::words(stall.kind.name());
+            let kind =
+                html! { @if let Some(address) = stall.address(visit) { a href=(address) { (kind) } } @else { (kind) } };
+            let spent_in = html! { span.prose { (stall.spent_in) " " @if let Some(place) = &stall.place { (place) } } };
+            cells![kind, millis(stall.took_ms), spent_in, visit.ago(stall.time)]
         });
+        let flame_graph = more(visit.to("/slow-frames").with("server", visit.id), "Flame graph");
         html! {
-            @if !self.all.is_empty() { (panel("Worst spikes", table(&["Kind", "#Took", "Spent in", "When"], rows))) }
+            @if !self.all.is_empty() {
+                (panel_with("Worst spikes", flame_graph, table(&["Kind", "#Took", "Spent in", "When"], rows)))
+            }
         }
+    }
+
+    /// Says where a server that is hung is stuck.
+    pub(super) fn hang_notice(&self, visit: &Visit<'_>) -> Markup {
+        let latest = self.all.iter().find(|stall| stall.kind == StallKind::Hang);
+        notice(
+            Tone::Bad,
+            html! {
+                strong { "A game loop has stopped ticking." }
+                @if let Some(hang) = latest {
+                    " It has been stuck for " (format::span(hang.took_ms / 1e3))
+                    @if let Some(place) = &hang.place { " in " (place) } ". "
+                    a href=[hang.address(visit)] { "Show the stack" }
+                }
+            },
+        )
     }
 }
 
@@ -92,10 +119,16 @@ impl Stall {
             Detail::LongTask(task) => (StallKind::LongTask, task.duration_ms, printable(&task.name)),
             Detail::Snapshot(_) | Detail::Burst(_) | Detail::Unknown(_) => return None,
         };
-        Some(Self { kind, time: frame.header.time, took_ms: finite_or_zero(took_ms), spent_in })
+        let (place, Header { id, time, .. }) = (own_place(&frame.stack), frame.header);
+        let spent_in = if spent_in == format::NONE && place.is_some() { String::new() } else { spent_in };
+        Some(Self { kind, time, took_ms: finite_or_zero(took_ms), spent_in, place, id })
     }
 
-    fn marker(&self) -> Option<Marker> {
+    fn address(&self, visit: &Visit<'_>) -> Option<Address> {
+        (self.kind != StallKind::LongTask).then(|| visit.to("/frames").join(&self.id))
+    }
+
+    fn marker(&self, visit: &Visit<'_>) -> Option<Marker> {
         let (class, y) = match self.kind {
             StallKind::Spike => ("warn", Some(self.took_ms)),
             StallKind::Hang => ("c4", None),
@@ -103,7 +136,7 @@ impl Stall {
         };
         let kind = self.kind.name();
         let tip = format!("{}: {kind} of {}", format::date(self.time), millis(self.took_ms));
-        Some(Marker { x: self.time.unix_ms() as f64 / 1000.0, y, kind, class, tip, link: None })
+        Some(Marker { x: self.time.unix_ms() as f64 / 1000.0, y, kind, class, tip, link: self.address(visit) })
     }
 }
 
