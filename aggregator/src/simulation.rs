@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use matchspool_model::Item;
+use matchspool_model::{Item, command::Command, diagnosis::Upload};
 pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
@@ -69,6 +69,11 @@ pub fn moderate(engine: &Engine, project: &str, moderation: Moderation, now_ms: 
 /// Begins a rescore on an engine that runs alone.
 pub fn begin_rescore(engine: &Engine, project: &str, now_ms: i64) -> Result<()> {
     engine.commit(vec![Planner::begin_rescore(project)], now_ms).map(drop)
+}
+
+/// Takes one step of an upload of symbols on an engine that runs alone.
+pub fn upload(engine: &Engine, step: Upload, now_ms: i64) -> Result<()> {
+    engine.commit(vec![Command::Upload(step)], now_ms).map(drop)
 }
 
 /// The entry with which the replica of `engine` would make an operator's correction.

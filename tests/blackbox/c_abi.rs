@@ -28,7 +28,7 @@ impl Installed {
     }
 
     /// A compiler, with the language's flags given, that links `source` against the shared library.
-    fn compile(&self, compiler: &str, flags: &[&str], source: impl AsRef<Path>, output: &str) -> PathBuf {
+    pub(crate) fn compile(&self, compiler: &str, flags: &[&str], source: impl AsRef<Path>, output: &str) -> PathBuf {
         let (prefix, output) = (self.0.display(), self.0.join(output));
         let library = [format!("-I{prefix}/include"), format!("-L{prefix}/lib"), format!("-Wl,-rpath,{prefix}/lib")];
         let mut command = Command::new(compiler);
@@ -128,8 +128,10 @@ fn a_game_module_that_uses_the_shared_library_is_really_unloaded() {
     let sdk = Installed::new(&pipeline);
     let module = sdk.compile("cc", &["-std=c99", "-shared", "-fPIC"], "tests/module.c", "module.so");
     let engine = sdk.compile("cc", &["-std=c99", "-Wl,--as-needed"], "tests/engine.c", "engine");
-    assert_eq!(succeed(play(&pipeline, &engine).arg(module)), "1 1 1 done\n");
-    pipeline.await_items("sessions", 3);
+    for stacks in ["off", "all"] {
+        assert_eq!(succeed(play(&pipeline, &engine).arg(&module).env("MATCHSPOOL_STACKS", stacks)), "1 1 1 done\n");
+    }
+    pipeline.await_items("sessions", 6);
 }
 
 #[test]

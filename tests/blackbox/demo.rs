@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::harness::{Process, eventually, get_json, matchspool, run};
+use crate::harness::{Process, eventually, get, get_json, matchspool, run};
 
 fn demo(folder: &Path) -> std::process::Command {
     let listeners = ["grpc", "http", "api"].map(|name| format!("--{name}-listen=127.0.0.1:0"));
@@ -12,12 +12,20 @@ fn demo(folder: &Path) -> std::process::Command {
 }
 
 #[test]
-fn it_shows_matches_and_a_real_crash_and_leaves_nothing_behind() {
+fn it_shows_matches_a_named_crash_and_a_flame_graph_and_leaves_nothing_behind() {
     let folder = tempfile::tempdir().unwrap();
     let mut demo = Process::start(&mut demo(folder.path()));
     let api = demo.url("api");
     let expected = [&format!("Dashboard: {api}/"), "GT_DEATHMATCH", "us-2 (build 1.5.0): SIGABRT"];
     eventually("a match and the crash", || expected.iter().all(|text| demo.stdout().contains(text)).then_some(()));
+    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        let culprit = || get_json(&format!("{api}/api/v1/crash-groups"))["items"][0]["culprit"].take();
+        let named = eventually("the crash's line", || Some(culprit()).filter(|frame| frame["line"].is_u64()));
+        assert_eq!(named["function"], "matchspool::simulated_game::work::credit_owner");
+        let has_graph =
+            || get(&format!("{api}/slow-frames")).text.contains("<title>matchspool::simulated_game::work::");
+        eventually("the flame graph", || has_graph().then_some(()));
+    }
     assert_eq!(get_json(&format!("{api}/api/v1/servers"))["items"].as_array().unwrap().len(), 4);
 
     demo.signal("INT");

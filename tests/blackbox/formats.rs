@@ -9,6 +9,8 @@
 //!   The log is its entries, each after its length. `last-batch.binpb` ends the match that the log leaves open.
 //! - `v2-cluster` is the same for version 2. Its file also has a held batch, and an erasure whose job has not run.
 //! - `v3-cluster` goes on from that with version 3: inherited and settled matches, a void, a merge, a bar and a rescore.
+//! - `v4-cluster` adds version 4: stacks, symbols that came late, an unfinished upload, decisions and slices.
+//!   `symbols.binpb` is the one part of that table.
 //! - `v2-restore` is a backup of an aggregator with Ada's match, the list that has her later erasure, and a backup of a
 //!   collector with one more match. Their rows are tagged.
 //! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
@@ -40,7 +42,7 @@ use tower::ServiceExt;
 
 use crate::harness::{block_on, wire::Source};
 
-const CLUSTERS: [&str; 3] = ["v1-cluster", "v2-cluster", "v3-cluster"];
+const CLUSTERS: [&str; 4] = ["v1-cluster", "v2-cluster", "v3-cluster", "v4-cluster"];
 
 /// How far a rating that is worked out today may be from a fixture's: by the same method, and with `tau`.
 const LAST_BITS: f64 = 1e-9;
@@ -282,6 +284,7 @@ fn a_results_log_of_each_version_replays_to_what_its_author_had() {
         assert_eq!(replica.admission(Some(entries[0].clone())).unwrap(), Admission::Replay);
         replica.adopt(1).unwrap();
         replica.follow((1..).zip(entries).collect()).unwrap();
+        aggregator.engine().maintain(fixture.now_ms).unwrap();
 
         fixture.assert_is_whole_and_carries_on(&aggregator, &replica, LAST_BITS);
     }

@@ -2,6 +2,7 @@
 #![cfg(test)]
 
 mod backup;
+mod builds;
 #[cfg(target_os = "linux")]
 mod c_abi;
 mod chaos;
@@ -24,7 +25,7 @@ mod import;
 mod ingest;
 #[cfg(target_os = "linux")]
 mod nginx;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod openarena;
 mod operations;
 #[cfg(unix)]
@@ -36,6 +37,8 @@ mod score;
 mod security;
 #[cfg(unix)]
 mod simulate;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod stacks;
 mod startup;
 #[cfg(unix)]
 mod watch;

@@ -1,6 +1,6 @@
 //! The example game module, inside Debian's unmodified OpenArena server.
 
-use std::{collections::BTreeMap, fs, process::Command};
+use std::{collections::BTreeMap, fs, os::unix::fs::FileExt, process::Command};
 
 use serde_json::Value;
 
@@ -8,7 +8,10 @@ use crate::{
     c_abi::{FFI, Installed, succeed},
     harness::{Pipeline, Process, eventually},
     simulate::embedding,
+    stacks::games::{places, upload},
 };
+
+const REAL_MODULE: &str = "/usr/lib/openarena-server/baseoa/qagamex86_64.so";
 
 const BOTS: &str = "addbot Sarge 4 red; addbot Grism 3 blue; addbot Major 4 red; addbot Kyonshi 4 blue";
 
@@ -18,7 +21,12 @@ fn server(pipeline: &Pipeline, script: &str) -> Process {
     let (example, base) = (format!("{FFI}/examples/openarena"), home.join("baseoa"));
     fs::create_dir_all(&base).unwrap();
     let mut make = Command::new("make");
-    make.args(["-f", &format!("{example}/Makefile"), &format!("VPATH={example}"), "CFLAGS=-Wall -Wextra -Werror"]);
+    make.args([
+        "-f",
+        &format!("{example}/Makefile"),
+        &format!("VPATH={example}"),
+        "CFLAGS=-O2 -g -Wall -Wextra -Werror",
+    ]);
     succeed(make.current_dir(&base).env("PKG_CONFIG_PATH", sdk.0.join("lib/pkgconfig")));
 
     let settings = "set g_log games.log; set g_logSync 1; set bot_enable 1; set bot_nochat 1; set sv_hostname Arena";
@@ -99,4 +107,37 @@ fn kill_9_gives_a_dump_of_the_last_frames() {
     assert!(crash["stderrTail"].as_str().unwrap().contains("Kyonshi"));
     let last_frame = crash["ring"].as_array().unwrap().iter().rfind(|row| row["kind"] == "frame").unwrap();
     assert!(last_frame["passesMs"]["game"].as_f64().unwrap() > 0.0);
+}
+
+/// Overwrites the game's pointer to its clients, as a stray write would. It is the first field of the global `level`.
+fn corrupt_the_game(process_id: &str) {
+    let hex = |text: &str| u64::from_str_radix(text.split([' ', '-']).next().unwrap(), 16).unwrap();
+    let maps = fs::read_to_string(format!("/proc/{process_id}/maps")).unwrap();
+    let base = hex(maps.lines().find(|line| line.ends_with(REAL_MODULE)).unwrap());
+    let exports = succeed(Command::new("nm").args(["--dynamic", REAL_MODULE]));
+    let level = hex(exports.lines().find(|line| line.ends_with(" level")).unwrap());
+    let memory = fs::File::options().write(true).open(format!("/proc/{process_id}/mem")).unwrap();
+    memory.write_all_at(&[0; 8], base + level).unwrap();
+}
+
+#[test]
+#[ignore = "needs openarena-server"]
+fn a_fault_in_the_real_game_has_a_named_stack_though_the_engine_handles_it() {
+    let pipeline = Pipeline::start();
+    let mut watch = server(&pipeline, &format!("set g_gametype 0; map oa_dm1\n{BOTS}"));
+    pipeline.await_items("servers", 1);
+    eventually("the bots", || pipeline.items("servers/oa-1/heartbeats").into_iter().find(|it| it["playerCount"] == 4));
+    assert_eq!(upload(&pipeline, pipeline.path("oa/baseoa/qagamex86_64.so"), &[]).code, Some(0));
+    assert_eq!(upload(&pipeline, REAL_MODULE, &["--allow-stripped"]).code, Some(0));
+
+    corrupt_the_game(fs::read_to_string(pipeline.path("oa/pid")).unwrap().trim());
+
+    assert!(watch.finish().stderr.contains("Received signal 11"));
+    let [crash] = pipeline.await_items("crashes", 1).try_into().unwrap();
+    assert_eq!(crash["reason"], "SIGSEGV");
+    // Which function is the first to need a client depends on the moment.
+    let in_the_game = crash["stack"].as_array().unwrap().iter().take_while(|frame| frame["line"].is_null());
+    let functions: Vec<_> = in_the_game.filter_map(|frame| frame["function"].as_str()).collect();
+    assert!(functions.len() >= 2 && crash["stack"][0]["module"] == "qagamex86_64.so", "{:#}", crash["stack"]);
+    assert!(places(&crash).iter().any(|(function, file, _)| function == "vmMain" && file == "module.c"));
 }

@@ -60,6 +60,21 @@ fn with_the_collector_down_the_dump_waits_in_the_spool() {
 }
 
 #[test]
+fn a_game_without_the_sdk_has_crashed_if_its_code_is_not_0() {
+    let pipeline = Pipeline::start();
+    for code in [0, 3] {
+        let script = format!("echo no map >&2; exit {code}");
+        assert_eq!(
+            run(&mut embedding(&pipeline, &["watch", "--deliver-time=60s", "--", "sh", "-c", &script])).code,
+            Some(code)
+        );
+    }
+
+    let [crash] = pipeline.await_items("crashes", 1).try_into().unwrap();
+    assert_eq!((&crash["exitCode"], &crash["stderrTail"]), (&3.into(), &"no map\n".into()));
+}
+
+#[test]
 fn a_missing_game_is_named() {
     let output = run(&mut crate::harness::matchspool(&["watch", "--", "/no/such/game"]));
     assert_eq!(output.code, Some(127));

@@ -2,8 +2,14 @@
 
 use std::time::Duration;
 
-use matchspool_aggregator::{Config, DataKind, Limit, simulation::Budget};
-use matchspool_proto::v1::{AdmittedBatch, Diagnostic, FrameHistogram, Heartbeat, Records};
+use matchspool_aggregator::{
+    Config, DataKind, Limit,
+    simulation::{self, Budget},
+};
+use matchspool_model::diagnosis::{FinishUpload, Upload, UploadStep};
+use matchspool_proto::v1::{
+    AdmittedBatch, Crash, Diagnostic, FrameHistogram, Heartbeat, Module, Records, Stack, StackFrame,
+};
 use matchspool_queue::MemoryDisk;
 use prost::Message;
 
@@ -167,4 +173,35 @@ fn heartbeats_from_the_future_make_room_too() {
 
     assert!((0..1000).any(|_| rig.step().is_none()), "retention never finished");
     assert!((1..=1000).contains(&rig.size_of("heartbeats")), "{}", rig.size_of("heartbeats"));
+}
+
+#[test]
+fn symbols_go_a_year_after_their_last_crash_and_an_unfinished_upload_after_hours() {
+    let (mut rig, mut source) =
+        (Rig::on(MemoryDisk::default(), Config::default(), SMALLEST_STEPS), Source::new(1, "s"));
+    let part = include_bytes!("../../../tests/fixtures/v4-cluster/symbols.binpb");
+    for build_id in ["aa", "bb", "cc"] {
+        let finish = FinishUpload { name: "game".into(), coverage: 2, blocks: 1 };
+        let finishing = (build_id != "cc").then_some(UploadStep::Finish(finish));
+        for step in [UploadStep::Store(Message::decode(&part[..]).unwrap())].into_iter().chain(finishing) {
+            let upload = Upload { project: "default".into(), build_id: build_id.into(), number: 1, step: Some(step) };
+            simulation::upload(rig.engine(), upload, rig.now_ms).unwrap();
+        }
+    }
+    let blocks_bytes = |rig: &Rig| rig.engine().store().table_bytes("symbols");
+    let of_three = blocks_bytes(&rig);
+    rig.wait(DAY);
+    assert_eq!(blocks_bytes(&rig) * 3, of_three * 2);
+
+    rig.wait(300 * DAY);
+    let modules = vec![Module { name: "game".into(), build_id: "aa".into() }];
+    let stack = Some(Stack { modules, frames: vec![StackFrame { module: 1, offset: 0x10000, ..Default::default() }] });
+    let crashes = vec![Crash { time_us: 301 * DAY * 1000, stack, ..Crash::default() }];
+    rig.send(&mut source, &Records { crashes, ..Records::default() });
+    assert_eq!(rig.items("crashes")[0]["stack"][0]["function"], "score_goal");
+
+    rig.wait(100 * DAY);
+    assert_eq!(Vec::from_iter(rig.items("symbols").iter().map(|it| &it["buildId"])), ["aa"]);
+    rig.wait(300 * DAY);
+    assert_eq!(rig.size_of("symbols"), 0);
 }

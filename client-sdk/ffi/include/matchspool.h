@@ -224,6 +224,13 @@ void matchspool_count(struct matchspool_recorder_t *recorder, matchspool_counter
 // Sets the number of players that heartbeats report.
 void matchspool_set_player_count(struct matchspool_recorder_t *recorder, uint32_t players);
 
+// Says that the game is loading until its next tick, so that the wait is neither a hang nor a slow frame. The next
+// two ticks are left out of the frame times, since either may be the one that measures it.
+void matchspool_loading(struct matchspool_recorder_t *recorder);
+
+// Like `matchspool_loading`, for a game that waits for something to do, such as for its first player.
+void matchspool_idle(struct matchspool_recorder_t *recorder);
+
 // Reports blocking work that has just ended, such as loading a map.
 void matchspool_long_task(struct matchspool_recorder_t *recorder, matchspool_text_t name, double time);
 

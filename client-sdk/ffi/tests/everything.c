@@ -94,6 +94,8 @@ static void play_match(const matchspool_t *telemetry, matchspool_recorder_t *rec
     matchspool_long_task(recorder, OR_NULL("save"), 0.25);
     matchspool_tick_busy(recorder, 0.016, 0.004);
     matchspool_tick(recorder, NAN);
+    matchspool_loading(recorder);
+    matchspool_idle(recorder);
     matchspool_end_match(recorder, match);
 }
 

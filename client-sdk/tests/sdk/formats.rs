@@ -1,4 +1,4 @@
-//! The files that version 1 wrote stay readable, whole or damaged, and later versions are left alone.
+//! The files that each version wrote stay readable, whole or damaged, and later versions are left alone.
 
 use std::fs;
 
@@ -11,6 +11,8 @@ use crate::{PATIENCE, collector::Collector};
 const SPOOL: &[u8] = include_bytes!("../fixtures/v1.spool");
 /// Of a process that was killed after five frames, with room for four.
 const RING: &[u8] = include_bytes!("../fixtures/v1.ring");
+/// Of a process that wrote through a null pointer, with stacks on.
+const RING_WITH_STACK: &[u8] = include_bytes!("../fixtures/v2.ring");
 
 /// Both formats have their version right after eight bytes of magic.
 fn as_version_9(file: &[u8]) -> Vec<u8> {
@@ -40,6 +42,16 @@ fn a_ring_file_of_version_1_opens() {
     rows.sort();
     assert_eq!(rows[..2], ["event door", "frame 2 {\"physics\": 0.002}"]);
     assert_eq!(rows[4..], ["frame 5 {\"physics\": 0.002}", "state {\"entities\": 12.0}"]);
+}
+
+#[test]
+fn a_ring_file_of_version_2_opens() {
+    let crash = parse_ring_file(RING_WITH_STACK).unwrap().crash;
+    assert_eq!((&*crash.reason, crash.signal, crash.torn_rows), ("SIGSEGV", Some(11), 0));
+    assert_eq!(crash.ring.iter().filter(|row| matches!(row.row, Some(Row::Frame(_)))).count(), 4);
+    let stack = crash.stack.unwrap();
+    let modules = stack.frames.iter().map(|frame| &stack.modules[frame.module as usize - 1].name);
+    assert!(modules.eq(["game", "game", "game", "libc.so.6", "libc.so.6", "game"]));
 }
 
 #[test]

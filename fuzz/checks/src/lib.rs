@@ -9,3 +9,5 @@ pub mod report;
 pub mod ring;
 pub mod salvage;
 pub mod spool;
+pub mod symbols;
+pub mod unwind;

@@ -6,7 +6,7 @@ use matchspool_proto::limits::MAX_BATCH_BYTES;
 use matchspool_sdk::simulation::parse_ring_file;
 use prost::Message;
 
-const RING: &[u8] = include_bytes!("../../../client-sdk/tests/fixtures/v1.ring");
+const RING: &[u8] = include_bytes!("../../../client-sdk/tests/fixtures/v2.ring");
 
 static WORDS_IN_USE: LazyLock<Vec<usize>> =
     LazyLock::new(|| (0..RING.len() / 8).filter(|&word| RING.as_chunks::<8>().0[word] != [0; 8]).collect());

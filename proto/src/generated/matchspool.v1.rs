@@ -1906,7 +1906,7 @@ pub struct Rollup {
 /// * 128 attributes on an event, or columns in a block
 /// * 1,024 gauges, counters or passes in a heartbeat
 /// * 64 modules and 256 frames in a stack, 1,024 bytes in a frame's function or file, and 16 samples in a spike
-/// * 64 MiB of text in a batch's event blocks, once every reference is written out
+/// * 64 MiB of text in a batch's event blocks and stacks, once every reference is written out
 /// * 1,024 players in a match, and 500,000 records or 32 MiB in its logs
 #[derive(Clone, PartialEq, ::prost::Message)]
 pub struct Records {

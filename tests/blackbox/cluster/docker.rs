@@ -5,7 +5,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use crate::harness::run;
+use crate::harness::{image, run};
 
 const NATS_CONFIG: &str = "
 http_port: 8222
@@ -34,19 +34,9 @@ impl Docker {
     /// Makes the networks, and an image with nothing but `/matchspool`, `/nats-server` and their libraries.
     pub(super) fn prepare() -> Self {
         let mut made = Self { prefix: format!("matchspool-test-{:08x}", fastrand::u32(..)), subnets: Vec::new() };
-        let root = tempfile::tempdir().unwrap();
         let nats = output("sh", &["-c", "command -v nats-server"]);
-        for (program, name) in [(env!("CARGO_BIN_EXE_matchspool"), "matchspool"), (&nats, "nats-server")] {
-            fs::copy(program, root.path().join(name)).unwrap();
-            let libraries = run(Command::new("ldd").arg(program)).stdout;
-            for library in libraries.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
-                fs::create_dir_all(root.path().join(library).parent().unwrap()).unwrap();
-                fs::copy(Path::new("/").join(library), root.path().join(library)).unwrap();
-            }
-        }
-        fs::write(root.path().join("nats.conf"), NATS_CONFIG).unwrap();
-        let script = "tar -C \"$0\" -c . | docker import - \"$1\"";
-        output("sh", &["-c", script, root.path().to_str().unwrap(), &made.prefix]);
+        let programs = [(Path::new(env!("CARGO_BIN_EXE_matchspool")), "matchspool"), (Path::new(&nats), "nats-server")];
+        image::import(&made.prefix, &programs, |root| fs::write(root.join("nats.conf"), NATS_CONFIG).unwrap());
 
         for name in [Network::Mainland, Network::Island].map(|network| made.network(network)) {
             // Docker picks a free subnet, but gives fixed addresses only in one that it was told.

@@ -15,6 +15,7 @@ use super::{
 use crate::harness::{
     Process, eventually, get, http, matchspool,
     receiver::{Receiver, code},
+    run,
     wire::{self, Source, events},
 };
 
@@ -281,6 +282,37 @@ fn a_player_erased_on_one_is_erased_on_all() {
     let matches = b.api.await_matches(2 * SOURCES);
     assert!(json!(matches).to_string().contains("Bob") && !json!(matches).to_string().contains("Ada"));
     assert_eq!(a.api.await_matches(2 * SOURCES), matches);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+#[cfg(target_arch = "x86_64")]
+fn symbols_and_decisions_that_one_is_given_hold_on_all() {
+    use matchspool_proto::v1::{Module, Stack, StackFrame};
+
+    let (nats, folder) = (Nats::start(), tempfile::tempdir().unwrap());
+    let ([a, b], collector) = (nats.pair(&[]), Collector::start(&mut nats.collecting()));
+    let placed = ["-Wl,--build-id=0xab12", "-nostartfiles", "-Wl,--section-start=.text=0x10000"];
+    let plugin = crate::stacks::games::plugin(&folder.path().join("plugin.so"), &placed);
+    let stack = Stack {
+        modules: vec![Module { name: "plugin.so".into(), build_id: "ab12".into() }],
+        frames: vec![StackFrame { module: 1, offset: 0x10000, ..StackFrame::default() }],
+    };
+    let crashes = vec![Crash { reason: "SIGSEGV".into(), stack: Some(stack), ..Crash::default() }];
+    let batches =
+        sources().into_iter().map(|mut it| it.batch(&Records { crashes: crashes.clone(), ..Records::default() }));
+    wire::store(&collector.grpc, &Vec::from_iter(batches));
+    a.api.await_applied("crash", SOURCES as u64);
+
+    assert_eq!(run(matchspool(&["symbols", "upload", "--api", &a.api.0]).arg(plugin)).code, Some(0));
+
+    let is_named =
+        |group: &serde_json::Value| group["count"] == SOURCES && group["culprit"]["function"] == "score_goal";
+    let group = eventually("the named group", || b.api.all("crash-groups").into_iter().find(is_named));
+    let route = format!("crash-groups/{}", group["fingerprint"].as_str().unwrap());
+    assert_eq!(http(|client| client.post(format!("{}/api/v1/{route}/ignore", b.api.0))).status, 200);
+    eventually("the same groups", || (a.api.all("crash-groups") == b.api.all("crash-groups")).then_some(()));
+    assert_eq!(a.api.get(&route)["status"], "ignored");
 }
 
 #[test]

@@ -19,7 +19,7 @@ use crate::harness::{
 pub(crate) const WEBHOOK_SECRET: &str = "whsec_b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcyBsb25n";
 
 /// A pipeline whose aggregator has this config file.
-fn configured(config: &str) -> Pipeline {
+pub(crate) fn configured(config: &str) -> Pipeline {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("matchspool.toml");
     std::fs::write(&path, config).unwrap();

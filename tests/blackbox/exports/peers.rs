@@ -22,7 +22,7 @@ fn free_address() -> String {
 /// Has simulated servers send every kind of record, with awkward text besides, until the sink `name` has taken all.
 fn play(pipeline: &Pipeline, name: &str) {
     let simulate = ["simulate", "--seed=0", "--heartbeat-seconds=0.2", "--match-seconds=0.5"];
-    run(embedding(pipeline, &simulate).arg("--crash-after=0.3"));
+    run(embedding(pipeline, &simulate).arg("--crash-after=0.3").env("MATCHSPOOL_STACKS", "crashes"));
     let mut server = Process::start(&mut embedding(pipeline, &simulate));
     ["crashes", "diagnostics", "encounters", "runs", "matches"]
         .iter()

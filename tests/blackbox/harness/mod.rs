@@ -1,6 +1,8 @@
 //! Starting the binary, waiting for what it does, and talking to it.
 
 mod http;
+#[cfg(target_os = "linux")]
+pub(crate) mod image;
 mod pipeline;
 mod process;
 pub(crate) mod proxy;
@@ -11,7 +13,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use http::{get, get_json, http};
 pub(crate) use pipeline::Pipeline;
-pub(crate) use process::{Process, matchspool, run};
+pub(crate) use process::{Output, Process, matchspool, run};
 
 /// The key of the default project, in every process that the harness starts.
 pub(crate) const KEY: &str = "a key for the tests only";

@@ -35,7 +35,8 @@ fn every_page_fits_every_screen_with_hostile_text_and_no_complaint() {
         let name = if path == "/" { "servers" } else { &path[1..] };
         browser.open(&format!("{}{path}", pipeline.api));
         inspect(name);
-        if !["builds", "encounters", "pipeline"].contains(&name) {
+        let name = if name == "slow-frames" { "frames" } else { name };
+        if !["symbols", "encounters", "pipeline"].contains(&name) {
             browser.click(&format!("main a[href^='/{name}/']"));
             assert!(browser.evaluate("location.pathname").as_str().unwrap().starts_with(&format!("/{name}/")));
             inspect(&format!("{name}-one"));
@@ -45,6 +46,25 @@ fn every_page_fits_every_screen_with_hostile_text_and_no_complaint() {
         browser.open(&format!("{}/{path}", pipeline.api));
         inspect(name);
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_programmer_resolves_a_crash_with_its_buttons() {
+    let (pipeline, browser) = (season::played(""), Browser::start());
+    browser.open(&format!("{}/crashes", pipeline.api));
+    browser.click("main a[href*='fingerprint=']");
+    browser.await_text("Stack of the latest");
+    browser.screenshot(&Path::new(env!("CARGO_TARGET_TMPDIR")).join("crash-group.png"));
+
+    browser.evaluate("document.querySelector('input[name=other]').value = '2.0'");
+    browser.click("button[value=resolve]");
+    browser.await_text("Reopen");
+
+    assert_eq!(pipeline.items("crash-groups?status=resolved")[0]["resolvedIn"], "2.0");
+    browser.click("button[value=reopen]");
+    browser.await_text("Ignore");
+    assert_eq!(pipeline.items("crash-groups?status=open").len(), 2);
 }
 
 #[test]

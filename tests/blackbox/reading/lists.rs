@@ -24,6 +24,14 @@ fn paged(pipeline: &Pipeline, list: &str, limit: usize) -> Vec<Value> {
     }
 }
 
+/// Whether `mark` is in the item, other than as the build that it is compared with.
+fn has(item: &Value, mark: &str) -> bool {
+    item.as_object()
+        .unwrap()
+        .iter()
+        .any(|(field, value)| field != "baseline" && format!("{field}{value}").contains(mark))
+}
+
 #[test]
 fn pages_of_any_size_add_up_to_the_list_newest_first() {
     let pipeline = season::played("");
@@ -60,19 +68,22 @@ fn every_filter_finds_exactly_its_own() {
                 "kind" => ("hang".into(), "north"),
                 "enemy" => ("north-boar".into(), "north"),
                 "name" => ("north-event".into(), "north"),
-                // A batch is set aside when it arrives, whenever it was made.
-                "since" | "until" if list == "dead-batches" => continue,
+                "module" => ("aa01".into(), "north"),
+                // Every group is open, and the tests of stacks have the other states.
+                "status" => continue,
+                // These have the time at which they arrived, whenever they were made.
+                "since" | "until" if ["dead-batches", "symbols"].contains(&list.as_str()) => continue,
                 "since" => (between.to_string(), "south"),
                 "until" => (between.to_string(), "north"),
                 other => panic!("{list} has the filter {other}, which this test does not know"),
             };
-            let own: Vec<_> = whole.iter().filter(|item| item.to_string().contains(mark)).cloned().collect();
+            let own: Vec<_> = whole.iter().filter(|item| has(item, mark)).cloned().collect();
             assert!(!own.is_empty() && own.len() < whole.len(), "{list} by {filter}");
             assert_eq!(paged(&pipeline, &format!("{list}?{filter}={value}"), 2), own, "{list} by {filter}");
             together.extend((mark == "north").then(|| format!("{filter}={value}")));
         }
 
-        let north = whole.iter().filter(|item| item.to_string().contains("north")).count();
+        let north = whole.iter().filter(|item| has(item, "north")).count();
         assert_eq!(paged(&pipeline, &format!("{list}?{}", together.join("&")), 1).len(), north, "{list}");
         assert!(pipeline.items(&format!("{list}?project=other")).is_empty(), "{list}");
     }

@@ -78,6 +78,8 @@ fn some_id(pipeline: &Pipeline, path: &str) -> String {
         "matches" => "matchId",
         "servers" => "serverId",
         "players" => "playerId",
+        "builds" => "build",
+        "crash-groups" => "fingerprint",
         _ => "id",
     };
     escaped(pipeline.items(list)[0][field].as_str().unwrap())

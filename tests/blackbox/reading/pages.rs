@@ -86,13 +86,20 @@ fn pages_show_the_figures_that_were_sent() {
         ("/matches/south-round-0", "south-BO 2 +0.000 15 +0.250 0.250"),
         ("/players?mode=north-mode", "1 north-ADA north-mode"),
         ("/players/", "3 matches · mean score 1.00"),
-        ("/crashes", "south-reason south-message 3 south-build × 3"),
+        ("/builds/south-build", "south-map"),
+        ("/crashes", "south-reason in south-function south-file:7"),
+        ("/crashes?fingerprint=", "Times 3 Servers 1 First build south-build Last build south-build"),
+        ("/crashes/", "south-library+0x10"),
+        ("/symbols", "south-library cc03"),
+        ("/slow-frames", "south-function south-file:7 100% 270 ms"),
+        ("/frames/", "north-function north-file:7"),
+        ("/diagnostics", "warning north-diagnostic"),
         ("/crashes/", "0.000 s 1 250 ms 4.0 ms"),
         ("/runs/", "30 and up 399 99.8%"),
         ("/encounters", "north-boar north-build 3 33.3%"),
         ("/pipeline", "match report 8 6 0 2 0 balances 2 invalid"),
     ] {
-        let is_meant = |it: &str| it == path || (path.len() > 1 && path.ends_with('/') && it.starts_with(path));
+        let is_meant = |it: &str| it == path || (path.len() > 1 && path.ends_with(['/', '=']) && it.starts_with(path));
         let read: Vec<_> = pages.iter().filter(|(it, _)| is_meant(it)).map(|(_, html)| words(html)).collect();
         assert!(read.iter().any(|text| text.contains(expected)), "{path} lacks {expected:?}: {read:#?}");
     }
@@ -104,7 +111,8 @@ fn hostile_text_stays_text_and_its_links_work() {
 
     let pages = crawl(&pipeline);
 
-    for under in ["/servers/", "/matches/", "/players/", "/crashes/", "/runs/", "/encounters?"] {
+    let of_stacks = ["/crashes/", "/frames/", "/slow-frames?", "/symbols", "/builds/", "/diagnostics/"];
+    for under in ["/servers/", "/matches/", "/players/", "/runs/", "/encounters?"].into_iter().chain(of_stacks) {
         assert!(pages.iter().any(|(path, html)| path.starts_with(under) && html.contains("&lt;img src=x")), "{under}");
     }
     let echoes = ["/matches?mode=", "/matches/", "/?search=", "/?project=", "/builds?baseline=", "/runs?limit="];

@@ -3,13 +3,16 @@
 
 use matchspool_proto::v1::{
     Crash, Diagnostic, Encounter, EncounterSample, Event, FpsBucket, Frame, FrameDetail, FrameHistogram, Hang,
-    Heartbeat, MatchReport, PassTiming, Records, RingRow, Rollup, RunSummary, Server, Session, Severity, Snapshot,
-    frame_detail::Detail, ring_row::Row,
+    Heartbeat, MatchReport, Module, PassTiming, Records, RingRow, Rollup, RunSummary, Server, Session, Severity,
+    Snapshot, Stack, StackFrame, frame_detail::Detail, ring_row::Row,
 };
+use matchspool_symbols::Part;
+use prost::Message;
 use serde_json::json;
 
+use super::escaped;
 use crate::harness::{
-    Pipeline, now_ms,
+    Pipeline, http, now_ms,
     wire::{self, Source},
 };
 
@@ -34,6 +37,7 @@ pub(super) fn played(prefix: &str) -> Pipeline {
 /// The last thing that each server sends is a report that is set aside.
 pub(super) fn send(pipeline: &Pipeline, prefix: &str) {
     for mut side in [Side::new(prefix, "north"), Side::new(prefix, "south")] {
+        side.upload_symbols(pipeline);
         (0..ROUNDS).for_each(|round| side.send_round(pipeline, round));
         let broken =
             Records { match_reports: vec![MatchReport { time_us: 1, json: "{}".into() }], ..Records::default() };
@@ -62,6 +66,35 @@ impl Side {
     pub(super) fn send_round(&mut self, pipeline: &Pipeline, round: usize) {
         let records = self.round(round);
         wire::store(&pipeline.grpc, &[self.source.batch(&records)]);
+    }
+
+    /// Any sound table will do, since no frame needs it.
+    fn upload_symbols(&self, pipeline: &Pipeline) {
+        let part = Part::decode(&include_bytes!("../../fixtures/v4-cluster/symbols.binpb")[..]).unwrap();
+        let (url, name) = (format!("{}/api/v1/symbols/{}", pipeline.api, self.build_id()), escaped(&self.name("game")));
+        let finish = format!("{url}?upload=1&name={name}&coverage=lines&blocks={}", part.blocks.len());
+        assert_eq!(http(|client| client.post(format!("{url}/parts?upload=1")).body(part.encode_to_vec())).status, 204);
+        assert_eq!(http(|client| client.post(&finish)).status, 200);
+    }
+
+    fn build_id(&self) -> &'static str {
+        if self.is_north { "aa01" } else { "bb02" }
+    }
+
+    /// It has a frame that its sender has named, and one in a library that has no symbols.
+    fn stack(&self) -> Option<Stack> {
+        let named = StackFrame {
+            module: 1,
+            function: self.name("function"),
+            file: self.name("file"),
+            line: 7,
+            ..Default::default()
+        };
+        let module = |name, build_id: &str| Module { name: self.name(name), build_id: build_id.into() };
+        Some(Stack {
+            modules: vec![module("game", self.build_id()), module("library", "cc03")],
+            frames: vec![named, StackFrame { module: 2, offset: 0x10, ..Default::default() }],
+        })
     }
 
     fn name(&self, what: &str) -> String {
@@ -96,6 +129,7 @@ impl Side {
                 time_us,
                 run_id: run_id.clone(),
                 detail: Some(detail),
+                stack: self.stack(),
                 ..Default::default()
             }],
             diagnostics: vec![Diagnostic {
@@ -167,6 +201,7 @@ impl Side {
             memory_bytes: 96 << 20,
             cpu_cores: 0.25,
             player_count: Some(7),
+            map: self.name("map"),
             gauges: [(self.name("gauge"), 4.0)].into(),
             ..Heartbeat::default()
         }
@@ -208,6 +243,7 @@ impl Side {
             stderr_tail: self.name("stderr"),
             run_id: event.run_id.clone(),
             ring: ring.collect(),
+            stack: self.stack(),
             ..Crash::default()
         }
     }

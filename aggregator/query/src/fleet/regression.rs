@@ -18,6 +18,10 @@ const P99_RULE: Rule = Rule { min_frames: 1000, factor: 1.1, margin_ms: 0.5 };
 const BUSY_RULE: Rule = Rule { min_frames: 300, factor: 1.25, margin_ms: 0.5 };
 const PASS_RULE: Rule = Rule { min_frames: 300, factor: 1.25, margin_ms: 0.25 };
 
+/// Among many slices, some slice's few slowest frames are always worse by chance. So a p99 that has risen in a slice
+/// alone needs this many frames there.
+const MIN_FRAMES_FOR_SLICE_P99: u64 = 10_000;
+
 /// A rise is put down to what was played if the slices that both builds have show none, and hold this share of the frames.
 const LIKE_FOR_LIKE_SHARE: f64 = 1.0 / 3.0;
 
@@ -153,8 +157,10 @@ impl Measure<'_> {
 
         for dimension in compared.iter().map(|(slice, ..)| &slice.by).collect::<BTreeSet<_>>() {
             let slices: Vec<_> = compared.iter().filter(|(slice, ..)| slice.by == *dimension).collect();
-            let in_slice = |(slice, _, rise): &&(&Slice, u64, Option<Regression>)| {
-                Some(Regression { slice: Some((*slice).clone()), ..rise.clone()? })
+            let in_slice = |(slice, frames, rise): &&(&Slice, u64, Option<Regression>)| {
+                let may_be_chance = matches!(self, Self::FrameTimeP99) && *frames < MIN_FRAMES_FOR_SLICE_P99;
+                let rise = rise.clone().filter(|_| has_whole_risen || !may_be_chance)?;
+                Some(Regression { slice: Some((*slice).clone()), ..rise })
             };
             let risen: Vec<_> = slices.iter().filter_map(in_slice).collect();
             let frames: f64 = slices.iter().map(|(_, frames, _)| *frames as f64).sum();
@@ -300,6 +306,17 @@ mod tests {
             found(&old, &[("pit", 1000, 2.0), ("dock", 1000, 9.0)]),
             ["busy all", "ai all", "busy dock", "ai dock"]
         );
+    }
+
+    #[test]
+    fn the_p99_of_one_slice_counts_only_over_many_frames() {
+        for (frames, count) in [(9999, 0), (10_000, 1)] {
+            let [old, mut new] = [(); 2].map(|()| costs(&[("pit", 900_000, 2.0), ("dock", frames, 2.0)]));
+            let dock = new.slices.get_mut(&Slice { by: "map".into(), value: "dock".into() }).unwrap();
+            dock.frame_time.as_mut().unwrap().p99_ms = 30.0;
+            let found = Measure::FrameTimeP99.regressions((&new.whole, &new.slices), (&old.whole, &old.slices), frames);
+            assert_eq!(found.unwrap().len(), count);
+        }
     }
 
     #[test]

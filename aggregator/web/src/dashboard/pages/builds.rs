@@ -4,7 +4,7 @@ use matchspool_model::documents::FrameStats;
 use matchspool_query::{Build, Metric};
 use maud::{Markup, Render, html};
 
-use super::regressions::{badges, build_name, change, has_regressed, sentence, sentences};
+use super::regressions::{badges, build_name, change, has_regressed_as_a_whole, sentence, sentences};
 use crate::{
     dashboard::{
         format::{self, count, millis, number, percent},
@@ -88,7 +88,7 @@ fn row(visit: &Visit<'_>, build: &Build, chosen: Option<&str>) -> Cells {
     let can_be_chosen = totals.is_measured() && chosen != Some(name) && !name.is_empty();
     cells![
         linked_name(visit, build),
-        badges(build),
+        html! { span.prose { (badges(build)) } },
         millis(busy_ms(build)),
         millis(totals.frame_time.map(|stats| stats.p50_ms)),
         millis(totals.frame_time.map(|stats| stats.p99_ms)),
@@ -109,7 +109,8 @@ fn card(visit: &Visit<'_>, build: &Build, baseline: Option<&Build>, longest_ms: 
         time_row(label, both(&|it| it.totals.frame_time.map(ms_of)), longest_ms, has_regressed)
     };
     let linked_count = |path, things| html! { a href=(visit.to(path).with("build", name)) { (count(things)) } };
-    let crash_change = change(both(&|it| it.totals.crashes_per_hour()), has_regressed(build, Metric::CrashRate));
+    let crash_change =
+        change(both(&|it| it.totals.crashes_per_hour()), has_regressed_as_a_whole(build, Metric::CrashRate));
     let no_change = Markup::default;
     html! {
         section.card.(Tone::Bad.when(!build.regressions.is_empty()).class()) {
@@ -120,10 +121,10 @@ fn card(visit: &Visit<'_>, build: &Build, baseline: Option<&Build>, longest_ms: 
                 " · " a href=(visit.to("/slow-frames").with("build", name)) { "Flame graph" }
             }
             table.figures { tbody {
-                (time_row("Busy", both(&busy_ms), longest_ms, has_regressed(build, Metric::BusyTime)))
+                (time_row("Busy", both(&busy_ms), longest_ms, has_regressed_as_a_whole(build, Metric::BusyTime)))
                 (percentile("p50", false, |stats| stats.p50_ms))
                 (percentile("p90", false, |stats| stats.p90_ms))
-                (percentile("p99", has_regressed(build, Metric::FrameTimeP99), |stats| stats.p99_ms))
+                (percentile("p99", has_regressed_as_a_whole(build, Metric::FrameTimeP99), |stats| stats.p99_ms))
                 (percentile("p99.9", false, |stats| stats.p999_ms))
                 (figure_row("Frames over budget", percent(late_share(build)), change(both(&late_share), false)))
                 (figure_row("Crash-free sessions", percent(build.crash_free_share), no_change()))

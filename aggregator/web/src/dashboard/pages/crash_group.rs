@@ -100,13 +100,13 @@ fn builds(group: &CrashGroup) -> Markup {
 
 fn buttons(visit: &Visit<'_>, group: &CrashGroup) -> Markup {
     let build_field = html! {
-        input name="other" aria-label="The build that has the fix" placeholder="Any later build" autocomplete="off";
+        input name="other" aria-label="The build that has the fix" placeholder="Fixed in build (optional)" autocomplete="off";
     };
     let form = |action: Action, label, fields| action.form(visit, &group.fingerprint, label, fields);
     html! {
         div.filters {
             @if GroupStatus::UNRESOLVED.contains(&group.status) {
-                (form(Action::Resolve, "Resolve in that build", build_field))
+                (form(Action::Resolve, "Resolve", build_field))
                 (form(Action::Ignore, "Ignore", Markup::default()))
             } @else {
                 (form(Action::Reopen, "Reopen", Markup::default()))

@@ -12,7 +12,11 @@ pub(super) fn build_name(name: &str) -> String {
     if name.is_empty() { "(unnamed)".into() } else { printable(name) }
 }
 
-pub(super) fn has_regressed(build: &Build, metric: Metric) -> bool {
+pub(super) fn has_regressed_as_a_whole(build: &Build, metric: Metric) -> bool {
+    build.regressions.iter().any(|regression| regression.metric == metric && regression.slice.is_none())
+}
+
+fn has_regressed(build: &Build, metric: Metric) -> bool {
     build.regressions.iter().any(|regression| regression.metric == metric)
 }
 

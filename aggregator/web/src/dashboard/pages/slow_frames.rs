@@ -27,6 +27,12 @@ const ROW_PIXELS: usize = 20;
 const MIN_SHARE: f64 = 0.002;
 const MIN_LABELLED_SHARE: f64 = 0.02;
 
+/// Of the callers that all frames share, such as a runtime's, the picture has only the innermost few.
+const SHOWN_SHARED_CALLERS: usize = 4;
+
+/// A bar that is as wide as the picture has room for about so many characters.
+const CHARACTERS_PER_WIDTH: f64 = 150.0;
+
 const LISTED_FUNCTIONS: usize = 15;
 
 /// A call's place in the picture.
@@ -41,7 +47,8 @@ struct Bar<'a> {
 pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Result<Screen> {
     let focus = params.take("function");
     let graph = visit.project.flame_graph(&visit.query(params, FILTERS)?, focus.as_deref())?;
-    let bars = lay_out(&graph);
+    let left_out = if focus.is_some() { 0 } else { trunk(&graph).count().saturating_sub(1 + SHOWN_SHARED_CALLERS) };
+    let bars = trunk(&graph).nth(left_out).map(|root| lay_out(&graph, root)).unwrap_or_default();
     let missing = visit.project.missing_symbols(graph.calls.iter().map(|call| &call.frame))?;
     let about = html! {
         span.muted {
@@ -57,7 +64,10 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
         } @else {
             (panel_with("Flame graph", about, html! {
                 (picture(visit, &bars))
-                p.muted { "Callers are on top, and width is time. A click on a function shows only what is under it." }
+                p.muted {
+                    "Callers are on top, and width is time. A click on a function shows only what is under it."
+                    @if left_out > 0 { " Left out: " (counted(left_out as u64, "outer caller", "outer callers")) " of every frame." }
+                }
                 (missing_notices(visit, &missing))
             }))
             (panel("Where the time went", functions(visit, &graph)))
@@ -66,9 +76,16 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
     Ok(Screen::new("Slow frames", body))
 }
 
+/// The root, and after it the calls that all of the time went through, as far as the first that spent some itself.
+fn trunk(graph: &FlameGraph) -> impl Iterator<Item = &Call> {
+    std::iter::successors(graph.calls.first().filter(|root| root.total_ms > 0.0), |call| {
+        let only_callee = call.callees.values().next().filter(|_| call.callees.len() == 1 && call.own_ms == 0.0);
+        graph.calls.get(*only_callee?)
+    })
+}
+
 /// Each call's callees stand side by side below it, by name, so that the picture holds still as frames are added.
-fn lay_out(graph: &FlameGraph) -> Vec<Bar<'_>> {
-    let Some(root) = graph.calls.first().filter(|root| root.total_ms > 0.0) else { return Vec::new() };
+fn lay_out<'a>(graph: &'a FlameGraph, root: &'a Call) -> Vec<Bar<'a>> {
     let (mut bars, mut callers) = (Vec::new(), vec![(root, 0, 0.0)]);
     while let Some((caller, depth, mut left)) = callers.pop() {
         for call in caller.callees.values().filter_map(|&index| graph.calls.get(index)) {
@@ -93,12 +110,21 @@ fn picture(visit: &Visit<'_>, bars: &[Bar<'_>]) -> Markup {
                     title { (printable(&call.name)) "\n" (millis(call.total_ms)) ", " (percent(*share)) }
                     svg x=(length(*left)) y=(depth * ROW_PIXELS) width=(length(*share)) height=(ROW_PIXELS) {
                         rect.(shade(call)) width="100%" height="100%" rx="3" {}
-                        @if *share >= MIN_LABELLED_SHARE { text x="5" y="14" { (printable(&call.name)) } }
+                        @if *share >= MIN_LABELLED_SHARE { text x="5" y="14" { (printable(label(&call.name, *share))) } }
                     }
                 }
             }
         }
     }
+}
+
+/// A name that is too long for its bar loses its outer scopes first, since its end says the most.
+fn label(name: &str, share: f64) -> &str {
+    let fits = |text: &&str| text.len() as f64 <= share * CHARACTERS_PER_WIDTH;
+    let scopes = name.split(['<', '{']).next().unwrap_or_default();
+    let tails = scopes.match_indices("::").map(|(start, _)| start + 2).filter(|&start| start < scopes.len());
+    let mut shorter_and_shorter = [0].into_iter().chain(tails).map(|start| &name[start..]);
+    shorter_and_shorter.clone().find(fits).or(shorter_and_shorter.by_ref().last()).unwrap_or(name)
 }
 
 /// The system's frames are grey, and a function of the game has the same colour wherever it is.
@@ -125,4 +151,19 @@ fn functions(visit: &Visit<'_>, graph: &FlameGraph) -> Markup {
         cells![html! { span.prose { (place(&call.frame)) } }, bar(share, "c1"), percent(share), millis(own_ms), example]
     });
     table(&["Innermost function of the game", "~", "#Share", "~#Time", ""], rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::label;
+
+    #[test]
+    fn a_narrow_bar_keeps_the_end_of_its_name() {
+        let name = "game::ai::search<game::Grid>";
+        assert_eq!(
+            [1.0, 0.15, 0.02].map(|share| label(name, share)),
+            [name, "ai::search<game::Grid>", "search<game::Grid>"]
+        );
+        assert_eq!(label("game::step::{closure#0}", 0.02), "step::{closure#0}");
+    }
 }
