@@ -16,7 +16,7 @@ const KEY: &str = "a key for the benchmark";
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 17] = [
+const PARTS: [(&str, Part); 18] = [
     ("calls", sdk::calls::measure),
     ("game", sdk::whole::measure),
     ("size", sdk::size::measure),
@@ -34,6 +34,7 @@ const PARTS: [(&str, Part); 17] = [
     ("retention", limits::retention),
     ("replay", limits::ratings::replay),
     ("lateness", limits::ratings::lateness),
+    ("symbols", limits::symbols::upload),
 ];
 
 fn main() -> Result<()> {

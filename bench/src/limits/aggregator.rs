@@ -79,6 +79,10 @@ impl Aggregator {
         })
     }
 
+    pub fn api_url(&self) -> String {
+        format!("http://{}", self.setup.api)
+    }
+
     pub fn page(&self, path: &str) -> Result<Bytes> {
         http::call(Request::get(format!("http://{}{path}", self.setup.api)).body(Default::default())?)
     }

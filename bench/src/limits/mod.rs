@@ -5,6 +5,7 @@
 mod aggregator;
 pub mod ratings;
 mod records;
+pub mod symbols;
 
 use std::{
     thread,

@@ -35,13 +35,15 @@ const GAMES: usize = 5;
 
 pub fn measure() -> Result<()> {
     let (folder, pipeline) = (scratch()?, Pipeline::start(Options::default())?);
-    let games = scenario("128 Hz, 1,000 events a second", &pipeline.endpoint(), &folder.path().join("connected"))?;
-    ensure!(games.iter().all(|game| game["unsent_batches"] == 0), "the collector did not store everything");
+    for (name, stacks) in [("128 Hz, 1,000 events a second", "crashes"), ("The same, with `stacks = all`", "all")] {
+        let games = scenario(name, stacks, &pipeline.endpoint(), &folder.path().join(stacks))?;
+        ensure!(games.iter().all(|game| game["unsent_batches"] == 0), "the collector did not store everything");
+    }
 
     let (down, is_over) = (format!("http://{}", free_address()?), AtomicBool::new(false));
     thread::scope(|scope| {
         let disk = scope.spawn(|| keep_busy(&folder.path().join("busy"), &is_over));
-        let games = scenario("The same, collector down and disk busy", &down, &folder.path().join("down"));
+        let games = scenario("The same, collector down and disk busy", "crashes", &down, &folder.path().join("down"));
         is_over.store(true, Relaxed);
         disk.join().expect("it does not panic").and(games.map(drop))
     })
@@ -82,11 +84,12 @@ pub fn play() -> Result<()> {
 }
 
 /// Plays with the SDK, and beside that without it, since merely waking 128 times a second costs CPU too.
-fn scenario(name: &str, endpoint: &str, folder: &Path) -> Result<Vec<Value>> {
+fn scenario(name: &str, stacks: &str, endpoint: &str, folder: &Path) -> Result<Vec<Value>> {
     let start = |number: usize| {
         let mut game = Command::new(std::env::current_exe()?);
         game.arg(AS_GAME).env("MATCHSPOOL_API_KEY", KEY).env("MATCHSPOOL_SERVER_ID", format!("game-{number}"));
         game.env("MATCHSPOOL_ENDPOINT", endpoint).env("MATCHSPOOL_SPOOL_DIR", folder.join(number.to_string()));
+        game.env("MATCHSPOOL_STACKS", stacks);
         sleep(Duration::from_millis(50));
         Process::start(game.env("MATCHSPOOL_ENABLED", (number < GAMES).to_string()))
     };
