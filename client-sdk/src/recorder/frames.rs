@@ -9,6 +9,7 @@ use crate::{
     Counter, Gauge, Pass, Player, Seconds,
     lane::{FRAME_WORDS, Op, Room, header, raise},
     os,
+    registry::MAX_PASSES,
 };
 
 impl Recorder {
@@ -100,12 +101,12 @@ impl Recorder {
 impl Live {
     #[inline]
     fn tick(&mut self, interval: Seconds, busy: f64) {
+        if self.thread != os::thread_marker() {
+            return self.tick_on_another_thread(interval.0, busy);
+        }
         let mask = std::mem::take(&mut self.pass_mask);
         if !interval.is_plausible() {
             return raise(&self.lane.invalid_frames, 1);
-        }
-        if self.thread != os::thread_marker() {
-            self.move_to_this_thread();
         }
         self.frames += 1;
         let (number, passes) = (self.frames, &self.pass_seconds);
@@ -116,6 +117,9 @@ impl Live {
             interval_word.store(interval.0.to_bits(), Relaxed);
             busy_word.store(busy.to_bits(), Relaxed);
             mask_word.store(mask, Relaxed);
+            if mask == 0 {
+                return;
+            }
             let mut left = mask;
             for word in pass_words {
                 let Some(seconds) = passes.get(left.trailing_zeros() as usize) else { break };
@@ -125,7 +129,9 @@ impl Live {
         };
         self.ring.frame(number, fill);
 
-        let length = 1 + FRAME_WORDS + if mask == 0 { 0 } else { mask.count_ones() as usize };
+        // Counting the bits of half a word is quicker, where the processor is not known to do it by itself.
+        const { assert!(MAX_PASSES <= 32) };
+        let length = 1 + FRAME_WORDS + if mask == 0 { 0 } else { (mask as u32).count_ones() as usize };
         let written = self.producer.write(Room::Frames, length, |words| {
             let [header_word, number_word, rest @ ..] = words else { return };
             header_word.store(header(Op::Frame, length, self.shared.epoch.load(Relaxed)), Relaxed);
@@ -135,5 +141,13 @@ impl Live {
         if !written {
             self.lane.overflow.add(interval.0);
         }
+    }
+
+    /// It is a function apart, and one that cannot unwind, so that a usual tick has no registers to save for it.
+    #[cold]
+    #[inline(never)]
+    extern "C" fn tick_on_another_thread(&mut self, interval: f64, busy: f64) {
+        self.move_to_this_thread();
+        self.tick(Seconds(interval), busy);
     }
 }

@@ -5,6 +5,7 @@ use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     ops::{Deref, Range},
+    ptr::NonNull,
     sync::atomic::{
         AtomicU64,
         Ordering::{Acquire, Relaxed, Release},
@@ -19,11 +20,23 @@ use crate::{lane::pack, os};
 /// A word as it is in a file, or in a copy.
 pub(super) type Word = [u8; 8];
 
-pub(super) enum Words {
+pub(super) struct Words {
+    /// Where the storage has them. A tick goes by this, and does not ask which kind that is.
+    place: NonNull<[AtomicU64]>,
+    storage: Storage,
+}
+
+enum Storage {
     /// With its offset in the file.
     Mapped(MmapRaw, u64),
-    Heap(Box<[AtomicU64]>),
+    /// Only keeps the words alive.
+    Heap { _words: Vec<AtomicU64> },
 }
+
+// SAFETY: `place` points into `storage`, which is both, and the words are atomics.
+unsafe impl Send for Words {}
+// SAFETY: as above.
+unsafe impl Sync for Words {}
 
 impl Words {
     /// Adds `count` zeros to the end of `file`, whose length is a multiple of 8, and maps them.
@@ -32,20 +45,20 @@ impl Words {
         // Really writing them claims the space now. A sparse file on a full tmpfs would end in SIGBUS.
         let mapped = io::copy(&mut io::repeat(0).take(count as u64 * 8), &mut file)
             .and_then(|_| MmapOptions::new().offset(start).len(count * 8).map_raw(file));
-        match mapped {
-            Ok(map) if map.as_ptr().cast::<AtomicU64>().is_aligned() => Ok(Self::Mapped(map, start).zeroed()),
-            Ok(_) => Err(io::Error::other("the file's length has changed")),
-            Err(error) => file.set_len(start).and(Err(error)),
-        }
+        let map = mapped.or_else(|error| file.set_len(start).and(Err(error)))?;
+        let first = NonNull::new(map.as_mut_ptr().cast::<AtomicU64>()).filter(|first| first.is_aligned());
+        let first = first.ok_or_else(|| io::Error::other("the file's length has changed"))?;
+        Ok(Self { place: NonNull::slice_from_raw_parts(first, count), storage: Storage::Mapped(map, start) }.zeroed())
     }
 
     pub(super) fn on_heap(count: usize) -> Self {
-        Self::Heap((0..count).map(|_| AtomicU64::new(0)).collect()).zeroed()
+        let words: Vec<_> = (0..count).map(|_| AtomicU64::new(0)).collect();
+        Self { place: NonNull::from(words.as_slice()), storage: Storage::Heap { _words: words } }.zeroed()
     }
 
     /// Has the words live in `file` from now on, which is a copy of the one that they were in.
     pub(super) fn move_to(&self, file: &File) -> io::Result<()> {
-        if let Self::Mapped(map, offset) = self {
+        if let Storage::Mapped(map, offset) = &self.storage {
             os::remap(map, file, *offset)?;
             // This takes the page faults here, rather than in a tick.
             self.iter().for_each(|word| _ = std::hint::black_box(word.load(Relaxed)));
@@ -99,12 +112,9 @@ impl Deref for Words {
 
     #[inline]
     fn deref(&self) -> &[AtomicU64] {
-        match self {
-            // SAFETY: the map is writable, was checked to be aligned, lives as long as `self`, and is only ever
-            // reached through atomics, for which any bits are valid.
-            Self::Mapped(map, _) => unsafe { std::slice::from_raw_parts(map.as_mut_ptr().cast(), map.len() / 8) },
-            Self::Heap(words) => words,
-        }
+        // SAFETY: the storage is writable and aligned, stays where it is for as long as `self` lives, and is only ever
+        // reached through atomics, for which any bits are valid.
+        unsafe { self.place.as_ref() }
     }
 }
 
