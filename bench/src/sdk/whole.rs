@@ -43,7 +43,8 @@ pub fn measure() -> Result<()> {
     let (down, is_over) = (format!("http://{}", free_address()?), AtomicBool::new(false));
     thread::scope(|scope| {
         let disk = scope.spawn(|| keep_busy(&folder.path().join("busy"), &is_over));
-        let games = scenario("The same, collector down and disk busy", "crashes", &down, &folder.path().join("down"));
+        let games =
+            scenario("With the collector down and the disk busy", "crashes", &down, &folder.path().join("down"));
         is_over.store(true, Relaxed);
         disk.join().expect("it does not panic").and(games.map(drop))
     })
