@@ -83,6 +83,7 @@ fn credit_owner() -> ! {
 }
 
 /// It is a macro, and does something after the sleep, so that the function which uses it is the innermost on the stack.
+#[collapse_debuginfo(yes)]
 macro_rules! spend {
     ($seconds:expr) => {{
         sleep(Duration::from_secs_f64($seconds));
