@@ -32,8 +32,16 @@ pub(crate) struct Names<'a> {
 struct OpenUnit<'a> {
     start: usize,
     unit: Unit<Reader<'a>>,
-    /// Each function or scope that is within another, with that one, in order.
-    parents: OnceCell<Vec<(UnitOffset, UnitOffset)>>,
+    /// Each function or scope that is within another, in order.
+    parents: OnceCell<Vec<Nested>>,
+}
+
+#[derive(Clone, Copy)]
+struct Nested {
+    entry: UnitOffset,
+    parent: UnitOffset,
+    /// A type without a name in a function is a lambda's. This tells it from the others there, as its symbol would.
+    lambda_number: Option<u32>,
 }
 
 impl<'a> Names<'a> {
@@ -81,13 +89,17 @@ impl<'a> Names<'a> {
             return Some(self.follow(other, depth));
         }
 
+        let nested = open.nesting_of(entry.offset());
         let own = match (text(DW_AT_name), entry.tag()) {
             (Some(name), _) => String::from_utf8_lossy(name),
             (None, tag) if tag == DW_TAG_subprogram => return None,
             (None, tag) if tag == DW_TAG_namespace => "(anonymous namespace)".into(),
-            (None, _) => "{unnamed}".into(),
+            (None, _) => match nested.and_then(|nested| nested.lambda_number) {
+                Some(number) => format!("{{lambda#{number}}}").into(),
+                None => "{unnamed}".into(),
+            },
         };
-        let scope = open.parent_of(entry.offset()).map(|parent| self.follow(open.start + parent.0, depth));
+        let scope = nested.map(|nested| self.follow(open.start + nested.parent.0, depth));
         Some(match scope.filter(|scope| !scope.is_empty()) {
             Some(scope) => shortened(&format!("{scope}::{own}")).into(),
             None => shortened(&own).into(),
@@ -120,24 +132,40 @@ pub(crate) fn referred_to(entry: &DebuggingInformationEntry<Reader<'_>>, unit_st
 }
 
 impl OpenUnit<'_> {
-    fn parent_of(&self, offset: UnitOffset) -> Option<UnitOffset> {
+    fn nesting_of(&self, offset: UnitOffset) -> Option<Nested> {
         let parents = self.parents.get_or_init(|| self.find_parents().unwrap_or_default());
-        parents.get(parents.binary_search_by_key(&offset, |&(child, _)| child).ok()?).map(|&(_, parent)| parent)
+        parents.get(parents.binary_search_by_key(&offset, |nested| nested.entry).ok()?).copied()
     }
 
-    fn find_parents(&self) -> gimli::Result<Vec<(UnitOffset, UnitOffset)>> {
+    fn find_parents(&self) -> gimli::Result<Vec<Nested>> {
         const SCOPES: [DwTag; 5] =
             [DW_TAG_subprogram, DW_TAG_namespace, DW_TAG_class_type, DW_TAG_structure_type, DW_TAG_union_type];
 
-        let (mut parents, mut around, mut entries) = (Vec::new(), Vec::new(), self.unit.entries_raw(None)?);
+        /// A scope that the current entry is within. A function counts its lambdas.
+        struct Scope {
+            entry: UnitOffset,
+            depth: isize,
+            lambdas: Option<u32>,
+        }
+
+        let (mut parents, mut around, mut entries) = (Vec::new(), Vec::<Scope>::new(), self.unit.entries_raw(None)?);
         while !entries.is_empty() {
             let (offset, depth) = (entries.next_offset(), entries.next_depth());
             let Some(abbreviation) = entries.read_abbreviation()? else { continue };
             entries.skip_attributes(abbreviation.attributes())?;
-            while around.pop_if(|(_, outer_depth)| *outer_depth >= depth).is_some() {}
+            while around.pop_if(|outer| outer.depth >= depth).is_some() {}
             if SCOPES.contains(&abbreviation.tag()) {
-                parents.extend(around.last().map(|&(parent, _)| (offset, parent)));
-                around.push((offset, depth));
+                let is_function = abbreviation.tag() == DW_TAG_subprogram;
+                let has_name = abbreviation.attributes().iter().any(|attribute| attribute.name() == DW_AT_name);
+                if let Some(outer) = around.last_mut() {
+                    let lambdas = outer.lambdas.as_mut().filter(|_| !is_function && !has_name);
+                    let lambda_number = lambdas.map(|count| {
+                        *count += 1;
+                        *count
+                    });
+                    parents.push(Nested { entry: offset, parent: outer.entry, lambda_number });
+                }
+                around.push(Scope { entry: offset, depth, lambdas: is_function.then_some(0) });
             }
         }
         Ok(parents)

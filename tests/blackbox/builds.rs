@@ -1,6 +1,6 @@
 //! Builds held against each other, by the heartbeats of servers that keep a steady 60 Hz.
 
-use matchspool_proto::v1::{FrameHistogram, Heartbeat, PassTiming, Records};
+use matchspool_proto::v1::{Crash, FrameHistogram, Heartbeat, PassTiming, Records, Stack, StackFrame};
 use serde_json::{Value, json};
 
 use crate::harness::{
@@ -92,4 +92,27 @@ fn a_second_loop_is_kept_out_of_the_builds_figures() {
 
     assert_eq!(regressions(&pipeline, "1.1"), json!([]));
     assert_eq!(pipeline.items("builds?build=1.1")[0]["frameTime"]["frames"], FRAMES);
+}
+
+#[test]
+fn neither_a_short_build_in_between_nor_an_unchanged_label_hides_a_regression() {
+    let pipeline = Pipeline::start();
+    play(&pipeline, "1.0", 3, "eu", vec![heartbeat("pit", 8, 2.0); 2]);
+    play(&pipeline, "1.1", 2, "eu", vec![Heartbeat { interval_us: 1, ..Heartbeat::default() }]);
+    play(&pipeline, "1.2", 1, "eu", vec![heartbeat("pit", 8, 2.0); 2]);
+    play(&pipeline, "1.2", 1, "us", vec![heartbeat("pit", 8, 14.0); 3]);
+
+    assert_eq!(pipeline.items("builds?build=1.2")[0]["baseline"], "1.0");
+    assert_eq!(regressions(&pipeline, "1.2")[0], json!(["busy_time", null, null, null]));
+}
+
+#[test]
+fn a_build_that_crashes_before_any_session_has_reported_itself_is_never_crash_free() {
+    let pipeline = Pipeline::start();
+    let stack = Some(Stack { frames: vec![StackFrame::default()], ..Stack::default() });
+    let crashes = vec![Crash { fatal: true, stack, ..Crash::default() }];
+
+    wire::store(&pipeline.grpc, &[Source::new("eu").batch(&Records { crashes, ..Records::default() })]);
+
+    assert_eq!(pipeline.await_items("builds", 1)[0]["crashFreeShare"], 0.0);
 }

@@ -1,6 +1,8 @@
 // A game server with planted bugs, as in `bugs.c`, of the kinds that C++ adds.
 #include <chrono>
 #include <cstdio>
+#include <cstdlib>
+#include <exception>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -78,6 +80,8 @@ APART void find_path(std::chrono::steady_clock::time_point end) {
     while (std::chrono::steady_clock::now() < end) for (int i = 0; i < 100000; i++) steps = steps + 1; // Bug: slow
 }
 
+APART void flush_logs() { std::abort(); }
+
 } // namespace game
 
 int main(int count, char **arguments) {
@@ -88,6 +92,9 @@ int main(int count, char **arguments) {
         {"null", [&] { world.shoot(); }},
         {"throw", [&] { world.load("dock"); }},
         {"at", [&] { world.equip(); }},
+        {"heal", [] { game::steps = game::target->health() + 1; }}, // Bug: heal
+        {"hurt", [] { game::steps = game::target->health() - 1; }}, // Bug: hurt
+        {"handled", [&] { std::set_terminate(game::flush_logs), world.load("dock"); }},
         {"deadlock", [&] { world.save(); }},
         {"overflow", [] { game::Node().visit(0); }},
         {"thread", [] { std::thread(game::stream_assets).join(); }},

@@ -22,6 +22,12 @@ const RECURSIVE_CALLS: usize = 4;
 const WAYS_OUT: [&str; 6] =
     ["abort", "__assert_fail", "__cxa_throw", "rust_begin_unwind", "matchspool_crash", "matchspool_note_death"];
 
+/// An engine ends every failed check through the same few helpers, which are known by a word in their names. Those of
+/// the second list are common in other names too, and count only next to the abort or to such a helper.
+const FATAL_WORDS: [&str; 7] = ["abort", "assert", "assertion", "fatal", "panic", "terminate", "unreachable"];
+const FAILING_WORDS: [&str; 4] = ["error", "fail", "failed", "failure"];
+const MAX_HELPERS: usize = 6;
+
 /// The fingerprint of `crash`, or `None` if it has no stack that says more than its text.
 pub fn fingerprint(crash: &Crash) -> Option<String> {
     let has_names = crash.stack.iter().any(|frame| frame.function.is_some() && !frame.is_system());
@@ -33,7 +39,8 @@ pub fn fingerprint(crash: &Crash) -> Option<String> {
     let mut digest = Sha256::new();
     // A wild pointer gives either of these, depending on where it points.
     let kind = crash.reason.replace("SIGBUS", "SIGSEGV").replace(|c: char| c.is_ascii_digit(), "");
-    for part in [kind].into_iter().chain(telling_frames(crash).into_iter().map(|(identity, _)| identity)) {
+    let identities = telling_frames(crash).into_iter().map(|(identity, _)| identity);
+    for part in [kind].into_iter().chain(identities).chain(failed_condition(crash)) {
         digest.update(part);
         digest.update([0]);
     }
@@ -42,7 +49,51 @@ pub fn fingerprint(crash: &Crash) -> Option<String> {
 
 /// The frame that is most likely at fault.
 pub fn culprit(crash: &Crash) -> Option<&StackFrame> {
-    telling_frames(crash).first().map(|(_, frame)| *frame)
+    let frames = telling_frames(crash);
+    // A call through a bad pointer ends in no module, and the fault is its caller's.
+    let mut suspects = frames.iter().skip(count_helpers(crash, &frames)).map(|(_, frame)| *frame);
+    suspects
+        .find(|frame| !frame.module.is_empty() || frame.function.is_some())
+        .or(frames.first().map(|(_, frame)| *frame))
+}
+
+/// What the C or C++ library said as it aborted, if that is the end of the crash's stderr.
+pub fn last_words(crash: &Crash) -> Option<String> {
+    let tail = crash.stderr_tail.as_deref().filter(|_| crash.reason == "SIGABRT" && !crash.stack.is_empty())?;
+    // A shell adds a line of its own.
+    tail.lines().rev().take(3).find_map(|line| {
+        let assertion = line.find("Assertion `").map(|start| &line[start..]);
+        assertion.or(line.trim_start().strip_prefix("what():")).map(|words| words.trim().to_owned())
+    })
+}
+
+/// It tells the assertions of one function apart.
+fn failed_condition(crash: &Crash) -> Option<String> {
+    last_words(crash).filter(|words| words.starts_with("Assertion `"))
+}
+
+/// How many of the innermost `frames` only carry out the crash that a check has asked for.
+fn count_helpers(crash: &Crash, frames: &[(String, &StackFrame)]) -> usize {
+    let has = |words: &[&str], (_, frame): &(String, &StackFrame)| {
+        frame.function.as_deref().is_some_and(|function| words_of(function).any(|word| words.contains(&word.as_str())))
+    };
+    let fatal =
+        frames.iter().take(MAX_HELPERS).rposition(|frame| has(&FATAL_WORDS, frame)).map_or(0, |index| index + 1);
+    // A fault in a function that handles errors is that function's own.
+    let was_asked_for = fatal > 0 || !["SIGSEGV", "SIGBUS", "SIGFPE", "hang"].contains(&crash.reason.as_str());
+    let failing = frames.iter().skip(fatal).take(MAX_HELPERS).take_while(|frame| has(&FAILING_WORDS, frame));
+    fatal + if was_asked_for { failing.count() } else { 0 }
+}
+
+/// The words of a function's own name, in lower case. `eng::AssertFailed` has `assert` and `failed`.
+fn words_of(function: &str) -> impl Iterator<Item = String> {
+    let own = function.split('<').next().and_then(|plain| plain.rsplit("::").next()).unwrap_or_default();
+    let words = own.as_bytes().chunk_by(|one, next| {
+        one.is_ascii_alphabetic()
+            && next.is_ascii_alphabetic()
+            && !(one.is_ascii_lowercase() && next.is_ascii_uppercase())
+    });
+    words.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase())
 }
 
 /// The innermost frame of the game's own code, or else the innermost.
@@ -55,7 +106,7 @@ fn telling_frames(crash: &Crash) -> Vec<(String, &StackFrame)> {
     // A thread that spins is found anywhere in its function, and in whatever was inlined there.
     let is_hang = crash.reason == "hang";
     let spinning = crash.stack.iter().position(|frame| !frame.inlined).filter(|_| is_hang);
-    let frames = crash.stack.iter().enumerate().skip(start_of_cause(&crash.stack).max(spinning.unwrap_or(0)));
+    let frames = crash.stack.iter().enumerate().skip(start_of_cause(crash).max(spinning.unwrap_or(0)));
     let own = frames.filter(|(_, frame)| !frame.is_system());
     let mut own: Vec<_> = own.map(|(index, frame)| (identity(frame, Some(index) != spinning), frame)).collect();
     if own.is_empty() {
@@ -71,13 +122,15 @@ fn telling_frames(crash: &Crash) -> Vec<(String, &StackFrame)> {
     }
 
     own.dedup_by(|later, earlier| later.0 == earlier.0);
-    let mut named = own.iter().enumerate().filter(|(_, (_, frame))| frame.function.is_some());
+    // The helpers stay, in case one of them is at fault after all, and the names are counted from their caller.
+    let mut named =
+        own.iter().enumerate().skip(count_helpers(crash, &own)).filter(|(_, (_, frame))| frame.function.is_some());
     own.truncate(named.nth(NAMED_FRAMES - 1).map_or(MAX_FRAMES, |(index, _)| MAX_FRAMES.min(index + 1)));
     own
 }
 
 /// The index of the first frame that is neither a signal handler's nor on the way out.
-fn start_of_cause(stack: &[StackFrame]) -> usize {
+fn start_of_cause(Crash { stack, reason, .. }: &Crash) -> usize {
     let is_way_out = |frame: &StackFrame| {
         let last_part = frame.function.as_deref().filter(|_| frame.is_system() || frame.name().contains("matchspool_"));
         last_part.and_then(|function| function.rsplit("::").next()).is_some_and(|name| WAYS_OUT.contains(&name))
@@ -85,7 +138,18 @@ fn start_of_cause(stack: &[StackFrame]) -> usize {
     let interrupted = stack.iter().rposition(|frame| frame.interrupted);
     let inlined_there = |index: usize| stack.iter().take(index).rev().take_while(|frame| frame.inlined).count();
     let after_handler = interrupted.map_or(0, |index| index - inlined_there(index));
-    after_handler.max(stack.iter().rposition(is_way_out).map_or(0, |index| index + 1))
+    let after_throw = if reason == "SIGABRT" { end_of_terminate(stack) } else { 0 };
+    after_handler.max(after_throw).max(stack.iter().rposition(is_way_out).map_or(0, |index| index + 1))
+}
+
+/// The system's C++ library seldom has symbols. Where the game has called into it, and it has gone on calling itself until
+/// the abort, that is the way from a `throw` to the game's own terminate handler.
+fn end_of_terminate(stack: &[StackFrame]) -> usize {
+    let is_of_cpp = |frame: &StackFrame| {
+        frame.function.is_none() && ["libstdc++", "libc++"].iter().any(|start| frame.module.starts_with(start))
+    };
+    let is_way_in = |frames: &[StackFrame]| matches!(frames, [a, b, caller] if is_of_cpp(a) && is_of_cpp(b) && !caller.is_in_system_module());
+    stack.windows(3).rposition(is_way_in).map_or(0, |index| index + 2)
 }
 
 /// The frames that come again and again, in an order that does not depend on where the stack ran out.
@@ -146,10 +210,15 @@ mod tests {
             ("SIGSEGV", "~g!aim ~g!think g!step g!main", "g2!aim g2!think g2!step g2!worker"),
             ("SIGSEGV", "g!walk g!walk g!walk g!load g!main", "g!walk g!load g!main"),
             ("SIGSEGV", "g!on-fault libc.so.6+5 ~g!aim *g!think g!step", "g!aim g!think g!step"),
-            ("panic", "g!core::panicking::panic g!<usize_as_core::SliceIndex>::index g!a g!b g!c", "g!a g!b g!c"),
+            (
+                "panic",
+                "g!core::panicking::panic g!<usize_as_core::slice::SliceIndex>::index g!a g!b g!c",
+                "g!a g!b g!c",
+            ),
             ("overflow", "g!helper g!a g!b g!a g!b g!a g!b g!a g!b", "g!b g!a g!b g!a g!b g!a g!b g!a"),
             ("hang", "~g!distance g!search g!step g!main", "g!search g!step g!main"),
             ("hang", "g+100 g+7 g+8", "g+104 g+7 g+8"),
+            ("SIGABRT", "libc.so.6+1 g!flush libstdc++.so.6+1 libstdc++.so.6+2 g!load g!main", "g!load g!main"),
         ] {
             assert!(are_one(reason, one, other), "{one} / {other}");
         }
@@ -159,6 +228,12 @@ mod tests {
     fn two_bugs_are_two() {
         for (reason, one, other) in [
             ("SIGABRT", "libc.so.6+11 g!die g!fail g!load", "libc.so.6+11 g!die g!fail g!save"),
+            (
+                "SIGABRT",
+                "g!stop g!eng::Fatal g!eng::CheckFailed g!load",
+                "g!stop g!eng::Fatal g!eng::CheckFailed g!save",
+            ),
+            ("SIGSEGV", "g!core::Physics::step g!main", "g!core::Inventory::add g!main"),
             ("SIGSEGV", "libc.so.6+11 g+100 g+7", "libc.so.6+11 g+200 g+7"),
             ("SIGSEGV", "g!<game::Car_as_core::Drop>::drop g!a g!b g!c", "g!a g!b g!c"),
             ("overflow", "g!a g!a g!a g!a g!a", "g!b g!b g!b g!b g!b"),
@@ -167,6 +242,25 @@ mod tests {
             assert!(!are_one(reason, one, other), "{one} / {other}");
         }
         assert_ne!(fingerprint(&crash("SIGFPE", "g!a")), fingerprint(&crash("SIGSEGV", "g!a")));
-        assert_eq!(culprit(&crash("SIGABRT", "libc.so.6+11 g!check g!main")).unwrap().name(), "check");
+
+        let asserting = |condition| {
+            let stderr_tail = Some(format!("game: a.c:7: step: Assertion `{condition}' failed.\nAborted\n"));
+            Crash { stderr_tail, ..crash("SIGABRT", "g!step") }
+        };
+        assert_ne!(fingerprint(&asserting("a > 0")), fingerprint(&asserting("b > 0")));
+        assert_eq!(last_words(&asserting("a > 0")).unwrap(), "Assertion `a > 0' failed.");
+    }
+
+    #[test]
+    fn the_culprit_is_the_function_that_went_wrong() {
+        for (reason, frames, function) in [
+            ("SIGABRT", "libc.so.6+11 g!check g!main", "check"),
+            ("SIGABRT", "libc.so.6+11 g!stop g!eng::Fatal g!eng::CheckFailed g!load g!main", "load"),
+            ("SIGABRT", "g!Sys__Error g!Com__Error g!load g!main", "load"),
+            ("SIGSEGV", "g!onError g!main", "onError"),
+            ("SIGSEGV", "+0 g!notify g!main", "notify"),
+        ] {
+            assert_eq!(culprit(&crash(reason, frames)).unwrap().name(), function);
+        }
     }
 }

@@ -62,6 +62,7 @@ fn crash(reporter: &Origin, record: v1::Crash) -> PreparedDocument {
     let key = format!("{}-{}", origin.session_id, record.index);
     let is_further = record.index > 0;
     let mut crash = Crash::new(&origin, key, fingerprint::of(&record), record);
+    crash.message = crash.message.take().or_else(|| grouping::last_words(&crash));
     crash.fingerprint = grouping::fingerprint(&crash).unwrap_or(crash.fingerprint);
     let gist = Gist::Crash(CrashGist { is_further, ..CrashGist::of(&crash) });
     let packed = pack(ItemKind::Crash, &origin, crash.into());

@@ -23,6 +23,10 @@ struct Outline {
     observed_us: u64,
 }
 
+/// What a suffix begins with if it marks a build from before the release. Others, such as `-hotfix1` and those of
+/// `git describe`, are as likely to come after it.
+const BEFORE_RELEASE: [&str; 7] = ["alpha", "beta", "dev", "nightly", "pre", "rc", "snapshot"];
+
 /// A build's name as a version. A release comes after its candidates.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Version {
@@ -62,7 +66,8 @@ impl Version {
     /// Reads a name such as `v1.12.0-rc1`.
     fn parse(name: &str) -> Option<Self> {
         let name = name.trim_start_matches('v').split('+').next()?;
-        let (numbers, is_release) = name.split_once('-').map_or((name, true), |(numbers, _)| (numbers, false));
+        let (numbers, suffix) = name.split_once('-').unwrap_or((name, ""));
+        let is_release = !BEFORE_RELEASE.iter().any(|word| suffix.to_ascii_lowercase().starts_with(word));
         let numbers = numbers.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
         Some(Self { numbers, is_release })
     }
@@ -83,6 +88,7 @@ mod tests {
         };
 
         assert_eq!(sorted(["1.10.0", "1.9.2", "v1.10.0-rc1"]), ["1.10.0", "v1.10.0-rc1", "1.9.2"]);
+        assert_eq!(sorted(["v3.0", "v3.0-12-gabc", "v2.9-hotfix"]), ["v3.0-12-gabc", "v3.0", "v2.9-hotfix"]);
         assert_eq!(sorted(["9fe1", "77", "03ab"]), ["03ab", "77", "9fe1"]);
     }
 }

@@ -175,7 +175,7 @@ impl GroupStatus {
     }
 }
 
-/// It follows from the group's builds, so it is the same in whatever order crashes, symbols and decisions came.
+/// It follows from the group's crashes, so it is the same in whatever order crashes, symbols and decisions came.
 fn status_of(group: &Group, decision: Option<&Decision>, order: &BuildOrder) -> GroupStatus {
     let Some(decision) = decision else { return GroupStatus::Open };
     let should_have_fix = |build: &String| match build {
@@ -185,10 +185,12 @@ fn status_of(group: &Group, decision: Option<&Decision>, order: &BuildOrder) -> 
                 && order.compare(build, &decision.build, decision.time_ms.saturating_mul(1000)) == Ordering::Greater
         }
     };
+    // Without names for its builds, a game has only the time to go by.
+    let has_come_back = decision.build.is_empty() && group.last_unix_us / 1000 > decision.time_ms;
     match decision.verdict() {
         Verdict::Open => GroupStatus::Open,
         Verdict::Ignored => GroupStatus::Ignored,
-        Verdict::Resolved if group.count_by_build.keys().any(should_have_fix) => GroupStatus::Reopened,
+        Verdict::Resolved if has_come_back || group.count_by_build.keys().any(should_have_fix) => GroupStatus::Reopened,
         Verdict::Resolved => GroupStatus::Resolved,
     }
 }

@@ -48,8 +48,9 @@ fn every_crash_of_a_c_game_has_its_line() {
 #[ignore = "needs a C++ compiler"]
 fn every_crash_of_a_cpp_game_has_its_line() {
     let pipeline = Pipeline::start();
+    let game = Game::named(&pipeline, "bugs.cpp");
     assert_crashes(
-        &Game::named(&pipeline, "bugs.cpp"),
+        &game,
         &[
             ("null", 139, "SIGSEGV", &["game::damage_to<unsigned long>", "game::World::shoot"]),
             ("thread", 139, "SIGSEGV", &["game::(anonymous namespace)::stream_assets"]),
@@ -58,6 +59,13 @@ fn every_crash_of_a_cpp_game_has_its_line() {
             ("at", 134, "SIGABRT", &["game::World::equip"]),
         ],
     );
+
+    let [heal, hurt, handled] = ["heal", "hurt", "handled"].map(|bug| game.crash(&[bug]).1);
+    assert_ne!(heal["fingerprint"], hurt["fingerprint"]);
+    assert!(game.own_places(&heal)[0].0.starts_with("main::{lambda#"), "{:#}", heal["stack"]);
+    let group = pipeline.api(&format!("crash-groups/{}", handled["fingerprint"].as_str().unwrap()));
+    assert_eq!(group["culprit"]["function"], "game::World::load");
+    assert_eq!(pipeline.items("crashes?server=throw")[0]["message"], "dock");
 }
 
 #[test]

@@ -89,3 +89,16 @@ fn a_decision_follows_a_crash_into_the_group_that_its_symbols_give_it() {
         eventually("the new group", || pipeline.items("crash-groups").pop().filter(|it| it["fingerprint"] != unnamed));
     assert_eq!((&named["status"], &named["count"]), (&"ignored".into(), &1.into()));
 }
+
+#[test]
+fn a_game_that_names_no_build_reopens_a_group_by_crashing_again() {
+    let pipeline = Pipeline::start();
+    let mut game = Game::named(&pipeline, "bugs.c");
+    game.build = "";
+    let fingerprint = game.crash(&["null"]).1["fingerprint"].take();
+    assert_eq!(decide(&pipeline, fingerprint.as_str().unwrap(), "resolve")["status"], "resolved");
+
+    game.crash(&["null"]);
+
+    assert_eq!(pipeline.items("crash-groups")[0]["status"], "reopened");
+}

@@ -37,8 +37,11 @@ const SYSTEM_MODULES: [&str; 24] = [
 ];
 
 /// The same for what of theirs is compiled into the game: functions by how their names begin, and files by a part of their path.
-const SYSTEM_FUNCTIONS: [&str; 7] = ["std::", "core::", "alloc::", "__", "_Unwind_", "_start", "matchspool_sdk::"];
+const SYSTEM_FUNCTIONS: [&str; 4] = ["std::", "__", "_Unwind_", "matchspool_sdk::"];
 const SYSTEM_FILES: [&str; 5] = ["/rustc/", "/rustlib/", "/usr/include/", "/usr/lib/", "/include/c++/"];
+
+/// These are Rust's, and a C++ game may have namespaces of the same names.
+const RUST_CRATES: [&str; 2] = ["core::", "alloc::"];
 
 /// One call on a stack. It has a function, a file and a line once its module's symbols are there.
 #[derive(Clone, PartialEq, Message, Serialize, ToSchema)]
@@ -107,7 +110,7 @@ impl StackFrame {
     /// Whether it is known to be none of the game's own code.
     pub fn is_system(&self) -> bool {
         self.is_in_system_module()
-            || self.function.as_deref().is_some_and(is_system_function)
+            || self.function.as_deref().is_some_and(|function| is_system_function(function, self.file.as_deref()))
             || self.file.as_ref().is_some_and(|file| SYSTEM_FILES.iter().any(|part| file.contains(part)))
     }
 
@@ -137,11 +140,15 @@ impl From<v1::StackSample> for StackSample {
     }
 }
 
-fn is_system_function(function: &str) -> bool {
+fn is_system_function(function: &str, file: Option<&str>) -> bool {
     // Rust's `<usize as core::slice::SliceIndex>::index` is its trait's, since the type is nobody's.
     let owner = match function.split_once(" as ") {
         Some((plain_type, rest)) if !plain_type.contains("::") => rest,
         _ => function.trim_start_matches(['<', '&']),
     };
-    SYSTEM_FUNCTIONS.iter().any(|start| owner.starts_with(start))
+    // Without a file, the sign of Rust is a module's name in lower case, where C++ would mostly have a class.
+    let is_rust = |rest: &str| file.map_or(!rest.starts_with(char::is_uppercase), |file| file.ends_with(".rs"));
+    function == "_start"
+        || SYSTEM_FUNCTIONS.iter().any(|start| owner.starts_with(start))
+        || RUST_CRATES.iter().filter_map(|name| owner.strip_prefix(name)).any(is_rust)
 }

@@ -23,6 +23,9 @@ use crate::{
 /// Judging a build reads all its slices and its baseline's, so a page has no more builds than this.
 const MAX_PAGE_BUILDS: usize = 100;
 
+/// So many builds with too few frames are passed over in search of a baseline.
+const MAX_PASSED_OVER: usize = 8;
+
 /// A build, with the totals of all its servers.
 #[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,7 +44,7 @@ pub struct Build {
     /// The share of its sessions that have had no crash, from 0 to 1. Null without sessions.
     #[schema(required)]
     pub crash_free_share: Option<f64>,
-    /// The build that it is held against: the one before it that has sent heartbeats.
+    /// The build that it is held against: the latest before it that has had enough frames to compare.
     #[schema(required)]
     pub baseline: Option<String>,
     /// How it is worse than that. It is empty when it is not.
@@ -65,7 +68,7 @@ impl ProjectSnapshot<'_> {
         let first_seen = |Lifetime { first_unix_us, last_unix_us }| {
             Ok(query.overlaps(first_unix_us, last_unix_us).then_some(first_unix_us))
         };
-        let show = |name: String, stored| self.judged(&name, &stored, predecessor(&all, &name));
+        let show = |name: String, stored| self.judged(&name, &stored, self.predecessor(&all, &name)?);
         let query = Query { limit: query.limit.min(MAX_PAGE_BUILDS), ..query.clone() };
         self.latest_rows(&BUILDS, &query, query.value_of(Facet::Build), first_seen, show)
     }
@@ -76,7 +79,7 @@ impl ProjectSnapshot<'_> {
         let (all, mut builds) = (order.newest_first(), Vec::new());
         for (name, _) in all.iter().take(MAX_PAGE_BUILDS) {
             if let Some(stored) = self.stored_build(name)?.filter(|stored| stored.last_unix_us >= since_unix_us) {
-                builds.push(self.judged(name, &stored, baseline.or_else(|| predecessor(&all, name)))?);
+                builds.push(self.judged(name, &stored, baseline.or(self.predecessor(&all, name)?))?);
             }
         }
         Ok(builds)
@@ -85,8 +88,22 @@ impl ProjectSnapshot<'_> {
     /// One build, held against `baseline` or else against the one before it.
     pub fn build(&self, name: &str, baseline: Option<&str>) -> Result<Option<Build>> {
         let order = BuildOrder::read(self)?;
-        let baseline = baseline.or_else(|| predecessor(&order.newest_first(), name));
+        let baseline = baseline.or(self.predecessor(&order.newest_first(), name)?);
         self.stored_build(name)?.map(|stored| self.judged(name, &stored, baseline)).transpose()
+    }
+
+    /// `all` is as [`BuildOrder::newest_first`] gives it. A build that ran only for a moment must not hide the next one's
+    /// regression, so it is the baseline only for want of a better.
+    fn predecessor<'a>(&self, all: &[(&'a str, bool)], name: &str) -> Result<Option<&'a str>> {
+        let earlier = all.iter().skip_while(|(other, _)| *other != name).skip(1);
+        let mut measured = earlier.filter(|(_, is_measured)| *is_measured).map(|(name, _)| *name);
+        for candidate in measured.clone().take(1 + MAX_PASSED_OVER) {
+            let frames = self.stored_build(candidate)?.and_then(|stored| Totals::from(&stored).frame_time);
+            if frames.is_some_and(|stats| stats.frames >= regression::MIN_FRAMES) {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(measured.next())
     }
 
     fn stored_build(&self, name: &str) -> Result<Option<fleet::Totals>> {
@@ -118,15 +135,10 @@ impl ProjectSnapshot<'_> {
     }
 }
 
-/// `all` is as [`BuildOrder::newest_first`] gives it.
-fn predecessor<'a>(all: &[(&'a str, bool)], name: &str) -> Option<&'a str> {
-    let earlier = all.iter().skip_while(|(other, _)| *other != name).skip(1);
-    earlier.copied().find(|(_, is_measured)| *is_measured).map(|(name, _)| name)
-}
-
 /// A game without the SDK is heard of only when it crashes, and has no share.
 fn crash_free_share(build: &fleet::Totals) -> Option<f64> {
     let sessions = build.sessions.saturating_add(build.unreported_sessions);
+    let has_sdk = build.sessions > 0 || build.has_stacks;
     let crashed = build.crashes.saturating_sub(build.further_crashes).min(sessions);
-    (build.sessions > 0).then(|| (sessions - crashed) as f64 / sessions as f64)
+    (sessions > 0 && has_sdk).then(|| (sessions - crashed) as f64 / sessions as f64)
 }

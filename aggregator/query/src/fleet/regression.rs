@@ -13,17 +13,23 @@ use super::{
     totals::Totals,
 };
 
+/// Nothing is compared over fewer frames.
+pub(super) const MIN_FRAMES: u64 = 300;
+
 /// A 99th percentile of 1,000 frames rests on ten of them. The buckets of a histogram are 2% wide.
 const P99_RULE: Rule = Rule { min_frames: 1000, factor: 1.1, margin_ms: 0.5 };
-const BUSY_RULE: Rule = Rule { min_frames: 300, factor: 1.25, margin_ms: 0.5 };
-const PASS_RULE: Rule = Rule { min_frames: 300, factor: 1.25, margin_ms: 0.25 };
+const BUSY_RULE: Rule = Rule { min_frames: MIN_FRAMES, factor: 1.25, margin_ms: 0.5 };
+const PASS_RULE: Rule = Rule { min_frames: MIN_FRAMES, factor: 1.25, margin_ms: 0.25 };
 
 /// Among many slices, some slice's few slowest frames are always worse by chance. So a p99 that has risen in a slice
 /// alone needs this many frames there.
 const MIN_FRAMES_FOR_SLICE_P99: u64 = 10_000;
 
-/// A rise is put down to what was played if the slices that both builds have show none, and hold this share of the frames.
-const LIKE_FOR_LIKE_SHARE: f64 = 1.0 / 3.0;
+/// A rise is put down to what was played if the slices of one kind that both builds have show none, and hold nearly all
+/// frames. A new map, mode or number of players can be heavier by itself, so for those it is enough that slices of the usual
+/// cost hold a third. One that costs under half of that, such as an empty lobby, says nothing about the rest.
+const NEARLY_ALL: f64 = 0.9;
+const ENOUGH_OF_USUAL_COST: f64 = 1.0 / 3.0;
 
 const MAX_REGRESSIONS: usize = 50;
 
@@ -163,8 +169,17 @@ impl Measure<'_> {
                 Some(Regression { slice: Some((*slice).clone()), ..rise })
             };
             let risen: Vec<_> = slices.iter().filter_map(in_slice).collect();
-            let frames: f64 = slices.iter().map(|(_, frames, _)| *frames as f64).sum();
-            if has_whole_risen && risen.is_empty() && frames >= sliced_frames as f64 * LIKE_FOR_LIKE_SHARE {
+            let share_of = |counts: &dyn Fn(&Slice) -> bool| {
+                let frames = slices.iter().filter(|(slice, ..)| counts(slice)).map(|(_, frames, _)| *frames as f64);
+                frames.sum::<f64>() / sliced_frames as f64
+            };
+            let ms_of = |cost: &Cost| self.frames_and_ms(cost).map_or(0.0, |(_, ms)| ms);
+            let is_usual = |slice: &Slice| {
+                !slice.by.starts_with("label:")
+                    && old_slices.get(slice).is_some_and(|cost| ms_of(cost) >= ms_of(old) / 2.0)
+            };
+            let covers_enough = share_of(&|_| true) >= NEARLY_ALL || share_of(&is_usual) >= ENOUGH_OF_USUAL_COST;
+            if has_whole_risen && risen.is_empty() && covers_enough {
                 return None;
             }
             // If every slice has risen with the whole, naming them says nothing more.
@@ -317,6 +332,12 @@ mod tests {
             let found = Measure::FrameTimeP99.regressions((&new.whole, &new.slices), (&old.whole, &old.slices), frames);
             assert_eq!(found.unwrap().len(), count);
         }
+    }
+
+    #[test]
+    fn an_idle_lobby_does_not_vouch_for_the_rest() {
+        let new = [("lobby", 4000, 0.0), ("dock", 6000, 14.0)];
+        assert_eq!(found(&[("lobby", 4000, 0.0), ("pit", 6000, 3.0)], &new), ["busy all", "ai all"]);
     }
 
     #[test]

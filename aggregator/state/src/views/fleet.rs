@@ -76,6 +76,9 @@ pub struct Totals {
     /// Of a build: the sessions of which nothing but a crash is known.
     #[prost(uint64, tag = "11")]
     pub unreported_sessions: u64,
+    /// A crash has had a stack, so the game has the SDK, even if no session has lived to report itself.
+    #[prost(bool, tag = "12")]
+    pub has_stacks: bool,
 }
 
 /// The servers and builds that a transaction is changing.
@@ -206,6 +209,7 @@ impl Totals {
             (ItemKind::Crash, _) => {
                 self.crashes += one_more;
                 self.further_crashes += u64::from(matches!(gist, Some(Gist::Crash(crash)) if crash.is_further));
+                self.has_stacks |= matches!(gist, Some(Gist::Crash(crash)) if crash.culprit.is_some());
             }
             _ => {}
         }
