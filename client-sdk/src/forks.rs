@@ -6,7 +6,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::{os, shared::Shared};
+use crate::{os, shared::Shared, stacks};
 
 /// The running sessions, of which a process seldom has more than one. Nothing waits for these locks, since in a forked
 /// child one may be held for ever.
@@ -31,7 +31,10 @@ pub(crate) extern "C" fn before_fork() {
 
 /// Runs when the process exits without having shut down. Behind a start script, nothing else tells that from a kill.
 pub(crate) extern "C" fn before_exit() {
-    running().for_each(|shared| shared.ring.mark_exited(shared.clock.now_us()));
+    for shared in running() {
+        stacks::note_exit(&shared);
+        shared.ring.mark_exited(shared.clock.now_us());
+    }
 }
 
 /// A forked child is done with `shared`. If it is a mere helper of a parent that lives, the parent's end is its own.

@@ -1,5 +1,5 @@
-// A game server with planted bugs. `bugs NAME [HANDLER]` plays a few frames and then runs into the bug of that name.
-// A comment marks the line of each.
+// A game server with planted bugs. `bugs NAME [HANDLER [exit]]` plays a few frames and then runs into the bug of that
+// name. A comment marks the line of each. With `exit`, it then leaves without shutting the SDK down.
 #define _GNU_SOURCE
 
 #include <assert.h>
@@ -22,7 +22,7 @@
 static int *volatile target;
 static char *volatile text;
 static void (*volatile callback)(void);
-static volatile int players, is_searching = 1;
+static volatile int players, is_searching = 1, is_waiting_for_signal;
 
 // Counting after a call keeps that from becoming a jump, which would take its caller off the stack.
 static volatile long steps;
@@ -154,6 +154,21 @@ static APART void wait_for_players(void) {
     wait_for_database();
 }
 
+// Only a signal that the game itself has handled may end the wait early.
+static APART void wait_for_disk(void) {
+    struct timespec time = {is_waiting_for_signal ? 600 : 1, 0};
+    const long steps_before = steps;
+    if (nanosleep(&time, NULL) != 0 && steps == steps_before) { // Bug: exit
+        _exit(98);
+    }
+}
+
+static APART void save_and_exit(void) {
+    wait_for_disk();
+    is_allocation_forbidden = 0;
+    exit(0);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
@@ -161,7 +176,7 @@ static const struct {
     {"null", think},          {"thread", run_thread},   {"assert", check_players},    {"divide", share_loot},
     {"strlen", greet},        {"callback", notify},     {"heap", drop_twice},         {"overflow", flood_fill},
     {"deadlock", save_world}, {"spin", search_forever}, {"sleep", wait_for_database}, {"slow", find_path},
-    {"plugin", run_plugin},   {"loading", load_map},    {"idle", wait_for_players},
+    {"plugin", run_plugin},   {"loading", load_map},    {"idle", wait_for_players},   {"exit", save_and_exit},
 };
 
 static APART void run_frame(const char *bug) {
@@ -191,6 +206,8 @@ static void note_and_die(int signal_number) {
     raise(signal_number);
 }
 
+static void carry_on(int signal_number) { steps += signal_number; }
+
 static void handle_if(bool is_chosen, void (*handler)(int)) {
     if (is_chosen) {
         signal(SIGSEGV, handler);
@@ -211,6 +228,8 @@ int main(int count, char **arguments) {
     handle_if(strcmp(handler, "exits") == 0, exit_at_once);
     handle_if(strcmp(handler, "recovers") == 0, recover);
     handle_if(strcmp(handler, "shuts-down") == 0, shut_down);
+    is_waiting_for_signal = strcmp(handler, "carries-on") == 0;
+    handle_if(is_waiting_for_signal, carry_on);
     telemetry = matchspool_start(NULL, NULL, 0);
     handle_if(strcmp(handler, "comes-later") == 0, note_and_die);
     if (count < 2 || !telemetry) {
@@ -229,6 +248,9 @@ int main(int count, char **arguments) {
         run_frame(arguments[1]);
     }
     is_allocation_forbidden = 0;
+    if (count > 3) {
+        exit(0);
+    }
     for (int frame = 0; frame < 5; frame++) {
         tick();
     }

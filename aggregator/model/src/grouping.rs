@@ -40,7 +40,7 @@ pub fn fingerprint(crash: &Crash) -> Option<String> {
     // A wild pointer gives either of these, depending on where it points.
     let kind = crash.reason.replace("SIGBUS", "SIGSEGV").replace(|c: char| c.is_ascii_digit(), "");
     let identities = telling_frames(crash).into_iter().map(|(identity, _)| identity);
-    for part in [kind].into_iter().chain(identities).chain(failed_condition(crash)) {
+    for part in [kind].into_iter().chain(identities).chain(failure(crash).map(str::to_owned)) {
         digest.update(part);
         digest.update([0]);
     }
@@ -59,17 +59,22 @@ pub fn culprit(crash: &Crash) -> Option<&StackFrame> {
 
 /// What the C or C++ library said as it aborted, if that is the end of the crash's stderr.
 pub fn last_words(crash: &Crash) -> Option<String> {
-    let tail = crash.stderr_tail.as_deref().filter(|_| crash.reason == "SIGABRT" && !crash.stack.is_empty())?;
-    // A shell adds a line of its own.
-    tail.lines().rev().take(3).find_map(|line| {
-        let assertion = line.find("Assertion `").map(|start| &line[start..]);
-        assertion.or(line.trim_start().strip_prefix("what():")).map(|words| words.trim().to_owned())
+    let what = last_lines(crash).find_map(|line| line.trim_start().strip_prefix("what():"));
+    Some(failure(crash)?.to_owned() + &what.map(|what| format!(": {}", what.trim())).unwrap_or_default())
+}
+
+/// The assertion that failed, or the type of the exception. It tells apart those that end the game at one place.
+fn failure(crash: &Crash) -> Option<&str> {
+    last_lines(crash).find_map(|line| {
+        let exception = line.strip_prefix("terminate called after throwing an instance of ");
+        exception.map(|name| name.trim_matches('\'')).or_else(|| Some(&line[line.find("Assertion `")?..]))
     })
 }
 
-/// It tells the assertions of one function apart.
-fn failed_condition(crash: &Crash) -> Option<String> {
-    last_words(crash).filter(|words| words.starts_with("Assertion `"))
+/// Last first. A shell may have added one of its own.
+fn last_lines(crash: &Crash) -> impl Iterator<Item = &str> {
+    let tail = crash.stderr_tail.as_deref().filter(|_| crash.reason == "SIGABRT" && !crash.stack.is_empty());
+    tail.unwrap_or_default().lines().rev().take(3)
 }
 
 /// How many of the innermost `frames` only carry out the crash that a check has asked for.
@@ -218,6 +223,11 @@ mod tests {
             ("overflow", "g!helper g!a g!b g!a g!b g!a g!b g!a g!b", "g!b g!a g!b g!a g!b g!a g!b g!a"),
             ("hang", "~g!distance g!search g!step g!main", "g!search g!step g!main"),
             ("hang", "g+100 g+7 g+8", "g+104 g+7 g+8"),
+            (
+                "SIGSEGV",
+                "g!work libstdc++.so.6+1 libc.so.6+2",
+                "g!work g!execute__native__thread__routine g!start__thread",
+            ),
             ("SIGABRT", "libc.so.6+1 g!flush libstdc++.so.6+1 libstdc++.so.6+2 g!load g!main", "g!load g!main"),
         ] {
             assert!(are_one(reason, one, other), "{one} / {other}");

@@ -1,6 +1,8 @@
 //! `watch`: runs a game server, and delivers what it leaves behind. It can be a container's PID 1.
 
 #[cfg(unix)]
+mod orphans;
+#[cfg(unix)]
 mod supervisor;
 #[cfg(unix)]
 mod tail;
@@ -13,7 +15,7 @@ use std::{
 };
 
 use clap::Args;
-use matchspool_sdk::{Exit, WATCHER_VARIABLE, deliver_remains};
+use matchspool_sdk::{WATCHER_VARIABLE, deliver_remains};
 
 use crate::{
     commands::sdk_flags::{self, SdkFlags},
@@ -47,7 +49,7 @@ impl Watch {
         game.env("MATCHSPOOL_SPOOL_DIR", std::path::absolute(&self.sdk.spool_dir)?);
         sdk_flags::pass_on(context, &mut game);
 
-        let (exit, code) = match supervisor::run(game, Exit::new(watcher)) {
+        let (exit, code) = match supervisor::run(game, &watcher) {
             Ok(ending) => ending,
             Err(error) => {
                 // These are a shell's codes, which whatever runs the container will know.
@@ -83,8 +85,8 @@ mod supervisor {
     use matchspool_sdk::Exit;
 
     /// There are no signals to forward and no orphans to reap here.
-    pub(super) fn run(mut game: Command, exit: Exit) -> io::Result<(Exit, u8)> {
+    pub(super) fn run(mut game: Command, watcher: &str) -> io::Result<(Exit, u8)> {
         let code = game.status()?.code().unwrap_or(1);
-        Ok((exit.code(code), u8::try_from(code).unwrap_or(1)))
+        Ok((Exit::new(watcher).code(code), u8::try_from(code).unwrap_or(1)))
     }
 }

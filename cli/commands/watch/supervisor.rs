@@ -13,13 +13,13 @@ use signal_hook::{
     iterator::{SignalsInfo, exfiltrator::WithRawSiginfo},
 };
 
-use super::tail::Tail;
+use super::{orphans, tail::Tail};
 
 /// Linux's `si_code` for a signal that no process sent, such as a terminal's Ctrl-C.
 const FROM_KERNEL: i32 = 0x80;
 
 /// Runs the game to its end, and returns how it ended and the code to exit with.
-pub(super) fn run(mut game: Command, exit: Exit) -> io::Result<(Exit, u8)> {
+pub(super) fn run(mut game: Command, watcher: &str) -> io::Result<(Exit, u8)> {
     let caught = [SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH];
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(caught)?;
     let mut child = game.stderr(Stdio::piped()).spawn()?;
@@ -44,7 +44,11 @@ pub(super) fn run(mut game: Command, exit: Exit) -> io::Result<(Exit, u8)> {
         }
     };
 
-    let exit = exit.process_id(child.id()).stderr_tail(&tail.map(Tail::finish).unwrap_or_default());
+    if let Some(signal) = status.signal().filter(|signal| stops_asked.contains(signal)) {
+        orphans::stop(watcher, signal);
+    }
+
+    let exit = Exit::new(watcher).process_id(child.id()).stderr_tail(&tail.map(Tail::finish).unwrap_or_default());
     let (signal, code) = (status.signal(), status.code().unwrap_or(1));
     let code = signal.map_or(code, |signal| 128 + signal);
     let exit = match signal {

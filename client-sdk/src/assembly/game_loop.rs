@@ -28,6 +28,9 @@ const SPIKE_PERIOD: Duration = Duration::from_secs(600);
 /// After a pause, either of the next two ticks may be the one whose interval has the wait.
 const TICKS_AFTER_PAUSE: u8 = 2;
 
+/// A loop has been left once its thread has ticked only other recorders for this long.
+const LEFT_AFTER_US: i64 = 2_000_000;
+
 pub(super) struct GameLoop {
     pub(super) consumer: Consumer,
     lane: Arc<Lane>,
@@ -192,14 +195,34 @@ impl GameLoop {
         }
         if let Some(last_tick_us) = self.last_tick_us {
             self.sample(now_us, context);
-            if self.pause.is_none()
-                && let Some(hang) = self.hang.report(&context.shared, &self.lane, last_tick_us, now_us)
-            {
+            if !self.owes_a_tick(last_tick_us, now_us, context) {
+                self.hang = HangWatch::default();
+            } else if let Some(hang) = self.hang.report(&context.shared, &self.lane, last_tick_us, now_us) {
                 self.send_described(now_us, hang, context);
                 context.batcher.hurry();
             }
         }
         true
+    }
+
+    /// Outside a run only the main loop does, since a worker may be waiting for work. A loop whose thread has gone on
+    /// with another recorder has been left, and is no longer the main one.
+    fn owes_a_tick(&self, last_tick_us: i64, now_us: i64, context: &mut Context) -> bool {
+        let thread_tick_us = context.last_tick_by_thread.get(&self.thread());
+        let is_left = thread_tick_us.is_some_and(|&time_us| time_us - last_tick_us > LEFT_AFTER_US);
+        if is_left {
+            context.main_loop.note_closed(self.recorder(), now_us);
+        }
+        self.pause.is_none() && (self.run != 0 || (self.is_main(context) && !is_left))
+    }
+
+    fn thread(&self) -> u64 {
+        self.lane.thread.load(Relaxed)
+    }
+
+    /// The marker of its thread, and the time of its last tick.
+    pub(super) fn last_tick(&self) -> Option<(u64, i64)> {
+        Some((self.thread(), self.last_tick_us?))
     }
 
     pub(super) fn close(&mut self, now_us: i64, context: &mut Context) {

@@ -46,7 +46,7 @@ impl MainLoop {
 
     pub(super) fn note_closed(&mut self, recorder: u32, now_us: i64) {
         if self.is(recorder) {
-            self.closed_us = Some(now_us);
+            self.closed_us.get_or_insert(now_us);
         }
     }
 }

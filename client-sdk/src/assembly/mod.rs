@@ -14,9 +14,12 @@ mod spikes;
 mod tick_rate;
 mod timer;
 
-use std::sync::{
-    Arc,
-    atomic::Ordering::{Acquire, Relaxed},
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::Ordering::{Acquire, Relaxed},
+    },
 };
 
 pub(crate) use batcher::Batcher;
@@ -53,6 +56,8 @@ struct Context {
     /// It speaks for the process, and so tells of any loop's hang and players.
     main_loop: MainLoop,
     is_any_hung: bool,
+    /// By the marker of a thread.
+    last_tick_by_thread: BTreeMap<u64, i64>,
     player_count: Option<u32>,
 }
 
@@ -68,6 +73,7 @@ impl Assembler {
             ended: vec![],
             main_loop: MainLoop::default(),
             is_any_hung: false,
+            last_tick_by_thread: BTreeMap::new(),
             player_count: None,
         };
         Self { loops: Vec::new(), context, scratch: Vec::new() }
@@ -98,6 +104,11 @@ impl Assembler {
 
         let context = &mut self.context;
         context.player_count = self.loops.iter().find_map(GameLoop::player_count);
+        context.last_tick_by_thread.clear();
+        for (thread, time_us) in self.loops.iter().filter_map(GameLoop::last_tick) {
+            let latest_us = context.last_tick_by_thread.entry(thread).or_insert(time_us);
+            *latest_us = time_us.max(*latest_us);
+        }
         let loops_before = self.loops.len();
         self.loops.retain_mut(|each| each.advance(now_us, context));
         context.shared.closed_lanes.fetch_sub(loops_before - self.loops.len(), Relaxed);

@@ -1,7 +1,8 @@
 //! Finding the rate that a game loop aims at, and so its budget.
 //!
 //! The rate begins as the median of the first frames. A server that starts slowly shows its real rate only later, so the
-//! rate rises whenever the loop keeps up a higher one. It never falls, or a server that became slow would look well.
+//! rate rises whenever the loop keeps up a higher one. It does not follow a server that has become slow, which would then
+//! look well. But a fast-forward ends, so for a while after a rise it can go back to a rate that the loop had before.
 
 /// A frame counts as faster if it takes less than this share of the budget.
 const FASTER_SHARE: f64 = 0.9;
@@ -11,6 +12,11 @@ const FASTER_SHARE: f64 = 0.9;
 const KEPT_UP_SHARE: f64 = 0.75;
 const MIN_STRETCH_SECONDS: f64 = 2.0;
 
+/// A rise can be taken back for this long, by a stretch whose rate is so near to one of so many earlier ones.
+const TRIAL_SECONDS: f64 = 60.0;
+const NEAR_SHARE: f64 = 0.05;
+const MAX_EARLIER_RATES: usize = 8;
+
 pub(super) struct TickRate {
     /// 0 until it is known.
     hertz: f64,
@@ -18,6 +24,9 @@ pub(super) struct TickRate {
     first_intervals: Vec<f64>,
     stretch: Frames,
     faster: Frames,
+    /// Those that it can still go back to, and the time since it last rose.
+    earlier_rates: Vec<f64>,
+    seconds_since_rise: f64,
 }
 
 #[derive(Default)]
@@ -34,6 +43,8 @@ impl TickRate {
             first_intervals: Vec::new(),
             stretch: Frames::default(),
             faster: Frames::default(),
+            earlier_rates: Vec::new(),
+            seconds_since_rise: 0.0,
         }
     }
 
@@ -66,13 +77,37 @@ impl TickRate {
         if self.stretch.count >= self.frames_to_tell && self.stretch.seconds >= MIN_STRETCH_SECONDS {
             let (stretch, faster) = (std::mem::take(&mut self.stretch), std::mem::take(&mut self.faster));
             if faster.seconds >= stretch.seconds * KEPT_UP_SHARE {
-                self.hertz = faster.count as f64 / faster.seconds;
+                self.rise_to(faster.rate());
+            } else {
+                self.consider_going_back(&stretch);
             }
+        }
+    }
+
+    fn rise_to(&mut self, hertz: f64) {
+        if self.earlier_rates.len() < MAX_EARLIER_RATES {
+            self.earlier_rates.push(self.hertz);
+        }
+        (self.hertz, self.seconds_since_rise) = (hertz, 0.0);
+    }
+
+    fn consider_going_back(&mut self, stretch: &Frames) {
+        let is_near = |hertz: &f64| (stretch.rate() / hertz - 1.0).abs() <= NEAR_SHARE;
+        if let Some(index) = self.earlier_rates.iter().position(is_near) {
+            self.hertz = self.earlier_rates.drain(index..).next().unwrap_or(self.hertz);
+        }
+        self.seconds_since_rise += stretch.seconds;
+        if self.seconds_since_rise >= TRIAL_SECONDS {
+            self.earlier_rates.clear();
         }
     }
 }
 
 impl Frames {
+    fn rate(&self) -> f64 {
+        self.count as f64 / self.seconds
+    }
+
     fn add(&mut self, interval: f64) {
         self.count += 1;
         self.seconds += interval;
@@ -97,5 +132,13 @@ mod tests {
         assert_eq!(rate_after(&[(200, 0.1), (300, frame)]), 60.0);
         assert_eq!(rate_after(&[(200, frame), (5000, 0.1)]), 60.0);
         assert_eq!(rate_after(&[(200, frame), (1, 5.0), (300, 0.001), (300, frame)]), 60.0);
+    }
+
+    #[test]
+    fn a_fast_forward_is_taken_back_and_a_slow_start_is_not() {
+        let frame = 1.0 / 60.0;
+        assert_eq!(rate_after(&[(200, frame), (1000, frame / 4.0)]), 240.0);
+        assert_eq!(rate_after(&[(200, frame), (1000, frame / 4.0), (300, frame)]), 60.0);
+        assert_eq!(rate_after(&[(200, 0.1), (5000, frame), (5000, 0.1)]), 60.0);
     }
 }

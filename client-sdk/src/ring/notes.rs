@@ -83,7 +83,7 @@ impl<'a> Notes<'a> {
         }
     }
 
-    /// Has the hang stand whatever becomes of its recorder.
+    /// Has what is noted of a hang stand, whatever becomes of its recorder.
     pub(crate) fn keep_hang(self) {
         self.slot(note::HANG).mark_final();
     }

@@ -58,6 +58,20 @@ pub(crate) fn end_recorder(shared: &Shared, recorder: u32) {
     }
 }
 
+/// This thread is calling `exit`. Unless a signal handler does that, the thread is not stuck, and has lived through any fault.
+pub(crate) fn note_exit(shared: &Shared) {
+    let notes = shared.ring.notes();
+    let fault = (shared.stacks != Stacks::Off).then(|| notes.fault_of(native::thread_id())).flatten();
+    let was_hung = notes.hang().is_some_and(|hang| hang.thread == os::thread_marker());
+    if (fault.is_some() || was_hung) && !is_in_handler(shared) {
+        fault.into_iter().for_each(|fault| fault.clear());
+        if was_hung {
+            notes.set_hang(None);
+            notes.keep_hang();
+        }
+    }
+}
+
 /// Removes the handlers of a session that shuts down. Returns whether that is part of a death: a fault is being
 /// handled, or a game loop is stuck.
 pub(crate) fn end(shared: &Shared) -> bool {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use matchspool_proto::v1::{Activity, FrameHistogram, Records, frame_detail::Detail};
-use matchspool_sdk::{MatchSetup, Recorder};
+use matchspool_sdk::{MatchSetup, Recorder, RunSetup};
 
 use crate::{
     collector::{Collector, recorded},
@@ -172,13 +172,14 @@ fn a_game_that_says_why_it_does_not_tick_is_neither_hung_nor_slow() {
 }
 
 #[test]
-fn a_heartbeat_tells_at_once_when_any_loop_hangs_and_when_that_is_over() {
+fn a_heartbeat_tells_at_once_when_any_loop_of_a_run_hangs_and_when_that_is_over() {
     let collector = Collector::start();
     let config =
         collector.config().heartbeat_interval(Duration::from_secs(3600)).hang_after(Duration::from_millis(300));
     collector.session(config, |telemetry| {
         let (mut main, mut worker) = (telemetry.recorder(), telemetry.recorder());
         let latest = || collector.records().heartbeats.last().map(|it| (it.recorder, it.activity()));
+        worker.begin_run(RunSetup::new());
         worker.tick(0.01);
         wait_until("the worker's hang is the server's", || {
             main.tick(0.01);
@@ -189,4 +190,21 @@ fn a_heartbeat_tells_at_once_when_any_loop_hangs_and_when_that_is_over() {
             latest() == Some((0, Activity::Running))
         });
     });
+}
+
+#[test]
+fn a_worker_that_waits_and_a_recorder_that_its_thread_has_left_are_not_hung() {
+    let collector = Collector::start();
+    let config = collector.config().heartbeat_interval(Duration::from_millis(100)).hang_after(Duration::from_secs(3));
+    let records = collector.session(config, |telemetry| {
+        let (mut left, mut playing, mut worker) = (telemetry.recorder(), telemetry.recorder(), telemetry.recorder());
+        left.tick(0.01);
+        std::thread::scope(|scope| _ = scope.spawn(|| worker.tick(0.01)));
+        wait_until("both are overdue", || {
+            playing.tick(0.01);
+            collector.records().heartbeats.last().is_some_and(|heartbeat| heartbeat.time_us > 4_000_000)
+        });
+    });
+    assert!(!details(&records).any(|detail| matches!(detail, Detail::Hang(_))));
+    assert!(records.heartbeats.iter().all(|heartbeat| heartbeat.activity() == Activity::Running));
 }

@@ -65,7 +65,7 @@ fn every_crash_of_a_cpp_game_has_its_line() {
     assert!(game.own_places(&heal)[0].0.starts_with("main::{lambda#"), "{:#}", heal["stack"]);
     let group = pipeline.api(&format!("crash-groups/{}", handled["fingerprint"].as_str().unwrap()));
     assert_eq!(group["culprit"]["function"], "game::World::load");
-    assert_eq!(pipeline.items("crashes?server=throw")[0]["message"], "dock");
+    assert_eq!(pipeline.items("crashes?server=throw")[0]["message"], "std::runtime_error: dock");
 }
 
 #[test]
@@ -114,6 +114,7 @@ fn the_games_own_handler_runs_as_before_and_the_crash_has_its_stack() {
     let pipeline = Pipeline::start();
     let game = Game::named(&pipeline, "bugs.c");
     succeed(&mut game.watched(&["null", "recovers"]));
+    succeed(&mut game.watched(&["null", "recovers", "exit"]));
 
     for (handler, expected_code, reason) in
         [("exits", 21, "SIGSEGV"), ("shuts-down", 21, "SIGSEGV"), ("comes-later", 139, "noted")]

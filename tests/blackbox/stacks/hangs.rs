@@ -6,6 +6,7 @@ use super::games::{Game, process_id};
 use crate::{
     c_abi::succeed,
     harness::{Pipeline, Process, eventually, get},
+    simulate::embedding,
 };
 
 /// Sends `signal` to the game itself, and not to the `watch` around it.
@@ -71,4 +72,45 @@ fn a_sleep_is_not_cut_short_and_is_no_hang_if_the_game_says_why() {
     let in_the_sleep = pipeline.items("frames").into_iter().filter(|it| it.to_string().contains("wait_for_database"));
     assert!(in_the_sleep.into_iter().all(|detail| detail["serverId"] == "sleep"));
     assert!(pipeline.items("crashes").is_empty());
+}
+
+#[test]
+fn a_sleep_is_not_cut_short_in_a_game_that_keeps_frame_pointers() {
+    let pipeline = Pipeline::start();
+    let game = Game::build(&pipeline, "bugs.c", "1.0", &["-fno-omit-frame-pointer"]);
+    game.upload();
+
+    let (mut watch, hang) = game.hang(&["exit"]);
+
+    assert_eq!(watch.finish().code, Some(0));
+    assert_eq!(game.own_places(&hang)[1].0, "save_and_exit");
+}
+
+#[test]
+fn a_game_that_takes_long_to_stop_and_then_exits_has_not_crashed() {
+    let pipeline = Pipeline::start();
+    let game = Game::named(&pipeline, "bugs.c");
+
+    let (mut watch, _) = game.hang(&["exit", "carries-on"]);
+    watch.signal("TERM");
+
+    assert_eq!(watch.finish().code, Some(0));
+    game.crash(&["null"]);
+    assert_eq!(pipeline.items("crashes").len(), 1);
+}
+
+#[test]
+fn a_hung_game_behind_a_script_is_stopped_with_it_and_leaves_its_dump() {
+    let pipeline = Pipeline::start();
+    let game = Game::named(&pipeline, "bugs.c");
+    let mut command =
+        embedding(&pipeline, &["watch", "--deliver-time=60s", "--", "sh", "-c", r#""$0" deadlock; exit 0"#]);
+    game.configure(command.arg(&game.stripped).env("MATCHSPOOL_HANG_AFTER_MS", "300"), &["deadlock"]);
+    let mut watch = Process::start(&mut command);
+    game.await_detail("hang", &["deadlock"]);
+
+    watch.signal("TERM");
+
+    assert_eq!(watch.finish().code, Some(143));
+    game.assert_at(&pipeline.await_items("crashes", 1)[0], "deadlock", &["save_world"]);
 }

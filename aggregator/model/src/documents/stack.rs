@@ -40,6 +40,26 @@ const SYSTEM_MODULES: [&str; 24] = [
 const SYSTEM_FUNCTIONS: [&str; 4] = ["std::", "__", "_Unwind_", "matchspool_sdk::"];
 const SYSTEM_FILES: [&str; 5] = ["/rustc/", "/rustlib/", "/usr/include/", "/usr/lib/", "/include/c++/"];
 
+/// The whole names of those that a statically linked game has, without files.
+const SYSTEM_NAMES: [&str; 16] = [
+    "_int_free",
+    "_int_malloc",
+    "_start",
+    "abort",
+    "calloc",
+    "cfree",
+    "clone",
+    "clone3",
+    "execute_native_thread_routine",
+    "free",
+    "gsignal",
+    "malloc",
+    "malloc_printerr",
+    "raise",
+    "realloc",
+    "start_thread",
+];
+
 /// These are Rust's, and a C++ game may have namespaces of the same names.
 const RUST_CRATES: [&str; 2] = ["core::", "alloc::"];
 
@@ -148,7 +168,7 @@ fn is_system_function(function: &str, file: Option<&str>) -> bool {
     };
     // Without a file, the sign of Rust is a module's name in lower case, where C++ would mostly have a class.
     let is_rust = |rest: &str| file.map_or(!rest.starts_with(char::is_uppercase), |file| file.ends_with(".rs"));
-    function == "_start"
+    (file.is_none() && SYSTEM_NAMES.contains(&function))
         || SYSTEM_FUNCTIONS.iter().any(|start| owner.starts_with(start))
         || RUST_CRATES.iter().filter_map(|name| owner.strip_prefix(name)).any(is_rust)
 }

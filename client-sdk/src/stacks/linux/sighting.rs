@@ -1,7 +1,7 @@
 //! Taking the stack of another thread.
 //!
-//! One that waits in the kernel is read from outside, so its sleep or `poll` is not cut short. Only one that is running,
-//! or whose frames depend on a register that the kernel does not show, is sent a signal.
+//! One that waits in the kernel is read from outside, so its sleep or `poll` is not cut short. Only one that is running
+//! is sent a signal, or one whose stack cannot be followed that way and whose wait goes on afterwards.
 
 use std::{
     cell::UnsafeCell,
@@ -68,7 +68,7 @@ pub(crate) fn sight(thread_id: u32) -> Option<Sighting> {
     }
     let trace = match from_outside {
         Some(trace) if trace.is_whole => trace,
-        partial => ask(thread_id).or(partial)?,
+        partial => wait.outlasts_a_signal().then(|| ask(thread_id)).flatten().or(partial)?,
     };
     Some(Sighting { trace, is_blocked: true })
 }

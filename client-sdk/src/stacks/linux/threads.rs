@@ -85,6 +85,13 @@ impl Wait {
         line.contains("0x").then_some(Self(line))
     }
 
+    /// Locks and condition variables wait for a futex, and go back to that by themselves. The line begins with the call
+    /// and its arguments, of which the fourth is a timeout.
+    pub(super) fn outlasts_a_signal(&self) -> bool {
+        let mut words = self.0.split_whitespace();
+        words.next().and_then(|call| call.parse().ok()) == Some(libc::SYS_futex) && words.nth(3) == Some("0x0")
+    }
+
     /// The line ends with the stack pointer and the program counter.
     pub(super) fn registers(&self) -> Option<Registers> {
         let mut numbers =
