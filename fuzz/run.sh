@@ -13,7 +13,7 @@ host=$(rustc --print host-tuple)
 cp ../Cargo.lock .
 cargo build --release --target "$host"
 
-# Real programs, made small, with each kind of debug information. One has registers at its end that point into its code.
+# Real programs, made small, with each kind of debug information. The unwinder's end with registers that point into their code.
 make_programs() {
   local build=(cc -O2 -fPIC -shared -I../client-sdk/ffi/include ../tests/programs/interruptions.c
     "-Wl,--build-id,-z,noseparate-code,-z,max-page-size=16,-z,common-page-size=16")
@@ -24,6 +24,9 @@ make_programs() {
   cp ../tests/fixtures/v4-cluster/symbols.binpb corpus/symbols
   "${build[@]}" -s -o corpus/unwind/seed
   printf '\x00\x09%.0s' {1..17} >>corpus/unwind/seed
+  # This one keeps a frame pointer, whose register is unknown.
+  "${build[@]}" -s -fno-omit-frame-pointer -o corpus/unwind/seed-waiting
+  { printf '\xff\xff' && printf '\x00\x09%.0s' {1..10}; } >>corpus/unwind/seed-waiting
 }
 make_programs
 

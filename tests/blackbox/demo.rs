@@ -23,7 +23,7 @@ fn it_shows_matches_a_named_crash_and_a_flame_graph_and_leaves_nothing_behind() 
         let named = eventually("the crash's line", || Some(culprit()).filter(|frame| frame["line"].is_u64()));
         assert_eq!(named["function"], "matchspool::simulated_game::work::credit_owner");
         let has_graph =
-            || get(&format!("{api}/slow-frames")).text.contains("<title>matchspool::simulated_game::work::");
+            || get(&format!("{api}/slow-frames")).text.contains("<title>matchspool::simulated_game::work::find_path");
         eventually("the flame graph", || has_graph().then_some(()));
     }
     assert_eq!(get_json(&format!("{api}/api/v1/servers"))["items"].as_array().unwrap().len(), 4);

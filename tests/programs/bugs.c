@@ -156,9 +156,11 @@ static APART void wait_for_players(void) {
 
 // Only a signal that the game itself has handled may end the wait early.
 static APART void wait_for_disk(void) {
-    struct timespec time = {is_waiting_for_signal ? 600 : 1, 0};
+    struct timespec times[40 + players];
+    memset(times, 0, sizeof times);
+    times[0].tv_sec = is_waiting_for_signal ? 600 : 1;
     const long steps_before = steps;
-    if (nanosleep(&time, NULL) != 0 && steps == steps_before) { // Bug: exit
+    if (nanosleep(times, NULL) != 0 && steps == steps_before) { // Bug: exit
         _exit(98);
     }
 }

@@ -59,11 +59,18 @@ fn find_path(end: Instant) {
 }
 
 #[inline(never)]
+fn wait_for_database() {
+    thread::sleep(Duration::from_secs(1)); // Bug: sleep
+    black_box(());
+}
+
+#[inline(never)]
 fn run_frame(world: &World, bug: &str) {
     match bug {
         "index" => world.equip(),
         "expect" => world.respawn(),
         "deadlock" => world.save(),
+        "sleep" => wait_for_database(),
         "overflow" => flood_fill(black_box(0)),
         "thread" => drop(thread::spawn(stream_assets).join()),
         "caught" => drop(std::panic::catch_unwind(|| world.equip())),

@@ -5,6 +5,7 @@
 #![cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
 #![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
 
+mod frame_pointer;
 mod memory;
 mod modules;
 mod registers;

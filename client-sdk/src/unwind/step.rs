@@ -7,6 +7,7 @@ use gimli::{
 };
 
 use super::{
+    frame_pointer,
     memory::{Memory, field},
     modules::LoadedModule,
     registers::{FRAME_POINTER, PROGRAM_COUNTER, Registers, STACK_POINTER},
@@ -15,9 +16,6 @@ use super::{
 /// A function's rules must fit in this. Those of the largest functions take a few KiB.
 const MAX_RULE_BYTES: usize = 16 << 10;
 const MAX_EXPRESSION_STEPS: u32 = 64;
-
-/// The largest frame whose frame pointer is searched for.
-const MAX_SEARCHED_BYTES: u64 = 128 << 10;
 
 /// The version and the encodings with which every linker writes `.eh_frame_hdr`.
 const INDEX_FORMAT: [u8; 4] = [1, 0x1b, 0x03, 0x3b];
@@ -102,7 +100,12 @@ impl Stepper {
         let is_outermost = matches!(row.register(PROGRAM_COUNTER), None | Some(RegisterRule::Undefined));
         let needs_frame_pointer = matches!(row.cfa(), CfaRule::RegisterAndOffset { register: FRAME_POINTER, .. });
         let frame_pointer = registers.get(FRAME_POINTER).or_else(|| {
-            needs_frame_pointer.then(|| find_frame_pointer(memory, registers, function.initial_address()))?
+            let saved_at = row.registers().filter_map(|(_, rule)| match rule {
+                RegisterRule::Offset(offset) => Some(offset.unsigned_abs()),
+                _ => None,
+            });
+            let (code, top) = (function.initial_address()..address, registers.stack_pointer()?);
+            needs_frame_pointer.then(|| frame_pointer::find(memory, code, saved_at.max()?, top))?
         });
         let registers = &registers.clone().with(FRAME_POINTER, frame_pointer);
         let frame = Frame { memory, registers, section: &section, encoding: function.cie().encoding() };
@@ -195,29 +198,6 @@ fn copy_rules<'a>(memory: &impl Memory, entry: u64, buffer: &'a mut [u8]) -> Opt
     memory.read(entry, entry_copy)?;
     entry_copy.get_mut(4..8)?.copy_from_slice(&(common_bytes as u32 + 4).to_le_bytes());
     Some((rules, common_bytes))
-}
-
-/// The kernel does not show the frame pointer of a thread that waits. It points just below the function's return address,
-/// which is the first word up the stack that follows a direct call of that very function.
-fn find_frame_pointer(memory: &impl Memory, registers: &Registers, function: u64) -> Option<u64> {
-    const CALL: u8 = 0xe8;
-    // An aligned piece never reaches into the next page.
-    const PIECE_BYTES: u64 = 256;
-
-    let top = registers.stack_pointer()?;
-    let starts =
-        (0..MAX_SEARCHED_BYTES / PIECE_BYTES).map_while(|index| (top / PIECE_BYTES + index).checked_mul(PIECE_BYTES));
-    let pieces = starts.map_while(|start| Some((start, memory.array::<{ PIECE_BYTES as usize }>(start)?)));
-    let mut words = pieces.flat_map(|(start, piece)| {
-        (0..PIECE_BYTES).step_by(8).map(move |offset| (start + offset, field(&piece, offset as usize, 8)))
-    });
-    let follows_call = |word: u64| {
-        let Ok(distance) = i32::try_from(function.wrapping_sub(word).cast_signed()) else { return false };
-        memory
-            .array::<5>(word.wrapping_sub(5))
-            .is_some_and(|[code, rest @ ..]| code == CALL && rest == distance.to_le_bytes())
-    };
-    words.find(|&(place, word)| place > top && follows_call(word)).map(|(place, _)| place.wrapping_sub(8))
 }
 
 /// After a call through a bad pointer, the return address is still on top of the stack.

@@ -45,7 +45,7 @@ fn a_hung_server_is_red_and_its_end_leaves_a_dump_of_where_it_was_stuck() {
 }
 
 #[test]
-fn a_rust_deadlock_has_its_line() {
+fn a_rust_deadlock_and_a_sleep_have_their_lines() {
     let pipeline = Pipeline::start();
     let game = Game::named(&pipeline, "bugs.rs");
 
@@ -54,6 +54,11 @@ fn a_rust_deadlock_has_its_line() {
     watch.finish();
 
     game.assert_at(&hang, "deadlock", &["bugs::World::save", "bugs::run_frame"]);
+
+    // The standard library keeps frame pointers.
+    let (mut watch, hang) = game.hang(&["sleep"]);
+    watch.finish();
+    game.assert_at(&hang, "sleep", &["bugs::wait_for_database", "bugs::run_frame", "bugs::main"]);
 }
 
 #[test]
@@ -80,10 +85,16 @@ fn a_sleep_is_not_cut_short_in_a_game_that_keeps_frame_pointers() {
     let game = Game::build(&pipeline, "bugs.c", "1.0", &["-fno-omit-frame-pointer"]);
     game.upload();
 
-    let (mut watch, hang) = game.hang(&["exit"]);
-
-    assert_eq!(watch.finish().code, Some(0));
-    assert_eq!(game.own_places(&hang)[1].0, "save_and_exit");
+    // The first is called through a pointer, and the second by name with a frame whose size varies.
+    let cases: [(_, &[_]); 2] = [
+        ("sleep", &["wait_for_database", "run_frame", "main"]),
+        ("exit", &["wait_for_disk", "save_and_exit", "run_frame"]),
+    ];
+    for (bug, functions) in cases {
+        let (mut watch, hang) = game.hang(&[bug]);
+        assert_eq!(watch.finish().code, Some(0));
+        game.assert_at(&hang, bug, functions);
+    }
 }
 
 #[test]
