@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::games::{Game, Place, process_id};
-use crate::harness::{Pipeline, run};
+use crate::harness::{Pipeline, eventually, run};
 
 /// Prints each frame as `frame|function|file|line`.
 const PRINT_FRAMES: &str = "python exec('f = gdb.newest_frame()\\nfor _ in range(100):\\n  if f is None: break\\n  \
@@ -25,9 +25,7 @@ fn by_gdb(game: &Game<'_>, source: &str, commands: &[&str]) -> Vec<Place> {
         }
         _ => None,
     });
-    let frames: Vec<_> = frames.collect();
-    assert!(!frames.is_empty(), "{output:?}");
-    frames
+    frames.collect()
 }
 
 /// The two spell some names differently: a template's arguments, and the scope of a lambda or of an inlined function.
@@ -43,6 +41,7 @@ fn assert_same(game: &Game<'_>, item: &Value, of_gdb: Vec<Place>, bug: &str) {
     let compared = if bug == "overflow" { 1..50 } else { 0..usize::MAX };
     let [ours, theirs] = [game.own_places(item), of_gdb]
         .map(|places| places.into_iter().take(compared.end).skip(compared.start).map(plain).collect::<Vec<_>>());
+    assert!(!ours.is_empty(), "{bug}");
     assert_eq!(ours, theirs, "{bug}");
 }
 
@@ -55,7 +54,9 @@ fn compare(source: &'static str, crashes: &[&str], hangs: &[&str], stop: &str) {
     }
     for &bug in hangs {
         let (mut watch, hang) = game.hang(&[bug]);
-        let attached = by_gdb(&game, source, &[&format!("attach {}", process_id(&mut watch))]);
+        // gdb sees none of the game if it comes just as the SDK is taking the stack again.
+        let attach = format!("attach {}", process_id(&mut watch));
+        let attached = eventually(&attach, || Some(by_gdb(&game, source, &[&attach])).filter(|it| !it.is_empty()));
         watch.signal("TERM");
         watch.finish();
         assert_same(&game, &hang, attached, bug);
