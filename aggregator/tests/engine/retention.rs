@@ -188,8 +188,9 @@ fn symbols_go_a_year_after_their_last_crash_and_an_unfinished_upload_after_hours
             simulation::upload(rig.engine(), upload, rig.now_ms).unwrap();
         }
     }
-    let blocks_bytes = |rig: &Rig| rig.engine().store().table_bytes("symbols");
+    let blocks_bytes = |rig: &Rig| rig.engine().store().table_bytes("symbol_blocks");
     let of_three = blocks_bytes(&rig);
+    assert!(of_three > 0);
     rig.wait(DAY);
     assert_eq!(blocks_bytes(&rig) * 3, of_three * 2);
 
