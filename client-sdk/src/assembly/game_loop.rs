@@ -145,7 +145,6 @@ impl GameLoop {
                 self.take_overflow(context);
                 (self.pause, self.ticks_to_leave_out) =
                     (Activity::try_from(head.subject as i32).ok(), TICKS_AFTER_PAUSE);
-                self.hang = HangWatch::default();
             }
             Op::Enter => self.enter(head.subject, context),
             Op::BeginRun | Op::StartMatch => {
@@ -195,25 +194,27 @@ impl GameLoop {
         }
         if let Some(last_tick_us) = self.last_tick_us {
             self.sample(now_us, context);
-            if !self.owes_a_tick(last_tick_us, now_us, context) {
-                self.hang = HangWatch::default();
-            } else if let Some(hang) = self.hang.report(&context.shared, &self.lane, last_tick_us, now_us) {
-                self.send_described(now_us, hang, context);
-                context.batcher.hurry();
-            }
+            self.watch_for_hang(last_tick_us, now_us, context);
         }
         true
     }
 
-    /// Outside a run only the main loop does, since a worker may be waiting for work. A loop whose thread has gone on
-    /// with another recorder has been left, and is no longer the main one.
-    fn owes_a_tick(&self, last_tick_us: i64, now_us: i64, context: &mut Context) -> bool {
+    fn watch_for_hang(&mut self, last_tick_us: i64, now_us: i64, context: &mut Context) {
+        // A loop whose thread has gone on with another recorder has been left, and is no longer the main one.
         let thread_tick_us = context.last_tick_by_thread.get(&self.thread());
         let is_left = thread_tick_us.is_some_and(|&time_us| time_us - last_tick_us > LEFT_AFTER_US);
         if is_left {
             context.main_loop.note_closed(self.recorder(), now_us);
         }
-        self.pause.is_none() && (self.run != 0 || (self.is_main(context) && !is_left))
+
+        // Outside a run only the main loop owes ticks, since a worker may be waiting for work.
+        let owes_a_tick = self.pause.is_none() && (self.run != 0 || (self.is_main(context) && !is_left));
+        if !owes_a_tick {
+            self.hang = HangWatch::excused(now_us);
+        } else if let Some(hang) = self.hang.report(&context.shared, &self.lane, last_tick_us, now_us) {
+            self.send_described(now_us, hang, context);
+            context.batcher.hurry();
+        }
     }
 
     fn thread(&self) -> u64 {

@@ -14,18 +14,26 @@ const LOOK_EVERY: Duration = Duration::from_micros(500);
 /// One game loop's present hang.
 #[derive(Default)]
 pub(super) struct HangWatch {
+    /// The last time at which the loop owed no tick.
+    excused_us: i64,
     reports: u32,
     /// What the flight recorder should say of it.
     note: Option<Box<(Hang, Trace)>>,
 }
 
 impl HangWatch {
+    /// That of a loop which owes no tick at present. Its silence so far does not count against it later.
+    pub(super) fn excused(now_us: i64) -> Self {
+        Self { excused_us: now_us, ..Self::default() }
+    }
+
     pub(super) fn note(&self) -> Option<(&Hang, &Trace)> {
         self.note.as_deref().map(|(hang, trace)| (hang, trace))
     }
 
-    /// The next report, if one is due of a loop whose last tick was at `since_us`.
-    pub(super) fn report(&mut self, shared: &Shared, lane: &Lane, since_us: i64, now_us: i64) -> Option<FrameDetail> {
+    /// The next report, if one is due of a loop whose last tick was at `tick_us`.
+    pub(super) fn report(&mut self, shared: &Shared, lane: &Lane, tick_us: i64, now_us: i64) -> Option<FrameDetail> {
+        let since_us = tick_us.max(self.excused_us);
         let (after_us, silent_us) = (micros(shared.tuning.hang_after), now_us - since_us);
         if after_us == 0 || silent_us / after_us <= self.reports.into() {
             return None;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use matchspool_proto::v1::{Activity, FrameHistogram, Records, frame_detail::Detail};
+use matchspool_proto::v1::{Activity, FrameDetail, FrameHistogram, Records, frame_detail::Detail};
 use matchspool_sdk::{MatchSetup, Recorder, RunSetup};
 
 use crate::{
@@ -207,4 +207,27 @@ fn a_worker_that_waits_and_a_recorder_that_its_thread_has_left_are_not_hung() {
     });
     assert!(!details(&records).any(|detail| matches!(detail, Detail::Hang(_))));
     assert!(records.heartbeats.iter().all(|heartbeat| heartbeat.activity() == Activity::Running));
+}
+
+#[test]
+fn a_worker_that_has_waited_gets_the_whole_time_for_its_first_tick_in_a_run() {
+    let (collector, patience_us) = (Collector::start(), 300_000);
+    let config =
+        collector.config().heartbeat_interval(Duration::from_millis(50)).batch_interval(Duration::from_millis(50));
+    collector.session(config.hang_after(Duration::from_micros(patience_us as u64)), |telemetry| {
+        let (mut main, mut worker) = (telemetry.recorder(), telemetry.recorder());
+        main.tick(0.01);
+        main.idle();
+        worker.tick(0.01);
+        let latest_us = || collector.records().heartbeats.last().map_or(0, |heartbeat| heartbeat.time_us);
+        wait_until("the worker has waited for long", || latest_us() > 3 * patience_us);
+
+        let before_run_us = latest_us();
+        worker.begin_run(RunSetup::new());
+
+        let is_hang = |it: &FrameDetail| it.recorder == 1 && matches!(it.detail, Some(Detail::Hang(_)));
+        let first_hang = || collector.records().frame_details.into_iter().find(is_hang);
+        wait_until("it hangs in the run", || first_hang().is_some());
+        assert!(first_hang().unwrap().time_us >= before_run_us + patience_us);
+    });
 }
