@@ -145,6 +145,7 @@ impl GameLoop {
                 self.take_overflow(context);
                 (self.pause, self.ticks_to_leave_out) =
                     (Activity::try_from(head.subject as i32).ok(), TICKS_AFTER_PAUSE);
+                self.hang = HangWatch::excused(now_us);
             }
             Op::Enter => self.enter(head.subject, context),
             Op::BeginRun | Op::StartMatch => {
