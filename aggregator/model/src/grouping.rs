@@ -122,7 +122,9 @@ fn telling_frames(crash: &Crash) -> Vec<(String, &StackFrame)> {
             .into_iter()
             .collect();
     }
-    if let Some(cycle) = recursion(&own).filter(|_| crash.stack_overflow) {
+    if crash.stack_overflow
+        && let Some(cycle) = recursion(&own)
+    {
         return cycle;
     }
 
@@ -153,7 +155,10 @@ fn end_of_terminate(stack: &[StackFrame]) -> usize {
     let is_of_cpp = |frame: &StackFrame| {
         frame.function.is_none() && ["libstdc++", "libc++"].iter().any(|start| frame.module.starts_with(start))
     };
-    let is_way_in = |frames: &[StackFrame]| matches!(frames, [a, b, caller] if is_of_cpp(a) && is_of_cpp(b) && !caller.is_in_system_module());
+    let is_way_in = |frames: &[StackFrame]| match frames {
+        [inner, outer, caller] => is_of_cpp(inner) && is_of_cpp(outer) && !caller.is_in_system_module(),
+        _ => false,
+    };
     stack.windows(3).rposition(is_way_in).map_or(0, |index| index + 2)
 }
 

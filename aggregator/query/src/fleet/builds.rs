@@ -8,7 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{
-    costs::{Cost, Costs},
+    costs::{Cost, Costs, SliceCost},
     regression::{self, Judgement, Regression, Side},
     totals::{Lifetime, Totals},
 };
@@ -68,7 +68,7 @@ impl ProjectSnapshot<'_> {
         let first_seen = |Lifetime { first_unix_us, last_unix_us }| {
             Ok(query.overlaps(first_unix_us, last_unix_us).then_some(first_unix_us))
         };
-        let show = |name: String, stored| self.judged(&name, &stored, self.predecessor(&all, &name)?);
+        let show = |name: String, stored| self.judged(&name, &stored, None, &all);
         let query = Query { limit: query.limit.min(MAX_PAGE_BUILDS), ..query.clone() };
         self.latest_rows(&BUILDS, &query, query.value_of(Facet::Build), first_seen, show)
     }
@@ -79,7 +79,7 @@ impl ProjectSnapshot<'_> {
         let (all, mut builds) = (order.newest_first(), Vec::new());
         for (name, _) in all.iter().take(MAX_PAGE_BUILDS) {
             if let Some(stored) = self.stored_build(name)?.filter(|stored| stored.last_unix_us >= since_unix_us) {
-                builds.push(self.judged(name, &stored, baseline.or(self.predecessor(&all, name)?))?);
+                builds.push(self.judged(name, &stored, baseline, &all)?);
             }
         }
         Ok(builds)
@@ -88,8 +88,15 @@ impl ProjectSnapshot<'_> {
     /// One build, held against `baseline` or else against the one before it.
     pub fn build(&self, name: &str, baseline: Option<&str>) -> Result<Option<Build>> {
         let order = BuildOrder::read(self)?;
-        let baseline = baseline.or(self.predecessor(&order.newest_first(), name)?);
-        self.stored_build(name)?.map(|stored| self.judged(name, &stored, baseline)).transpose()
+        self.stored_build(name)?.map(|stored| self.judged(name, &stored, baseline, &order.newest_first())).transpose()
+    }
+
+    /// The slices of one build, unless that is unknown.
+    pub fn slices(&self, name: &str) -> Result<Option<Vec<SliceCost>>> {
+        if self.stored_build(name)?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(self.costs(name)?.slices.into_iter().map(|(slice, cost)| SliceCost { slice, cost }).collect()))
     }
 
     /// `all` is as [`BuildOrder::newest_first`] gives it. A build that ran only for a moment must not hide the next one's
@@ -98,8 +105,7 @@ impl ProjectSnapshot<'_> {
         let earlier = all.iter().skip_while(|(other, _)| *other != name).skip(1);
         let mut measured = earlier.filter(|(_, is_measured)| *is_measured).map(|(name, _)| *name);
         for candidate in measured.clone().take(1 + MAX_PASSED_OVER) {
-            let frames = self.stored_build(candidate)?.and_then(|stored| Totals::from(&stored).frame_time);
-            if frames.is_some_and(|stats| stats.frames >= regression::MIN_FRAMES) {
+            if self.stored_build(candidate)?.is_some_and(|stored| stored.frame_time.count() >= regression::MIN_FRAMES) {
                 return Ok(Some(candidate));
             }
         }
@@ -110,7 +116,9 @@ impl ProjectSnapshot<'_> {
         Ok(BUILDS.get(self.txn, &self.key().text(name))?)
     }
 
-    fn judged(&self, name: &str, stored: &fleet::Totals, baseline: Option<&str>) -> Result<Build> {
+    /// Holds a build against the `chosen` one, or else against its predecessor among `all`.
+    fn judged(&self, name: &str, stored: &fleet::Totals, chosen: Option<&str>, all: &[(&str, bool)]) -> Result<Build> {
+        let baseline = if chosen.is_some() { chosen } else { self.predecessor(all, name)? };
         let (totals, costs) = (Totals::from(stored), self.costs(name)?);
         let (mut judged_against, mut regressions, mut judgement) = Default::default();
         if let Some(baseline) = baseline.filter(|baseline| *baseline != name)

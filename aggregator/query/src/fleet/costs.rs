@@ -69,6 +69,13 @@ impl ProjectSnapshot<'_> {
     }
 }
 
+impl Slice {
+    /// The name of the label that it is sliced by, if it is by one.
+    pub fn label(&self) -> Option<&str> {
+        self.by.strip_prefix(slices::LABEL)
+    }
+}
+
 impl Cost {
     /// How many frames it is of.
     pub fn frames(&self) -> u64 {

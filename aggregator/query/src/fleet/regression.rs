@@ -3,7 +3,7 @@
 //! A server at a steady rate hides its work in its sleep, so busy time and each pass are compared as well as frame time.
 //! And a build may only have been given heavier maps or more players, so like is compared with like.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -101,6 +101,15 @@ enum Measure<'a> {
     Pass(&'a str, bool),
 }
 
+/// A slice of which both builds have had enough frames.
+struct ComparedSlice {
+    /// The new build's.
+    frames: u64,
+    /// Whether it counts towards [`ENOUGH_OF_USUAL_COST`].
+    is_usual: bool,
+    rise: Option<Regression>,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum CrashVerdict {
     Regressed,
@@ -154,40 +163,37 @@ impl Measure<'_> {
         (old, old_slices): Sliced<'_>,
         sliced_frames: u64,
     ) -> Option<Vec<Regression>> {
-        let compared = new_slices
-            .iter()
-            .filter_map(|(slice, new)| Some((slice, new.frames(), self.compare(new, old_slices.get(slice)?)?)));
-        let compared: Vec<_> = compared.collect();
-        let mut found = Vec::from_iter(self.compare(new, old).flatten());
-        let has_whole_risen = !found.is_empty();
-
-        for dimension in compared.iter().map(|(slice, ..)| &slice.by).collect::<BTreeSet<_>>() {
-            let slices: Vec<_> = compared.iter().filter(|(slice, ..)| slice.by == *dimension).collect();
-            let in_slice = |(slice, frames, rise): &&(&Slice, u64, Option<Regression>)| {
-                let may_be_chance = matches!(self, Self::FrameTimeP99) && *frames < MIN_FRAMES_FOR_SLICE_P99;
-                let rise = rise.clone().filter(|_| has_whole_risen || !may_be_chance)?;
-                Some(Regression { slice: Some((*slice).clone()), ..rise })
-            };
-            let risen: Vec<_> = slices.iter().filter_map(in_slice).collect();
-            let share_of = |counts: &dyn Fn(&Slice) -> bool| {
-                let frames = slices.iter().filter(|(slice, ..)| counts(slice)).map(|(_, frames, _)| *frames as f64);
-                frames.sum::<f64>() / sliced_frames as f64
-            };
-            let ms_of = |cost: &Cost| self.frames_and_ms(cost).map_or(0.0, |(_, ms)| ms);
-            let is_usual = |slice: &Slice| {
-                !slice.by.starts_with("label:")
-                    && old_slices.get(slice).is_some_and(|cost| ms_of(cost) >= ms_of(old) / 2.0)
-            };
-            let covers_enough = share_of(&|_| true) >= NEARLY_ALL || share_of(&is_usual) >= ENOUGH_OF_USUAL_COST;
-            if has_whole_risen && risen.is_empty() && covers_enough {
-                return None;
-            }
-            // If every slice has risen with the whole, naming them says nothing more.
-            if !has_whole_risen || risen.len() < slices.len() {
-                found.extend(risen);
+        let whole_rise = self.compare(new, old).flatten();
+        let mut by_dimension = BTreeMap::<_, Vec<_>>::new();
+        for (slice, cost) in new_slices {
+            if let Some(old_cost) = old_slices.get(slice)
+                && let Some(rise) = self.compare(cost, old_cost)
+            {
+                let rise = rise.map(|rise| Regression { slice: Some(slice.clone()), ..rise });
+                let is_usual = slice.label().is_none() && self.ms_or_zero(old_cost) >= self.ms_or_zero(old) / 2.0;
+                by_dimension.entry(&slice.by).or_default().push(ComparedSlice {
+                    frames: cost.frames(),
+                    is_usual,
+                    rise,
+                });
             }
         }
-        Some(found)
+
+        let Some(whole_rise) = whole_rise else {
+            let min_frames = if matches!(self, Self::FrameTimeP99) { MIN_FRAMES_FOR_SLICE_P99 } else { 0 };
+            let beyond_chance = by_dimension.into_values().flatten().filter(|slice| slice.frames >= min_frames);
+            return Some(beyond_chance.filter_map(|slice| slice.rise).collect());
+        };
+        if by_dimension.values().any(|slices| clear_the_build(slices, sliced_frames)) {
+            return None;
+        }
+        // If every slice of a kind has risen with the whole, naming them says nothing more.
+        let telling = by_dimension.into_values().filter(|slices| slices.iter().any(|slice| slice.rise.is_none()));
+        Some([whole_rise].into_iter().chain(telling.flatten().filter_map(|slice| slice.rise)).collect())
+    }
+
+    fn ms_or_zero(self, cost: &Cost) -> f64 {
+        self.frames_and_ms(cost).map_or(0.0, |(_, ms)| ms)
     }
 
     /// `None` if either has too few frames to tell, and otherwise the regression, if there is one.
@@ -213,6 +219,14 @@ impl Measure<'_> {
             }
         }
     }
+}
+
+/// Whether these slices of one kind show that a rise of the whole build comes from what was played.
+fn clear_the_build(slices: &[ComparedSlice], sliced_frames: u64) -> bool {
+    let frames = |slice: &ComparedSlice| slice.frames as f64;
+    let all = slices.iter().map(frames).sum::<f64>() / sliced_frames as f64;
+    let usual = slices.iter().filter(|slice| slice.is_usual).map(frames).sum::<f64>() / sliced_frames as f64;
+    slices.iter().all(|slice| slice.rise.is_none()) && (all >= NEARLY_ALL || usual >= ENOUGH_OF_USUAL_COST)
 }
 
 fn judge_crash_rate(build: &Totals, baseline: &Totals) -> CrashVerdict {

@@ -13,7 +13,7 @@ use crate::{cached::Cached, context::Context};
 pub const SLICES: Table<Slice> = Table::new("build_slices");
 
 /// What a dimension begins with if it is a label.
-const LABEL: &str = "label:";
+pub const LABEL: &str = "label:";
 
 /// A build is sliced by the first so many labels, and by the first so many values of anything. A label such as a pod's name
 /// has no end of them.

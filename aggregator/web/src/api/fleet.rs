@@ -114,9 +114,7 @@ pub(super) async fn list_slices(
     params: Params,
 ) -> Result<JsonBody> {
     let read = backend.read_project(params.into_project()?, move |project| {
-        project.build(&id, Some(&id))?.ok_or_else(|| WebError::unknown_id(&id))?;
-        let slices = project.costs(&id)?.slices.into_iter().map(|(slice, cost)| SliceCost { slice, cost });
-        JsonBody::of(&Page::whole(slices.collect()))
+        JsonBody::of(&Page::whole(project.slices(&id)?.ok_or_else(|| WebError::unknown_id(&id))?))
     });
     read.await
 }

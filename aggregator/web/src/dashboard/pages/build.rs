@@ -1,11 +1,11 @@
 //! One build against its baseline: each pass, and each map, mode, number of players and label.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use matchspool_query::{Build, Cost, Costs, Metric, Slice};
 use maud::{Markup, html};
 
-use super::regressions::{badges, build_name, change, sentence};
+use super::regressions::{badges, build_name, change, is_flagged, sentence};
 use crate::{
     dashboard::{
         format::{self, count, millis, percent, printable},
@@ -35,7 +35,8 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
     }
     let old = build.baseline.as_ref().map(|name| visit.project.costs(name)).transpose()?.unwrap_or_default();
     let compared = Compared { build: &build, new: visit.project.costs(&build.name)?, old };
-    let dimensions: BTreeSet<&str> = compared.new.slices.keys().map(|slice| slice.by.as_str()).collect();
+    let title = |slice: &Slice| slice.label().map_or_else(|| slice.by.clone(), |label| format!("label {label}"));
+    let titles: BTreeMap<_, _> = compared.new.slices.keys().map(|slice| (&slice.by, title(slice))).collect();
 
     let body = html! {
         @if !build.regressions.is_empty() {
@@ -43,7 +44,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
         }
         (tiles(&build))
         (panel("Passes", compared.passes()))
-        @for by in dimensions { (panel(&format!("By {}", printable(&by.replacen("label:", "label ", 1))), compared.slices(by))) }
+        @for (by, title) in titles { (panel(&format!("By {}", printable(&title)), compared.slices(by))) }
     };
     let aside = html! {
         (badges(&build))
@@ -73,7 +74,7 @@ impl Compared<'_> {
         longest_first.sort_by(|a, b| b.1.total_cmp(a.1));
         let rows = longest_first.into_iter().map(|(name, &ms)| {
             let old_ms = self.old.whole.passes_ms.get(name).copied();
-            let has_regressed = self.has_regressed(Metric::Pass, Some(name), None);
+            let has_regressed = is_flagged(self.build, Metric::Pass, Some(name), None);
             cells![printable(name), millis(ms), millis(old_ms), change((Some(ms), old_ms), has_regressed)]
         });
         html! {
@@ -103,17 +104,10 @@ impl Compared<'_> {
             printable(&slice.value),
             count(new.frames()),
             millis(busy.0),
-            change(busy, self.has_regressed(Metric::BusyTime, None, Some(slice))),
+            change(busy, is_flagged(self.build, Metric::BusyTime, None, Some(slice))),
             millis(p99.0),
-            change(p99, self.has_regressed(Metric::FrameTimeP99, None, Some(slice))),
+            change(p99, is_flagged(self.build, Metric::FrameTimeP99, None, Some(slice))),
             grown.map_or(format::NONE.into(), |(name, rise_ms)| format!("{} +{}", printable(name), millis(rise_ms))),
         ]
-    }
-
-    fn has_regressed(&self, metric: Metric, pass: Option<&String>, slice: Option<&Slice>) -> bool {
-        self.build
-            .regressions
-            .iter()
-            .any(|it| it.metric == metric && it.pass.as_ref() == pass && it.slice.as_ref() == slice)
     }
 }

@@ -4,7 +4,7 @@ use matchspool_model::documents::FrameStats;
 use matchspool_query::{Build, Metric};
 use maud::{Markup, Render, html};
 
-use super::regressions::{badges, build_name, change, has_regressed_as_a_whole, sentence, sentences};
+use super::regressions::{badges, build_name, change, is_flagged, sentence, sentences};
 use crate::{
     dashboard::{
         format::{self, count, millis, number, percent},
@@ -105,12 +105,12 @@ fn row(visit: &Visit<'_>, build: &Build, chosen: Option<&str>) -> Cells {
 fn card(visit: &Visit<'_>, build: &Build, baseline: Option<&Build>, longest_ms: f64) -> Markup {
     let Build { name, totals, .. } = build;
     let both = |figure: &dyn Fn(&Build) -> Option<f64>| (figure(build), baseline.and_then(figure));
+    let has_regressed = |metric| is_flagged(build, metric, None, None);
     let percentile = |label, has_regressed, ms_of: fn(FrameStats) -> f64| {
         time_row(label, both(&|it| it.totals.frame_time.map(ms_of)), longest_ms, has_regressed)
     };
     let linked_count = |path, things| html! { a href=(visit.to(path).with("build", name)) { (count(things)) } };
-    let crash_change =
-        change(both(&|it| it.totals.crashes_per_hour()), has_regressed_as_a_whole(build, Metric::CrashRate));
+    let crash_change = change(both(&|it| it.totals.crashes_per_hour()), has_regressed(Metric::CrashRate));
     let no_change = Markup::default;
     html! {
         section.card.(Tone::Bad.when(!build.regressions.is_empty()).class()) {
@@ -121,10 +121,10 @@ fn card(visit: &Visit<'_>, build: &Build, baseline: Option<&Build>, longest_ms: 
                 " · " a href=(visit.to("/slow-frames").with("build", name)) { "Flame graph" }
             }
             table.figures { tbody {
-                (time_row("Busy", both(&busy_ms), longest_ms, has_regressed_as_a_whole(build, Metric::BusyTime)))
+                (time_row("Busy", both(&busy_ms), longest_ms, has_regressed(Metric::BusyTime)))
                 (percentile("p50", false, |stats| stats.p50_ms))
                 (percentile("p90", false, |stats| stats.p90_ms))
-                (percentile("p99", has_regressed_as_a_whole(build, Metric::FrameTimeP99), |stats| stats.p99_ms))
+                (percentile("p99", has_regressed(Metric::FrameTimeP99), |stats| stats.p99_ms))
                 (percentile("p99.9", false, |stats| stats.p999_ms))
                 (figure_row("Frames over budget", percent(late_share(build)), change(both(&late_share), false)))
                 (figure_row("Crash-free sessions", percent(build.crash_free_share), no_change()))

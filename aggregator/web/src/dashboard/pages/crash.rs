@@ -54,6 +54,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
     let of_session = Query::first(LISTED_ROWS).with(Facet::Session, &crash.header.session_id);
     let ending = if crash.fatal { "death" } else { "dump" };
 
+    let culprit = grouping::culprit(&crash);
     let body = html! {
         section.panel {
             @if let Some(message) = &crash.message { pre.message { (message) } }
@@ -62,7 +63,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
                 p.muted { "It has no stack. " (how_to_get_stacks("crashes")) }
             }
         }
-        @if !crash.stack.is_empty() { (panel("Stack", stack_table(visit, &crash.stack, grouping::culprit(&crash))?)) }
+        @if !crash.stack.is_empty() { (panel("Stack", stack_table(visit, &crash.stack, culprit)?)) }
         (panel("The last frames", html! {
             @if frames.is_empty() { (no_frames()) } @else { (frame_chart(&frames, &events, ending)) }
         }))
@@ -81,9 +82,9 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
         (more(visit.to("/crashes").with("fingerprint", &crash.fingerprint), "Others like it"))
         (more(visit.to("/api/v1/crashes").join(visit.id), "JSON"))
     };
-    let culprit = grouping::culprit(&crash).and_then(|frame| frame.function.as_deref());
+    let function = culprit.and_then(|frame| frame.function.as_deref());
     let title =
-        text(&crash.reason) + &culprit.map(|function| format!(" in {}", printable(function))).unwrap_or_default();
+        text(&crash.reason) + &function.map(|function| format!(" in {}", printable(function))).unwrap_or_default();
     Ok(Screen::new(title, body).aside(aside))
 }
 

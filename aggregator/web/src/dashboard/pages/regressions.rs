@@ -12,8 +12,9 @@ pub(super) fn build_name(name: &str) -> String {
     if name.is_empty() { "(unnamed)".into() } else { printable(name) }
 }
 
-pub(super) fn has_regressed_as_a_whole(build: &Build, metric: Metric) -> bool {
-    build.regressions.iter().any(|regression| regression.metric == metric && regression.slice.is_none())
+/// Whether this very figure has regressed. Without a `slice`, it is that of the whole build.
+pub(super) fn is_flagged(build: &Build, metric: Metric, pass: Option<&String>, slice: Option<&Slice>) -> bool {
+    build.regressions.iter().any(|it| it.metric == metric && it.pass.as_ref() == pass && it.slice.as_ref() == slice)
 }
 
 fn has_regressed(build: &Build, metric: Metric) -> bool {
@@ -62,13 +63,13 @@ pub(super) fn sentence(Regression { metric, pass, slice, before, after }: &Regre
     }
 }
 
-fn where_it_is(Slice { by, value }: &Slice) -> String {
-    let value = printable(value);
-    match by.as_str() {
+fn where_it_is(slice: &Slice) -> String {
+    let value = printable(&slice.value);
+    match slice.by.as_str() {
         "map" => format!("on {value}"),
         "mode" => format!("in {value}"),
         "players" => format!("with {value} players"),
-        label => format!("where {} is {value}", printable(label.trim_start_matches("label:"))),
+        by => format!("where {} is {value}", printable(slice.label().unwrap_or(by))),
     }
 }
 
