@@ -5,8 +5,8 @@ use fastrand::Rng;
 use matchspool_aggregator::Engine;
 use matchspool_proto::v1::{
     AdmittedBatch, Batch, BatchHeader, Crash, Diagnostic, Encounter, EncounterSample, Event, Frame, FrameDetail,
-    FrameHistogram, Heartbeat, MatchReport, PassTiming, Records, RingRow, RunSummary, Server, Session,
-    frame_detail::Detail, ring_row::Row,
+    FrameHistogram, Heartbeat, MatchReport, Module, PassTiming, Records, RingRow, RunSummary, Server, Session, Stack,
+    StackFrame, StackSample, frame_detail::Detail, ring_row::Row,
 };
 use prost::Message;
 use serde_json::{Value, json};
@@ -137,6 +137,7 @@ impl Fleet {
                 .map(|time_us| FrameDetail {
                     time_us,
                     detail: Some(Detail::Spike(self.frame())),
+                    samples: vec![StackSample { stack: Some(self.stack()), seconds: 0.02 }],
                     ..FrameDetail::default()
                 })
                 .collect(),
@@ -159,8 +160,17 @@ impl Fleet {
             reason: "panic".into(),
             message: format!("cause {}", self.rng.char('g'..='z')),
             ring,
+            stack: Some(self.stack()),
             ..Crash::default()
         }
+    }
+
+    /// One of 64 stacks of 20 frames, in a module that has no symbols.
+    fn stack(&mut self) -> Stack {
+        let path = self.rng.u64(..64);
+        let frame = |depth: u64| StackFrame { offset: depth * 0x1000 + (path >> depth), ..StackFrame::default() };
+        let game = Module { name: "game".into(), build_id: "ab".repeat(20) };
+        Stack { modules: vec![game], frames: (0..20).map(frame).collect() }
     }
 
     fn encounter(&mut self, time_us: i64) -> Encounter {

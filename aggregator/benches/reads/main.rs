@@ -24,10 +24,11 @@ const LISTS: &str = "matches matches?server=server-7 matches?mode=GT_CTF&build=1
     matches?server=server-7&mode=none matches.csv servers servers/server-0/heartbeats \
     servers/server-0/heartbeats?step=3600 builds sessions runs crashes crash-groups diagnostics frames events \
     events?server=server-7 encounters encounter-stats players players?mode=GT_CTF dead-batches ledger projects status \
-    matches?limit=1000 matches.csv?limit=1000";
+    builds/1.2/slices symbols matches?limit=1000 matches.csv?limit=1000";
 
 const PAGES: &str = "/ /servers/server-0 /servers/server-0?window=24h /builds /matches /matches?mode=GT_CTF&build=1.2 \
-    /matches/match-5 /players /crashes /crashes?server=server-7 /runs /encounters /pipeline";
+    /matches/match-5 /players /crashes /crashes?server=server-7 /runs /encounters /pipeline /builds/1.2 /symbols \
+    /slow-frames /diagnostics";
 
 fn main() -> Result<()> {
     let matches = std::env::args().skip(1).find(|arg| arg != "--bench").map_or(Ok(100_000), |arg| arg.parse())?;
@@ -71,6 +72,8 @@ fn paths(address: SocketAddr) -> Result<Vec<String>> {
         format!("/players/{player}"),
         format!("/crashes?fingerprint={}", first("crashes", "/items/0/fingerprint")?),
         format!("/crashes/{}", first("crashes", "/items/0/id")?),
+        format!("/frames/{}", first("frames", "/items/0/id")?),
+        format!("/diagnostics/{}", first("diagnostics", "/items/0/id")?),
         format!("/runs/{}", first("runs", "/items/0/id")?),
     ];
     let lists = LISTS.split(' ').map(|list| format!("/api/v1/{list}"));
