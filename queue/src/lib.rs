@@ -35,6 +35,7 @@ mod timeline;
 mod transaction;
 mod usage;
 
+pub use backup::Backup;
 pub use change::Change;
 pub use disk::{Disk, FileDisk};
 pub use error::{Error, Result};

@@ -131,6 +131,15 @@ impl fmt::Display for Loss {
     }
 }
 
+impl WriteTxn<'_> {
+    /// Adds to the store's [`Loss`] so many rows of `table` that were kept outside its file.
+    pub fn note_lost_rows(&self, table: &str, rows: u64) -> Result<()> {
+        let mut loss = Loss::default();
+        add(&mut loss.rows, table, rows);
+        loss.note(self)
+    }
+}
+
 /// Returns what was unacknowledged.
 pub(crate) fn acknowledge(txn: &WriteTxn<'_>) -> Result<Option<Loss>> {
     LOSSES.update(txn, &key(), |losses| losses.unacknowledged.take())

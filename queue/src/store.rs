@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use redb::{CompactionMode, Database, ReadableDatabase};
 
 use crate::{
-    Change, Disk, Error, Format, Loss, Losses, ReadTxn, Result, Usage, WriteTxn, backup,
+    Backup, Change, Disk, Error, Format, Loss, Losses, ReadTxn, Result, Usage, WriteTxn,
     database::{builder, load_usage, transact},
     error::distrusting,
     format,
@@ -258,8 +258,13 @@ impl Store {
 
     /// Like [`backup`](Self::backup), into an empty `file` that need not have a name.
     pub fn backup_into(&self, file: File) -> Result<()> {
+        self.begin_backup(file)?.finish()
+    }
+
+    /// Like [`backup_into`](Self::backup_into), for a caller that has more to put in the copy.
+    pub fn begin_backup(&self, file: File) -> Result<Backup> {
         let database = self.database()?;
-        let written = backup::write(&self.snapshot(&database)?, file);
+        let written = Backup::begin(&self.snapshot(&database)?, file);
         drop(database);
         // Any other failure is likely to be the new file's, and so does not count against this store.
         written.inspect_err(|error| {

@@ -2,8 +2,8 @@
 //!
 //! An aggregator that runs alone commits its own entries. In a cluster, entries go through the results log, and every
 //! replica commits all of them in order. So a command carries whatever the replicas must agree on: its time, its
-//! finished scores, and the settings that decide what is counted. Only [`Settlement`] and [`Command::Work`] never go
-//! through the log, since they change nothing that replicas must agree on.
+//! finished scores, and the settings that decide what is counted. Only [`Settlement`], [`Command::Work`] and
+//! [`Command::Segments`] never go through the log, since they change nothing that replicas must agree on.
 
 use std::collections::BTreeMap;
 
@@ -16,6 +16,7 @@ use crate::{
     diagnosis::{Triage, Upload},
     outbox::{Lane, OutboxRow},
     prepared::{PreparedBatch, PreparedDocument, PreparedMatch},
+    segments::SegmentChange,
 };
 
 /// The version of the results log. It rises when an earlier release would misapply an entry, and such a release stops.
@@ -47,7 +48,7 @@ pub struct Entry {
 /// Protobuf has no list of a oneof, only of messages that hold one.
 #[derive(Clone, PartialEq, Message)]
 struct Slot {
-    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17")]
+    #[prost(oneof = "Command", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18")]
     command: Option<Command>,
 }
 
@@ -105,6 +106,9 @@ pub enum Command {
     /// Resolve, ignore or reopen a crash group.
     #[prost(message, tag = "17")]
     Triage(Triage),
+    /// Change the manifest of this aggregator's own segments.
+    #[prost(message, tag = "18")]
+    Segments(Box<SegmentChange>),
 }
 
 /// A batch, with the settings that decide what becomes of it.

@@ -164,19 +164,21 @@ impl EventRef<'_> {
 }
 
 /// On the wire, a sample rate of 0 means that every event was kept.
-fn rate_or_all(sample_rate: f64) -> f64 {
+pub fn rate_or_all(sample_rate: f64) -> f64 {
     if sample_rate > 0.0 { sample_rate } else { 1.0 }
 }
 
-fn attributes_in_row(records: &Records, block: &EventBlock, row: usize) -> BTreeMap<String, Scalar> {
-    let text = |reference| records.lookup(reference).unwrap_or_default().to_owned();
+/// The value that one `column` of a block has for the event in `row`.
+pub fn cell(records: &Records, column: &Column, row: usize) -> Scalar {
     // A column has values of one type, so only one of its lists has the row.
-    let cell = |column: &Column| {
-        let int = column.ints.get(row).map(|number| Kind::IntValue(*number));
-        let double = column.doubles.get(row).map(|number| Kind::DoubleValue(*number));
-        let string = column.strings.get(row).map(|reference| Kind::StringValue(text(*reference)));
-        let flag = column.bools.get(row).map(|flag| Kind::BoolValue(*flag));
-        Scalar { kind: int.or(double).or(string).or(flag) }
-    };
-    block.columns.iter().map(|column| (text(column.key), cell(column))).collect()
+    let int = column.ints.get(row).map(|number| Kind::IntValue(*number));
+    let double = column.doubles.get(row).map(|number| Kind::DoubleValue(*number));
+    let string = column.strings.get(row).map(|it| Kind::StringValue(records.lookup(*it).unwrap_or_default().into()));
+    let flag = column.bools.get(row).map(|flag| Kind::BoolValue(*flag));
+    Scalar { kind: int.or(double).or(string).or(flag) }
+}
+
+fn attributes_in_row(records: &Records, block: &EventBlock, row: usize) -> BTreeMap<String, Scalar> {
+    let name = |column: &Column| records.lookup(column.key).unwrap_or_default().to_owned();
+    block.columns.iter().map(|column| (name(column), cell(records, column, row))).collect()
 }

@@ -13,6 +13,7 @@ pub mod documents;
 mod erasure;
 pub mod events;
 pub mod grouping;
+pub mod heartbeats;
 mod item;
 mod kinds;
 mod ledger;
@@ -23,6 +24,7 @@ mod partitions;
 pub mod player_ids;
 pub mod prepared;
 mod retention;
+pub mod segments;
 pub mod skew;
 pub mod values;
 

@@ -1,0 +1,273 @@
+//! Segments: the Parquet files into which events, heartbeats and frame details are sealed, as the manifest knows them.
+
+use std::collections::BTreeMap;
+
+use prost::{Enumeration, Message, Oneof};
+
+use crate::{DataKind, heartbeats::Point};
+
+/// What a segment holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Enumeration)]
+#[allow(missing_docs, reason = "the names say all")]
+pub enum SegmentKind {
+    Events = 0,
+    Heartbeats = 1,
+    Frames = 2,
+}
+
+/// Where a segment's file is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Enumeration)]
+pub enum Home {
+    /// In a folder beside the store.
+    Folder = 0,
+    /// In the object store.
+    Bucket = 1,
+    /// In the store's own rows, as in a backup or in a copy from another replica.
+    Carried = 2,
+}
+
+/// The type of an attribute's column.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Enumeration)]
+#[allow(missing_docs, reason = "the names say all")]
+pub enum AttributeType {
+    Text = 0,
+    Integer = 1,
+    Float = 2,
+    Flag = 3,
+}
+
+/// One file. It is never changed, and no other ever has its path.
+#[derive(Clone, PartialEq, Eq, Hash, Message)]
+pub struct SegmentFile {
+    /// Where it is.
+    #[prost(enumeration = "Home", tag = "1")]
+    pub home: i32,
+    /// Its path there, with `/` between the parts.
+    #[prost(string, tag = "2")]
+    pub path: String,
+    /// Its size.
+    #[prost(uint64, tag = "3")]
+    pub bytes: u64,
+    /// The XXH3 of all of it.
+    #[prost(fixed64, tag = "4")]
+    pub checksum: u64,
+}
+
+/// An entry of the manifest: some records of one project and kind.
+#[derive(Clone, PartialEq, Message)]
+pub struct Segment {
+    /// Whose records they are.
+    #[prost(string, tag = "1")]
+    pub project: String,
+    /// What they are.
+    #[prost(enumeration = "SegmentKind", tag = "2")]
+    pub kind: i32,
+    /// The name of all its events. It is empty for a mixed segment, which has the names that a project has too many of.
+    #[prost(string, tag = "3")]
+    pub event_name: String,
+    /// Its place in the order of sealing. A merged segment has that of its latest part.
+    #[prost(uint64, tag = "4")]
+    pub number: u64,
+    /// Its file.
+    #[prost(message, required, tag = "5")]
+    pub file: SegmentFile,
+    /// How many records the file has.
+    #[prost(uint64, tag = "6")]
+    pub rows: u64,
+    /// About how much memory they take once read.
+    #[prost(uint64, tag = "7")]
+    pub plain_bytes: u64,
+    /// What it ages by: when its latest record was stored or, for heartbeats, that record's own time.
+    #[prost(int64, tag = "8")]
+    pub stored_ms: i64,
+    /// The time of its earliest record.
+    #[prost(int64, tag = "9")]
+    pub first_unix_us: i64,
+    /// The time of its latest.
+    #[prost(int64, tag = "10")]
+    pub last_unix_us: i64,
+    /// The [`Arrival`] of its first event.
+    #[prost(int64, tag = "11")]
+    pub first_arrival: i64,
+    /// That of its last.
+    #[prost(int64, tag = "12")]
+    pub last_arrival: i64,
+    /// The attributes of its events that have a column.
+    #[prost(btree_map = "string, enumeration(AttributeType)", tag = "13")]
+    pub attributes: BTreeMap<String, i32>,
+    /// So many erasures have been carried out in it: see [`Erasure::number`](crate::Erasure::number).
+    #[prost(uint64, tag = "14")]
+    pub erasures_before: u64,
+    /// Its heartbeats are to be rolled up, and no longer count against a limit.
+    #[prost(bool, tag = "15")]
+    pub is_expired: bool,
+    /// Its first so many heartbeats are in the roll-ups by now, so every read passes over them.
+    #[prost(uint64, tag = "16")]
+    pub rolled_up_rows: u64,
+    /// Its file is missing or damaged. Every read passes over it, unless the file comes back.
+    #[prost(bool, tag = "17")]
+    pub is_lost: bool,
+}
+
+/// A batch's place in the order in which its project's events came.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Arrival {
+    /// The number of the store's row that the batch was packed in.
+    pub row: u64,
+    /// Its index in that row.
+    pub batch: u64,
+}
+
+/// One change to the manifest. It was worked out outside any transaction, so it is void if what it was worked out from has
+/// changed. Its new files are then retired.
+#[derive(Clone, PartialEq, Message)]
+pub struct SegmentChange {
+    /// How often the store had been replaced by another replica's.
+    #[prost(uint64, tag = "1")]
+    pub copies: u64,
+    /// What changes.
+    #[prost(oneof = "SegmentStep", tags = "2, 3, 4, 5, 6")]
+    pub step: Option<SegmentStep>,
+}
+
+/// What a [`SegmentChange`] does.
+#[derive(Clone, PartialEq, Oneof)]
+pub enum SegmentStep {
+    /// Add segments, and remove the rows that they were made from.
+    #[prost(message, tag = "2")]
+    Seal(Seal),
+    /// Put a segment in the place of some others.
+    #[prost(message, tag = "3")]
+    Replace(Replace),
+    /// Have files deleted that the manifest does not name.
+    #[prost(message, tag = "4")]
+    Retire(FileList),
+    /// Note that retired files have been deleted.
+    #[prost(message, tag = "5")]
+    Deleted(FileList),
+    /// End the erasure with this number, since no file has its player any more.
+    #[prost(uint64, tag = "6")]
+    FinishErasure(u64),
+}
+
+/// Rows of the store, and the segments that take their place.
+#[derive(Clone, PartialEq, Message)]
+pub struct Seal {
+    /// The rows' project.
+    #[prost(string, tag = "1")]
+    pub project: String,
+    /// Their kind.
+    #[prost(enumeration = "SegmentKind", tag = "2")]
+    pub kind: i32,
+    /// Their keys, less the project.
+    #[prost(bytes = "vec", repeated, tag = "3")]
+    pub rows: Vec<Vec<u8>>,
+    /// The commit numbers them.
+    #[prost(message, repeated, tag = "4")]
+    pub segments: Vec<Segment>,
+}
+
+/// A merge, a rewrite, a move, a step of a roll-up, or a mere change to an entry.
+#[derive(Clone, PartialEq, Message)]
+pub struct Replace {
+    /// The entries that go, as they were read.
+    #[prost(message, repeated, tag = "1")]
+    pub old: Vec<Segment>,
+    /// The one that comes.
+    #[prost(message, optional, tag = "2")]
+    pub new: Option<Segment>,
+    /// By an erasure's number: how many batches its player was taken out of.
+    #[prost(btree_map = "uint64, uint64", tag = "3")]
+    pub erased_batches: BTreeMap<u64, u64>,
+    /// What the heartbeats that go add to the roll-ups.
+    #[prost(message, repeated, tag = "4")]
+    pub rollups: Vec<ServerPoint>,
+}
+
+/// Some heartbeats of one server, merged.
+#[derive(Clone, PartialEq, Message)]
+#[allow(missing_docs, reason = "the names say all")]
+pub struct ServerPoint {
+    #[prost(string, tag = "1")]
+    pub server_id: String,
+    #[prost(message, required, tag = "2")]
+    pub point: Point,
+}
+
+/// Protobuf has no list in a oneof, only a message that holds one.
+#[derive(Clone, PartialEq, Message)]
+pub struct FileList {
+    /// The files.
+    #[prost(message, repeated, tag = "1")]
+    pub files: Vec<SegmentFile>,
+}
+
+impl SegmentKind {
+    /// Every kind.
+    pub const ALL: [Self; 3] = [Self::Events, Self::Heartbeats, Self::Frames];
+
+    /// The kind of segment that `data` is sealed into, if it is.
+    pub fn of(data: DataKind) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.data() == data)
+    }
+
+    /// What its records are kept as.
+    pub fn data(self) -> DataKind {
+        match self {
+            Self::Events => DataKind::Events,
+            Self::Heartbeats => DataKind::Heartbeats,
+            Self::Frames => DataKind::Frames,
+        }
+    }
+}
+
+impl AttributeType {
+    /// The narrowest type that can hold the values of both.
+    pub fn widen(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            (Self::Integer, Self::Float) | (Self::Float, Self::Integer) => Self::Float,
+            _ => Self::Text,
+        }
+    }
+
+    /// Has the `known` types of some attributes, by name, hold `more` too.
+    pub fn widen_all<'a>(known: &mut BTreeMap<String, Self>, more: impl IntoIterator<Item = (&'a str, Self)>) {
+        for (name, other) in more {
+            match known.get_mut(name) {
+                Some(own) => *own = own.widen(other),
+                None => _ = known.insert(name.into(), other),
+            }
+        }
+    }
+}
+
+impl Segment {
+    /// The attributes that have a column, in the order of their names.
+    pub fn attribute_types(&self) -> impl Iterator<Item = (&str, AttributeType)> {
+        let typed = |number: &i32| AttributeType::try_from(*number).unwrap_or_default();
+        self.attributes.iter().map(move |(name, number)| (name.as_str(), typed(number)))
+    }
+
+    /// Whether it can have events of this name.
+    pub fn may_have_events(&self, name: &str) -> bool {
+        self.event_name.is_empty() || self.event_name == name
+    }
+}
+
+impl Arrival {
+    /// More batches than a row has room for.
+    const BATCHES_PER_ROW: u64 = 1 << 12;
+
+    /// Its place as one number, which is how segments have it.
+    pub fn number(self) -> i64 {
+        let number = self.row.saturating_mul(Self::BATCHES_PER_ROW);
+        i64::try_from(number.saturating_add(self.batch.min(Self::BATCHES_PER_ROW - 1))).unwrap_or(i64::MAX)
+    }
+
+    /// The one with this [`number`](Self::number).
+    pub fn of(number: i64) -> Self {
+        let number = number.unsigned_abs();
+        Self { row: number / Self::BATCHES_PER_ROW, batch: number % Self::BATCHES_PER_ROW }
+    }
+}
