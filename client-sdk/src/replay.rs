@@ -45,6 +45,12 @@ impl PastEvent {
         self
     }
 
+    /// What was being played. Without it, the event takes the map and the mode of its match, if that is known in time.
+    pub fn playing(mut self, mode: &str, map: &str) -> Self {
+        (self.event.mode, self.event.map) = (cut_name(mode).to_owned(), cut_name(map).to_owned());
+        self
+    }
+
     /// The player whom it is about. An id that is not yet hashed is hashed before it is sent.
     pub fn player(mut self, id: &str) -> Self {
         id.trim().clone_into(&mut self.event.player_id);

@@ -149,6 +149,11 @@ impl Shared {
         &self.lost_changes[usize::from(game as u8)]
     }
 
+    /// The hashed id behind a player's handle, or the empty string.
+    pub(crate) fn player_id(&self, handle: u32) -> String {
+        lock(&self.players).id(handle).to_owned()
+    }
+
     pub(crate) fn player(&self, id: &str) -> Player {
         if id.trim().is_empty() {
             return Player::default();

@@ -107,7 +107,8 @@ impl Telemetry {
     /// Adds a fact about the host to the session, such as its GPU or network.
     pub fn set_context<'a>(&self, key: &str, value: impl Into<Value<'a>>) {
         if let Some(shared) = self.shared() {
-            shared.offer(key.len(), Command::Context(cut_name(key).to_owned(), value.into().to_wire()));
+            let value = value.into().to_wire_among(|player| shared.player_id(player));
+            shared.offer(key.len(), Command::Context(cut_name(key).to_owned(), value));
         }
     }
 

@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, time::Duration};
 
 use matchspool_proto::{limits::MAX_NAME_BYTES, v1};
 
+use crate::Player;
+
 /// A typed attribute, setting or statistic. Make one with `.into()`.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -16,6 +18,9 @@ pub enum Value<'a> {
     Bool(bool),
     /// Text. A recorder copies its first 256 bytes.
     Text(&'a str),
+    /// A player, such as a kill's victim. It is sent as their hashed id, so it joins with `player_id` and is erased with
+    /// them. Nobody is no value, and so is a player in a diagnostic, in a past event or among a crash's last events.
+    Player(Player),
 }
 
 /// A length of time, made from a [`Duration`] or from a number of seconds.
@@ -36,6 +41,7 @@ macro_rules! value_from {
 value_from!(Int: i8, i16, i32, i64, u8, u16, u32);
 value_from!(Float: f32, f64);
 value_from!(Bool: bool);
+value_from!(Player: Player);
 
 /// Saturates at `i64::MAX`.
 impl From<u64> for Value<'_> {
@@ -102,8 +108,17 @@ const MAX_LONG_TEXT_BYTES: usize = 4096;
 pub(crate) type Fields = BTreeMap<String, v1::Value>;
 
 impl Value<'_> {
+    /// For where the players are not known.
     pub(crate) fn to_wire(self) -> v1::Value {
+        self.to_wire_among(|_| String::new())
+    }
+
+    /// `id_of` gives a player's hashed id, or else the empty text.
+    pub(crate) fn to_wire_among(self, id_of: impl FnOnce(u32) -> String) -> v1::Value {
         match self {
+            Self::Player(player) => {
+                Some(id_of(player.0)).filter(|id| !id.is_empty()).map(Into::into).unwrap_or_default()
+            }
             Self::Int(number) => number.into(),
             Self::Float(number) => number.into(),
             Self::Bool(flag) => flag.into(),

@@ -70,6 +70,12 @@ pub struct Kill {
     pub match_seconds: Option<u64>,
     /// The match was already decided.
     pub after_exit: bool,
+    /// The match's map, if the log has said.
+    #[serde(default)]
+    pub map: Option<String>,
+    /// Its mode, if that is known by now.
+    #[serde(default)]
+    pub mode: Option<String>,
 }
 
 /// Who died by whose hand.

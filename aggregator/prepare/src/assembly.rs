@@ -246,8 +246,14 @@ impl Fold {
             }
         };
         self.by_number.insert(join.player, position);
-        let texts =
-            [("playerId", join.player_id), ("displayName", join.display_name), ("team", join.team), ("car", join.car)];
+        let texts = [
+            ("playerId", join.player_id),
+            ("displayName", join.display_name),
+            ("team", join.team),
+            ("car", join.car),
+            ("character", join.character),
+            ("loadout", join.loadout),
+        ];
         for (field, text) in texts.into_iter().filter(|(_, text)| !text.is_empty()) {
             self.set(join.player, field, text.into());
         }

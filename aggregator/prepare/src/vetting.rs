@@ -95,7 +95,7 @@ fn check_block(block: &EventBlock, records: &Records, budget: &mut usize) -> Ver
         |references: &[u32]| references.iter().try_fold(0, |sum, it| text(*it).map(|text| sum + text.len()));
 
     named(text(block.name)?)?;
-    short([text(block.run_id)?])?;
+    short([text(block.run_id)?, text(block.map)?, text(block.mode)?])?;
     check_sample_rate(block.sample_rate)?;
     require(block.columns.len() <= MAX_ATTRIBUTES, "too many attributes")?;
     require([0, events].contains(&block.player_ids.len()), "the player ids are not one per event")?;
@@ -115,7 +115,7 @@ fn check_block(block: &EventBlock, records: &Records, budget: &mut usize) -> Ver
 
 fn check_event(event: &Event) -> Verdict {
     named(&event.name)?;
-    short([&event.run_id, &event.key_scope])?;
+    short([&event.run_id, &event.key_scope, &event.map, &event.mode])?;
     require(event.attributes.len() <= MAX_ATTRIBUTES, "too many attributes")?;
     check_sample_rate(event.sample_rate)
 }

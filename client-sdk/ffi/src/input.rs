@@ -18,6 +18,8 @@ pub const MATCHSPOOL_VALUE_FLOAT: u32 = 1;
 pub const MATCHSPOOL_VALUE_BOOL: u32 = 2;
 /// `data.text` holds a text.
 pub const MATCHSPOOL_VALUE_TEXT: u32 = 3;
+/// `data.integer` holds a player, who is sent as their hashed id.
+pub const MATCHSPOOL_VALUE_PLAYER: u32 = 4;
 
 /// UTF-8 that ends in NUL. Calls that may allocate take any other byte as Latin-1, and the rest end the text there.
 #[repr(transparent)]
@@ -33,7 +35,7 @@ pub union Data {
     text: Text,
 }
 
-/// An attribute, setting or statistic, from `matchspool_int`, `_float`, `_bool` or `_text`.
+/// An attribute, setting or statistic, from `matchspool_int`, `_float`, `_bool`, `_text` or `_player_value`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Value {
@@ -49,6 +51,8 @@ pub struct Field {
 }
 
 impl Text {
+    pub(crate) const NONE: Self = Self(std::ptr::null());
+
     /// As much as a recorder keeps. It allocates nothing.
     #[inline]
     pub(crate) fn short(&self) -> &str {
@@ -87,6 +91,7 @@ impl Value {
                 MATCHSPOOL_VALUE_FLOAT => self.data.real.into(),
                 MATCHSPOOL_VALUE_BOOL => (self.data.integer != 0).into(),
                 MATCHSPOOL_VALUE_TEXT => self.data.text.short().into(),
+                MATCHSPOOL_VALUE_PLAYER => sdk::Player::from_bits(self.data.integer as u32).into(),
                 _ => "".into(),
             }
         }

@@ -42,10 +42,27 @@ pub extern "C" fn matchspool_join(
     car: Text,
     is_bot: bool,
 ) -> Player {
+    matchspool_join_as(recorder, game, id, name, team, car, Text::NONE, Text::NONE, is_bot)
+}
+
+/// Like `matchspool_join`, with the class, hero or ship that they play as, and the equipment that they have picked. If
+/// they change either, they join again, and the last one counts.
+#[unsafe(no_mangle)]
+pub extern "C" fn matchspool_join_as(
+    recorder: Option<&mut Recorder>,
+    game: Run,
+    id: Text,
+    name: Text,
+    team: Text,
+    car: Text,
+    character: Text,
+    loadout: Text,
+    is_bot: bool,
+) -> Player {
     record(recorder, |recorder| {
         let (id, name) = (id.whole(), name.whole());
         let who = Participant::new(&id, &name).team(team.short()).car(car.short()).bot(is_bot);
-        recorder.join(Match::from_bits(game), who).to_bits()
+        recorder.join(Match::from_bits(game), who.character(character.short()).loadout(loadout.short())).to_bits()
     })
 }
 

@@ -8,7 +8,8 @@ use matchspool_proto::{
 };
 use prost::Message;
 
-use crate::{Value, lane::Values, registry::Shape};
+use super::runs::Setting;
+use crate::{Player, Value, lane::Values, registry::Shape};
 
 /// A payload is closed before it would pass this, so only a single large record can come near the limit of a batch.
 const TARGET_BYTES: usize = 256 << 10;
@@ -34,7 +35,7 @@ pub(super) struct Row<'a> {
     pub(super) event_type: u32,
     pub(super) shape: &'a Shape,
     pub(super) run: u32,
-    pub(super) run_id: &'a str,
+    pub(super) setting: &'a Setting,
     pub(super) player: u32,
     pub(super) time_us: i64,
     pub(super) values: Values<'a>,
@@ -47,8 +48,17 @@ struct Payload {
     bytes: usize,
     references: HashMap<String, u32>,
     player_references: HashMap<u32, u32>,
-    /// By event type, run and the types of the values: the block's position, and the time of its last event.
-    blocks: HashMap<(u32, u32, u128), (usize, i64)>,
+    /// By event type, run and form: the block's position, and the time of its last event.
+    blocks: HashMap<(u32, u32, Form), (usize, i64)>,
+}
+
+/// What the events of one block must agree on about their values.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Form {
+    /// Two bits for the type of each.
+    types: u128,
+    /// A bit for each that is nobody, and so has no column.
+    missing: u64,
 }
 
 impl Batcher {
@@ -79,21 +89,22 @@ impl Batcher {
         }
     }
 
-    /// Adds an event to its block, or returns false if it does not have one value for each key.
-    pub(super) fn event(&mut self, row: Row<'_>, player_id: impl FnOnce() -> String) -> bool {
-        let (count, types) = row.values.clone().fold((0, 0u128), |(count, types), value| {
+    /// Adds an event to its block, or returns false if it does not have one value for each key. `id_of` gives a player's
+    /// hashed id.
+    pub(super) fn event(&mut self, row: Row<'_>, id_of: impl Fn(u32) -> String) -> bool {
+        let (count, form) = row.values.clone().fold((0, Form::default()), |(count, Form { types, missing }), value| {
             let tag = match value {
                 Value::Int(_) => 0,
                 Value::Float(_) => 1,
                 Value::Bool(_) => 2,
-                Value::Text(_) => 3,
+                Value::Text(_) | Value::Player(_) => 3,
             };
-            (count + 1, types << 2 | tag)
+            (count + 1, Form { types: types << 2 | tag, missing: missing << 1 | u64::from(is_nobody(&value)) })
         });
         if count != row.shape.keys.len() {
             return false;
         }
-        self.room_for(RecordKind::Event, 10 * (count + 2)).event(row, types, player_id);
+        self.room_for(RecordKind::Event, 10 * (count + 2)).event(row, form, id_of);
         true
     }
 
@@ -113,16 +124,9 @@ impl Batcher {
 }
 
 impl Payload {
-    fn event(&mut self, row: Row<'_>, types: u128, player_id: impl FnOnce() -> String) {
-        let player = match self.player_references.get(&row.player) {
-            Some(&reference) => reference,
-            None => {
-                let reference = self.reference(&player_id());
-                *self.player_references.entry(row.player).or_insert(reference)
-            }
-        };
-
-        let key = (row.event_type, row.run, types);
+    fn event(&mut self, row: Row<'_>, form: Form, id_of: impl Fn(u32) -> String) {
+        let player = self.player_reference(row.player, &id_of);
+        let key = (row.event_type, row.run, form);
         let (position, previous_us) = match self.blocks.get_mut(&key) {
             Some((position, last_us)) => (*position, std::mem::replace(last_us, row.time_us)),
             None => {
@@ -138,33 +142,41 @@ impl Payload {
             block.player_ids.push(player);
         }
         block.time_deltas_us.push(row.time_us - previous_us);
-        for (column, value) in block.columns.iter_mut().zip(row.values) {
+        for (column, value) in block.columns.iter_mut().zip(row.values.filter(|value| !is_nobody(value))) {
             match value {
                 Value::Int(number) => column.ints.push(number),
                 Value::Float(number) => column.doubles.push(number),
                 Value::Bool(flag) => column.bools.push(flag),
                 Value::Text(text) => column.strings.push(self.reference(text)),
+                Value::Player(player) => column.strings.push(self.player_reference(player.0, &id_of)),
             }
         }
         self.records.event_blocks[position] = block;
     }
 
     fn add_block(&mut self, row: &Row<'_>) -> usize {
+        let Setting { run_id, scene } = row.setting;
+        let keys = row.shape.keys.iter().zip(row.values.clone()).filter(|(_, value)| !is_nobody(value));
         let block = EventBlock {
             name: self.reference(&row.shape.name),
-            run_id: self.reference(row.run_id),
-            columns: row
-                .shape
-                .keys
-                .iter()
-                .map(|key| Column { key: self.reference(key), ..Column::default() })
-                .collect(),
+            run_id: self.reference(run_id),
+            map: self.reference(&scene.map),
+            mode: self.reference(&scene.mode),
+            columns: keys.map(|(key, _)| Column { key: self.reference(key), ..Column::default() }).collect(),
             sample_rate: row.shape.sample_rate,
             ..EventBlock::default()
         };
-        self.bytes += 32 + 16 * block.columns.len();
+        self.bytes += 44 + 16 * block.columns.len();
         self.records.event_blocks.push(block);
         self.records.event_blocks.len() - 1
+    }
+
+    fn player_reference(&mut self, player: u32, id_of: impl Fn(u32) -> String) -> u32 {
+        if let Some(&reference) = self.player_references.get(&player) {
+            return reference;
+        }
+        let reference = self.reference(&id_of(player));
+        *self.player_references.entry(player).or_insert(reference)
     }
 
     fn reference(&mut self, text: &str) -> u32 {
@@ -178,6 +190,10 @@ impl Payload {
         self.records.dictionary.push(text.to_owned());
         *self.references.entry(text.to_owned()).or_insert(self.records.dictionary.len() as u32)
     }
+}
+
+fn is_nobody(value: &Value<'_>) -> bool {
+    matches!(value, Value::Player(Player(0)))
 }
 
 #[cfg(test)]
@@ -194,8 +210,16 @@ mod tests {
         let bare = [header(Op::Event, 3, 0), 0, 0].map(u64::to_le_bytes);
         for _ in 0..RECORDS {
             let values = Record::read(bare.as_flattened()).unwrap().values;
-            let row = Row { event_type: 0, shape: &shape, run: 0, run_id: "", player: 0, time_us: 0, values };
-            batcher.event(row, String::new);
+            let row = Row {
+                event_type: 0,
+                shape: &shape,
+                run: 0,
+                setting: &Setting::default(),
+                player: 0,
+                time_us: 0,
+                values,
+            };
+            batcher.event(row, |_| String::new());
             batcher.match_record("", MatchRecord::default());
         }
         let encounters = MAX_MESSAGES_PER_BATCH / 256 + 1;

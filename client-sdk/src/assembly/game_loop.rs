@@ -239,7 +239,7 @@ impl GameLoop {
         self.take_overflow(context);
         context.runs.stop_taking_frames(self.run, self.recorder());
         self.run = if context.runs.is_open(run) { run } else { 0 };
-        self.stats.set_scene(context.runs.scene(self.run));
+        self.stats.set_scene(context.runs.setting(self.run).scene.clone());
         self.lane.ring.set_run_id(context.runs.recent_id(self.run));
     }
 

@@ -2,17 +2,16 @@
 
 use matchspool_proto::v1::{DropReason, Encounter, EncounterSample, Event, RecordKind, Snapshot};
 
-use super::{Context, batcher::Row};
-use crate::{lane::Record, shared::lock};
+use super::{Context, batcher::Row, runs::Setting};
+use crate::lane::Record;
 
 impl Context {
     pub(super) fn event(&mut self, run: u32, Record { head, values }: Record<'_>) {
         let Self { names, runs, batcher, shared, .. } = self;
         let added = names.events.get(head.subject as usize).is_some_and(|shape| {
             let (player, time_us) = (head.player, head.time_us);
-            let row =
-                Row { event_type: head.subject, shape, run, run_id: runs.recent_id(run), player, time_us, values };
-            batcher.event(row, || lock(&shared.players).id(player).to_owned())
+            let row = Row { event_type: head.subject, shape, run, setting: runs.setting(run), player, time_us, values };
+            batcher.event(row, |player| shared.player_id(player))
         });
         if !added {
             self.reject(RecordKind::Event, DropReason::Invalid);
@@ -24,12 +23,16 @@ impl Context {
         let Some(shape) = shape.filter(|shape| shape.keys.len() == values.clone().count()) else {
             return self.reject(RecordKind::Event, DropReason::Invalid);
         };
+        let Setting { run_id, scene } = self.runs.setting(run);
+        let values = values.map(|value| value.to_wire_among(|player| self.shared.player_id(player)));
         let event = Event {
             time_us: head.time_us,
             name: shape.name.clone(),
-            run_id: self.runs.recent_id(run).to_owned(),
-            player_id: self.player_id(head.player),
-            attributes: shape.keys.iter().cloned().zip(values.map(|value| value.to_wire())).collect(),
+            run_id: run_id.clone(),
+            map: scene.map.clone(),
+            mode: scene.mode.clone(),
+            player_id: self.shared.player_id(head.player),
+            attributes: shape.keys.iter().cloned().zip(values).filter(|(_, value)| value.kind.is_some()).collect(),
             sample_rate: shape.sample_rate,
             snapshot: Some(snapshot),
             ..Event::default()
@@ -41,7 +44,7 @@ impl Context {
         let mut encounter = Encounter {
             time_us: head.time_us,
             run_id: self.runs.recent_id(run).to_owned(),
-            player_id: self.player_id(head.player),
+            player_id: self.shared.player_id(head.player),
             enemy_type: values.text().to_owned(),
             closest_approach_px: values.float(),
             duration_seconds: values.float(),

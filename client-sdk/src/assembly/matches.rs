@@ -13,7 +13,7 @@ use matchspool_proto::{
 use super::Batcher;
 use crate::{
     lane::{Op, Record},
-    shared::{Shared, lock},
+    shared::Shared,
 };
 
 pub(super) struct MatchLog {
@@ -33,7 +33,8 @@ impl MatchLog {
         let (mode, map, lost_before) = (values.text(), values.text(), values.int() as u64);
         summary.config = [("mode".to_owned(), mode.into()), ("map".to_owned(), map.into())].into();
 
-        let (track, mut settings) = (values.fields(), values.fields());
+        let (track, mut settings) =
+            (values.fields(|it| shared.player_id(it)), values.fields(|it| shared.player_id(it)));
         if let Ok(boost_ms @ 1..) = i64::try_from(shared.tuning.max_boost_ms) {
             settings.entry("sv_telemetryMaxBoostMs".to_owned()).or_insert(boost_ms.into());
         }
@@ -57,7 +58,7 @@ impl MatchLog {
         let player = self.players.get(&head.player).copied().ok_or(DropReason::Invalid);
         let change = match head.op {
             Op::Join => {
-                let player_id = lock(&shared.players).id(head.player).to_owned();
+                let player_id = shared.player_id(head.player);
                 Change::Join(PlayerJoin {
                     player: player.or_else(|_| self.admit(head.player, &player_id))?,
                     player_id,
@@ -65,6 +66,8 @@ impl MatchLog {
                     team: values.text().into(),
                     car: values.text().into(),
                     is_bot: values.flag(),
+                    character: values.text().into(),
+                    loadout: values.text().into(),
                 })
             }
             Op::Leave => Change::Leave(PlayerLeave { player: player? }),
@@ -81,7 +84,8 @@ impl MatchLog {
             }),
             Op::MatchEvent => {
                 let name = values.text().into();
-                Change::Event(MatchEvent { name, player: player.unwrap_or(0), attributes: values.fields() })
+                let attributes = values.fields(|player| shared.player_id(player));
+                Change::Event(MatchEvent { name, player: player.unwrap_or(0), attributes })
             }
             _ => return Err(DropReason::Invalid),
         };

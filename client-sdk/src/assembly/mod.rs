@@ -172,8 +172,4 @@ impl Context {
     fn reject(&self, kind: RecordKind, reason: DropReason) {
         self.shared.drops.count(kind, reason);
     }
-
-    fn player_id(&self, player: u32) -> String {
-        lock(&self.shared.players).id(player).to_owned()
-    }
 }

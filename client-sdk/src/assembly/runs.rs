@@ -18,7 +18,7 @@ use super::{
 use crate::{
     lane::{Op, Record},
     registry::BuiltIn,
-    shared::{Shared, lock},
+    shared::Shared,
 };
 
 /// Beyond this, the oldest run is closed as if at shutdown.
@@ -34,12 +34,22 @@ pub(super) struct Runs {
     shared: Arc<Shared>,
     id_prefix: String,
     open: BTreeMap<u32, Run>,
-    recent: VecDeque<(u32, String)>,
+    recent: VecDeque<(u32, Setting)>,
+    no_run: Setting,
     begun: u32,
+}
+
+/// What an event says of the run that it happened in. The default is no run.
+#[derive(Default)]
+pub(super) struct Setting {
+    pub(super) run_id: String,
+    /// The `map` and the `mode` in the run's config, which every match has.
+    pub(super) scene: Scene,
 }
 
 struct Run {
     summary: RunSummary,
+    setting: Setting,
     fps_buckets: [u64; FPS_BUCKETS.len()],
     /// By group, then by key.
     rollups: BTreeMap<&'static str, BTreeMap<String, BTreeMap<&'static str, f64>>>,
@@ -53,7 +63,7 @@ struct Run {
 impl Runs {
     pub(super) fn new(shared: Arc<Shared>, session_id: &str) -> Self {
         let id_prefix = session_id.chars().take(16).collect();
-        Self { shared, id_prefix, open: BTreeMap::new(), recent: VecDeque::new(), begun: 0 }
+        Self { shared, id_prefix, open: BTreeMap::new(), recent: VecDeque::new(), no_run: Setting::default(), begun: 0 }
     }
 
     pub(super) fn begun(&self) -> u32 {
@@ -64,11 +74,16 @@ impl Runs {
         self.open.contains_key(&run)
     }
 
-    /// The id of a run that is open or has just ended, or else the empty string.
+    /// That of a run that is open or has just ended.
+    pub(super) fn setting(&self, run: u32) -> &Setting {
+        let ended = || self.recent.iter().find(|(number, _)| *number == run).map(|(_, setting)| setting);
+        let open = self.open.get(&run).map(|run| &run.setting);
+        if run == 0 { &self.no_run } else { open.or_else(ended).unwrap_or(&self.no_run) }
+    }
+
+    /// The id of such a run, or else the empty string.
     pub(super) fn recent_id(&self, run: u32) -> &str {
-        let ended = || self.recent.iter().find(|(number, _)| *number == run).map(|(_, id)| id);
-        let open = self.open.get(&run).map(|run| &run.summary.run_id);
-        if run == 0 { "" } else { open.or_else(ended).map_or("", |id| id) }
+        &self.setting(run).run_id
     }
 
     pub(super) fn start_us(&self, run: u32) -> Option<i64> {
@@ -78,15 +93,6 @@ impl Runs {
     /// How many spikes the run has had, if it takes this recorder's frames.
     pub(super) fn spikes(&mut self, run: u32, recorder: u32) -> Option<&mut usize> {
         self.open.get_mut(&run).filter(|run| run.frames_from == Some(recorder)).map(|run| &mut run.spikes)
-    }
-
-    /// The `map` and the `mode` in the run's config, which every match has.
-    pub(super) fn scene(&self, run: u32) -> Scene {
-        let text = |key: &str| match self.open.get(&run).and_then(|run| run.summary.config.get(key)?.kind.as_ref()) {
-            Some(Kind::StringValue(text)) => text.clone(),
-            _ => String::new(),
-        };
-        Scene { map: text("map"), mode: text("mode") }
     }
 
     /// Opens a run or a match, and returns the one that had to make room, if any.
@@ -99,14 +105,14 @@ impl Runs {
         let game = if head.op == Op::StartMatch {
             Some(MatchLog::start(Record { head, values }, &mut summary, &self.shared, batcher))
         } else {
-            summary.config = values.fields();
-            summary.player_id = lock(&self.shared.players).id(head.player).to_owned();
+            summary.config = values.fields(|player| self.shared.player_id(player));
+            summary.player_id = self.shared.player_id(head.player);
             None
         };
 
         let timer = Timer::new(self.shared.tuning.summary_interval, head.time_us);
-        let run =
-            Run { summary, fps_buckets: [0; _], rollups: BTreeMap::new(), frames_from: None, spikes: 0, timer, game };
+        let (setting, rollups) = (Setting::of(&summary), BTreeMap::new());
+        let run = Run { summary, setting, fps_buckets: [0; _], rollups, frames_from: None, spikes: 0, timer, game };
         self.open.insert(head.subject, run);
         self.begun = self.begun.saturating_add(1);
 
@@ -119,7 +125,7 @@ impl Runs {
     pub(super) fn change(&mut self, mut record: Record<'_>, batcher: &mut Batcher) {
         let run = self.open.get_mut(&record.head.subject);
         let (kind, outcome) = match (record.head.op, run) {
-            (Op::Stat, Some(run)) => (RecordKind::Run, run.set_stat(&mut record)),
+            (Op::Stat, Some(run)) => (RecordKind::Run, run.set_stat(&mut record, &self.shared)),
             (Op::Stat, None) => (RecordKind::Run, Err(DropReason::Invalid)),
             (_, Some(Run { game: Some(game), .. })) => {
                 (RecordKind::MatchRecord, game.change(record, &self.shared, batcher))
@@ -227,10 +233,20 @@ impl Runs {
     }
 
     fn remove(&mut self, number: u32) -> Option<Run> {
-        let run = self.open.remove(&number)?;
+        let mut run = self.open.remove(&number)?;
         self.recent.truncate(RECENT_IDS - 1);
-        self.recent.push_front((number, run.summary.run_id.clone()));
+        self.recent.push_front((number, std::mem::take(&mut run.setting)));
         Some(run)
+    }
+}
+
+impl Setting {
+    fn of(summary: &RunSummary) -> Self {
+        let text = |key: &str| match summary.config.get(key).and_then(|value| value.kind.as_ref()) {
+            Some(Kind::StringValue(text)) => text.clone(),
+            _ => String::new(),
+        };
+        Self { run_id: summary.run_id.clone(), scene: Scene { map: text("map"), mode: text("mode") } }
     }
 }
 
@@ -238,12 +254,13 @@ impl Runs {
 const HIGHEST_TIER: &str = "highest_tier";
 
 impl Run {
-    fn set_stat(&mut self, record: &mut Record<'_>) -> Result<(), DropReason> {
+    fn set_stat(&mut self, record: &mut Record<'_>, shared: &Shared) -> Result<(), DropReason> {
         let (stats, name) = (&mut self.summary.stats, record.values.text());
         if stats.len() >= MAX_ATTRIBUTES && !stats.contains_key(name) {
             return Err(DropReason::Capped);
         }
-        stats.insert(name.to_owned(), record.values.next().ok_or(DropReason::Invalid)?.to_wire());
+        let value = record.values.next().ok_or(DropReason::Invalid)?;
+        stats.insert(name.to_owned(), value.to_wire_among(|player| shared.player_id(player)));
         Ok(())
     }
 

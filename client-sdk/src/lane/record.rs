@@ -4,14 +4,17 @@
 //! header   op (8 bits) | length in words (16) | epoch (40)
 //! stamp    microseconds from the anchor
 //! subject  an event type or a run (32 bits) | a player (32)
-//! values   a tag word (type | length of text << 8), then one word for a number or the padded bytes of a text
+//! values   a tag word (type | length of text << 8), then one word for a number or a player, or the padded bytes of a text
 //! ```
 //!
 //! A frame has its own form: header, number, interval, busy time, a mask of passes, and one word for each pass.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::value::{Fields, Value, cut_name};
+use crate::{
+    Player,
+    value::{Fields, Value, cut_name},
+};
 
 /// The words of a frame without passes, after its header.
 pub(crate) const FRAME_WORDS: usize = 4;
@@ -21,6 +24,7 @@ const INT: u8 = 0;
 const FLOAT: u8 = 1;
 const BOOL: u8 = 2;
 const TEXT: u8 = 3;
+const PLAYER: u8 = 4;
 
 macro_rules! ops {
     ($($op:ident),* $(,)?) => {
@@ -112,6 +116,7 @@ pub(crate) fn write_record<'a>(words: &[AtomicU64], head: Head, epoch: u64, valu
             Value::Int(number) => (INT, number as u64),
             Value::Float(number) => (FLOAT, number.to_bits()),
             Value::Bool(flag) => (BOOL, flag.into()),
+            Value::Player(player) => (PLAYER, player.0.into()),
             Value::Text(text) => {
                 let text = cut_name(text);
                 put(u64::from(TEXT) | (text.len() as u64) << 8);
@@ -161,9 +166,9 @@ impl<'a> Values<'a> {
         self.next() == Some(Value::Bool(true))
     }
 
-    /// Reads a count, and that many names with their values.
-    pub(crate) fn fields(&mut self) -> Fields {
-        (0..self.int()).map_while(|_| Some((self.text().to_owned(), self.next()?.to_wire()))).collect()
+    /// Reads a count, and that many names with their values. `id_of` gives a player's hashed id.
+    pub(crate) fn fields(&mut self, id_of: impl Fn(u32) -> String) -> Fields {
+        (0..self.int()).map_while(|_| Some((self.text().to_owned(), self.next()?.to_wire_among(&id_of)))).collect()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -186,6 +191,7 @@ impl<'a> Iterator for Values<'a> {
             INT => Some(Value::Int(self.word()? as i64)),
             FLOAT => Some(Value::Float(f64::from_bits(self.word()?))),
             BOOL => Some(Value::Bool(self.word()? != 0)),
+            PLAYER => Some(Value::Player(Player(self.word()? as u32))),
             TEXT => {
                 let length = usize::from((tag >> 8) as u16);
                 let (padded, rest) = self.0.split_at_checked(length.next_multiple_of(8))?;

@@ -36,6 +36,8 @@ pub struct Participant<'a> {
     name: &'a str,
     team: &'a str,
     car: &'a str,
+    character: &'a str,
+    loadout: &'a str,
     is_bot: bool,
 }
 
@@ -64,7 +66,8 @@ impl<'a> MatchSetup<'a> {
 impl<'a> Participant<'a> {
     /// `id` is a GUID or an account id, and leaves the process only as a hash. If it is empty, `name` stands in.
     pub fn new(id: &'a str, name: &'a str) -> Self {
-        Self { id: if id.is_empty() { name } else { id }, name, team: "", car: "", is_bot: false }
+        let id = if id.is_empty() { name } else { id };
+        Self { id, name, team: "", car: "", character: "", loadout: "", is_bot: false }
     }
 
     /// The team that they start in.
@@ -75,6 +78,16 @@ impl<'a> Participant<'a> {
     /// Their car or model.
     pub fn car(self, car: &'a str) -> Self {
         Self { car, ..self }
+    }
+
+    /// The class, hero or ship that they play as. If they change it, they join again, and the last one counts.
+    pub fn character(self, character: &'a str) -> Self {
+        Self { character, ..self }
+    }
+
+    /// The equipment that they have picked, as one name.
+    pub fn loadout(self, loadout: &'a str) -> Self {
+        Self { loadout, ..self }
     }
 
     /// Whether the game plays them.
@@ -105,7 +118,9 @@ impl Recorder {
     pub fn join(&mut self, game: Match, who: Participant<'_>) -> Player {
         let Some(live) = self.live() else { return Player::default() };
         let player = live.shared.player(who.id);
-        live.change(Op::Join, game, player, [who.name.into(), who.team.into(), who.car.into(), who.is_bot.into()]);
+        let Participant { name, team, car, is_bot, character, loadout, .. } = who;
+        let values = [name.into(), team.into(), car.into(), is_bot.into(), character.into(), loadout.into()];
+        live.change(Op::Join, game, player, values);
         live.next_epoch();
         player
     }

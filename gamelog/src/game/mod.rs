@@ -219,6 +219,8 @@ impl Game {
             kind,
             match_seconds: self.clock.map(|_| self.play.now),
             after_exit: self.result.is_some() && !self.is_in_second_half(),
+            map: self.header.map().map(str::to_owned),
+            mode: self.play.mode().map(|mode| mode.name.into()),
         })
     }
 

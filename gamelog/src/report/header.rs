@@ -21,6 +21,10 @@ impl Header {
         Self { was_seen, start_unix_seconds: first_line.date, ..Self::default() }
     }
 
+    pub(crate) fn map(&self) -> Option<&str> {
+        self.server.get("map").map(String::as_str)
+    }
+
     pub(crate) fn read(&mut self, info: Info<'_>) {
         let server = [("name", "sv_hostname"), ("map", "mapname"), ("build", "version")]
             .into_iter()

@@ -626,6 +626,11 @@ pub struct EventBlock {
     /// The share of such events that was kept, so each counts as 1 / sample_rate. 0 means all.
     #[prost(double, tag = "6")]
     pub sample_rate: f64,
+    /// What was being played. Without either, the events take those of the match that `run_id` names.
+    #[prost(uint32, tag = "7")]
+    pub map: u32,
+    #[prost(uint32, tag = "8")]
+    pub mode: u32,
 }
 /// One attribute of every event in a block. Exactly one of the lists is filled, with one value per event.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -669,6 +674,11 @@ pub struct Event {
     /// Numbers the scope's events, best without gaps.
     #[prost(uint64, tag = "9")]
     pub key_ordinal: u64,
+    /// See `EventBlock.map`.
+    #[prost(string, tag = "10")]
+    pub map: ::prost::alloc::string::String,
+    #[prost(string, tag = "11")]
+    pub mode: ::prost::alloc::string::String,
 }
 /// A message for the game's developers.
 #[derive(Clone, PartialEq, ::prost::Message)]
@@ -1716,6 +1726,12 @@ pub struct PlayerJoin {
     pub car: ::prost::alloc::string::String,
     #[prost(bool, tag = "6")]
     pub is_bot: bool,
+    /// The class, hero or ship that they play as.
+    #[prost(string, tag = "7")]
+    pub character: ::prost::alloc::string::String,
+    /// The equipment that they have picked, as one name.
+    #[prost(string, tag = "8")]
+    pub loadout: ::prost::alloc::string::String,
 }
 /// A player goes before the end.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, ::prost::Message)]

@@ -1476,6 +1476,12 @@ impl serde::Serialize for Event {
         if self.key_ordinal != 0 {
             len += 1;
         }
+        if !self.map.is_empty() {
+            len += 1;
+        }
+        if !self.mode.is_empty() {
+            len += 1;
+        }
         let mut struct_ser = serializer.serialize_struct("matchspool.v1.Event", len)?;
         if self.time_us != 0 {
             #[allow(clippy::needless_borrow)]
@@ -1508,6 +1514,12 @@ impl serde::Serialize for Event {
             #[allow(clippy::needless_borrows_for_generic_args)]
             struct_ser.serialize_field("keyOrdinal", ToString::to_string(&self.key_ordinal).as_str())?;
         }
+        if !self.map.is_empty() {
+            struct_ser.serialize_field("map", &self.map)?;
+        }
+        if !self.mode.is_empty() {
+            struct_ser.serialize_field("mode", &self.mode)?;
+        }
         struct_ser.end()
     }
 }
@@ -1533,6 +1545,8 @@ impl<'de> serde::Deserialize<'de> for Event {
             "keyScope",
             "key_ordinal",
             "keyOrdinal",
+            "map",
+            "mode",
         ];
 
         #[allow(clippy::enum_variant_names)]
@@ -1546,6 +1560,8 @@ impl<'de> serde::Deserialize<'de> for Event {
             Snapshot,
             KeyScope,
             KeyOrdinal,
+            Map,
+            Mode,
         }
         impl<'de> serde::Deserialize<'de> for GeneratedField {
             fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
@@ -1576,6 +1592,8 @@ impl<'de> serde::Deserialize<'de> for Event {
                             "snapshot" => Ok(GeneratedField::Snapshot),
                             "keyScope" | "key_scope" => Ok(GeneratedField::KeyScope),
                             "keyOrdinal" | "key_ordinal" => Ok(GeneratedField::KeyOrdinal),
+                            "map" => Ok(GeneratedField::Map),
+                            "mode" => Ok(GeneratedField::Mode),
                             _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
                         }
                     }
@@ -1604,6 +1622,8 @@ impl<'de> serde::Deserialize<'de> for Event {
                 let mut snapshot__ = None;
                 let mut key_scope__ = None;
                 let mut key_ordinal__ = None;
+                let mut map__ = None;
+                let mut mode__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
                         GeneratedField::TimeUs => {
@@ -1668,6 +1688,18 @@ impl<'de> serde::Deserialize<'de> for Event {
                                 Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
                             ;
                         }
+                        GeneratedField::Map => {
+                            if map__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("map"));
+                            }
+                            map__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Mode => {
+                            if mode__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("mode"));
+                            }
+                            mode__ = Some(map_.next_value()?);
+                        }
                     }
                 }
                 Ok(Event {
@@ -1680,6 +1712,8 @@ impl<'de> serde::Deserialize<'de> for Event {
                     snapshot: snapshot__,
                     key_scope: key_scope__.unwrap_or_default(),
                     key_ordinal: key_ordinal__.unwrap_or_default(),
+                    map: map__.unwrap_or_default(),
+                    mode: mode__.unwrap_or_default(),
                 })
             }
         }
@@ -1712,6 +1746,12 @@ impl serde::Serialize for EventBlock {
         if self.sample_rate != 0. {
             len += 1;
         }
+        if self.map != 0 {
+            len += 1;
+        }
+        if self.mode != 0 {
+            len += 1;
+        }
         let mut struct_ser = serializer.serialize_struct("matchspool.v1.EventBlock", len)?;
         if self.name != 0 {
             struct_ser.serialize_field("name", &self.name)?;
@@ -1730,6 +1770,12 @@ impl serde::Serialize for EventBlock {
         }
         if self.sample_rate != 0. {
             struct_ser.serialize_field("sampleRate", &self.sample_rate)?;
+        }
+        if self.map != 0 {
+            struct_ser.serialize_field("map", &self.map)?;
+        }
+        if self.mode != 0 {
+            struct_ser.serialize_field("mode", &self.mode)?;
         }
         struct_ser.end()
     }
@@ -1751,6 +1797,8 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
             "columns",
             "sample_rate",
             "sampleRate",
+            "map",
+            "mode",
         ];
 
         #[allow(clippy::enum_variant_names)]
@@ -1761,6 +1809,8 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
             PlayerIds,
             Columns,
             SampleRate,
+            Map,
+            Mode,
         }
         impl<'de> serde::Deserialize<'de> for GeneratedField {
             fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
@@ -1788,6 +1838,8 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
                             "playerIds" | "player_ids" => Ok(GeneratedField::PlayerIds),
                             "columns" => Ok(GeneratedField::Columns),
                             "sampleRate" | "sample_rate" => Ok(GeneratedField::SampleRate),
+                            "map" => Ok(GeneratedField::Map),
+                            "mode" => Ok(GeneratedField::Mode),
                             _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
                         }
                     }
@@ -1813,6 +1865,8 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
                 let mut player_ids__ = None;
                 let mut columns__ = None;
                 let mut sample_rate__ = None;
+                let mut map__ = None;
+                let mut mode__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
                         GeneratedField::Name => {
@@ -1863,6 +1917,22 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
                                 Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
                             ;
                         }
+                        GeneratedField::Map => {
+                            if map__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("map"));
+                            }
+                            map__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
+                        GeneratedField::Mode => {
+                            if mode__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("mode"));
+                            }
+                            mode__ = 
+                                Some(map_.next_value::<::pbjson::private::NumberDeserialize<_>>()?.0)
+                            ;
+                        }
                     }
                 }
                 Ok(EventBlock {
@@ -1872,6 +1942,8 @@ impl<'de> serde::Deserialize<'de> for EventBlock {
                     player_ids: player_ids__.unwrap_or_default(),
                     columns: columns__.unwrap_or_default(),
                     sample_rate: sample_rate__.unwrap_or_default(),
+                    map: map__.unwrap_or_default(),
+                    mode: mode__.unwrap_or_default(),
                 })
             }
         }
@@ -4798,6 +4870,12 @@ impl serde::Serialize for PlayerJoin {
         if self.is_bot {
             len += 1;
         }
+        if !self.character.is_empty() {
+            len += 1;
+        }
+        if !self.loadout.is_empty() {
+            len += 1;
+        }
         let mut struct_ser = serializer.serialize_struct("matchspool.v1.PlayerJoin", len)?;
         if self.player != 0 {
             struct_ser.serialize_field("player", &self.player)?;
@@ -4816,6 +4894,12 @@ impl serde::Serialize for PlayerJoin {
         }
         if self.is_bot {
             struct_ser.serialize_field("isBot", &self.is_bot)?;
+        }
+        if !self.character.is_empty() {
+            struct_ser.serialize_field("character", &self.character)?;
+        }
+        if !self.loadout.is_empty() {
+            struct_ser.serialize_field("loadout", &self.loadout)?;
         }
         struct_ser.end()
     }
@@ -4836,6 +4920,8 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
             "car",
             "is_bot",
             "isBot",
+            "character",
+            "loadout",
         ];
 
         #[allow(clippy::enum_variant_names)]
@@ -4846,6 +4932,8 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
             Team,
             Car,
             IsBot,
+            Character,
+            Loadout,
         }
         impl<'de> serde::Deserialize<'de> for GeneratedField {
             fn deserialize<D>(deserializer: D) -> std::result::Result<GeneratedField, D::Error>
@@ -4873,6 +4961,8 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
                             "team" => Ok(GeneratedField::Team),
                             "car" => Ok(GeneratedField::Car),
                             "isBot" | "is_bot" => Ok(GeneratedField::IsBot),
+                            "character" => Ok(GeneratedField::Character),
+                            "loadout" => Ok(GeneratedField::Loadout),
                             _ => Err(serde::de::Error::unknown_field(value, FIELDS)),
                         }
                     }
@@ -4898,6 +4988,8 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
                 let mut team__ = None;
                 let mut car__ = None;
                 let mut is_bot__ = None;
+                let mut character__ = None;
+                let mut loadout__ = None;
                 while let Some(k) = map_.next_key()? {
                     match k {
                         GeneratedField::Player => {
@@ -4938,6 +5030,18 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
                             }
                             is_bot__ = Some(map_.next_value()?);
                         }
+                        GeneratedField::Character => {
+                            if character__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("character"));
+                            }
+                            character__ = Some(map_.next_value()?);
+                        }
+                        GeneratedField::Loadout => {
+                            if loadout__.is_some() {
+                                return Err(serde::de::Error::duplicate_field("loadout"));
+                            }
+                            loadout__ = Some(map_.next_value()?);
+                        }
                     }
                 }
                 Ok(PlayerJoin {
@@ -4947,6 +5051,8 @@ impl<'de> serde::Deserialize<'de> for PlayerJoin {
                     team: team__.unwrap_or_default(),
                     car: car__.unwrap_or_default(),
                     is_bot: is_bot__.unwrap_or_default(),
+                    character: character__.unwrap_or_default(),
+                    loadout: loadout__.unwrap_or_default(),
                 })
             }
         }

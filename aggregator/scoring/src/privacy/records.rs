@@ -59,7 +59,7 @@ impl Cleaner<'_> {
             });
         }
         for block in event_blocks {
-            entries.keep(&[block.name, block.run_id]);
+            entries.keep(&[block.name, block.run_id, block.map, block.mode]);
             for column in &mut block.columns {
                 entries.keep(&[column.key]);
                 if column.bools.is_empty() {

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-pub(crate) use names::{PLAYER_FIELDS, REPORT_FIELDS, TEAM_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
+pub(crate) use names::{PICKS, PLAYER_FIELDS, REPORT_FIELDS, TEAM_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
 pub use problems::{FieldError, ReportError, Warning};
 pub(crate) use winner::names_a_draw;
 

@@ -40,3 +40,6 @@ pub(crate) const TEAM_FIELDS: [&str; 6] = ["team", "rawScore", "score", "positio
 /// so they are left as the sender wrote them.
 pub(crate) const TIME_PLAYED: &str = "timePlayed";
 pub(crate) const TIME_ON_TEAMS: &str = "timeOnTeams";
+
+/// What a player has picked besides a car. A rules file may have metrics of these names too.
+pub(crate) const PICKS: [&str; 2] = ["character", "loadout"];

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::lobby::Lobby;
 use super::normalize::find;
 use crate::quantity::Unit;
-use crate::report::{PLAYER_FIELDS, REPORT_FIELDS, TEAM_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
+use crate::report::{PICKS, PLAYER_FIELDS, REPORT_FIELDS, TEAM_FIELDS, TIME_ON_TEAMS, TIME_PLAYED};
 use crate::text::quote;
 use crate::{Object, Report, Rules, Warning};
 
@@ -53,6 +53,7 @@ fn unknown_fields(rules: &Rules, report: &Report) -> BTreeSet<String> {
     let of_players: BTreeSet<&String> = report.objects("players").flat_map(|player| player.keys()).collect();
     let of_players = of_players.into_iter().filter(|key| {
         !PLAYER_FIELDS.contains(&key.as_str())
+            && !PICKS.contains(&key.as_str())
             && ![TIME_PLAYED, TIME_ON_TEAMS].contains(&key.as_str())
             && !rules.metrics().contains_key(*key)
             && !rules.scales_in("player").any(|(scale, _)| scale.eq_ignore_ascii_case(key))
