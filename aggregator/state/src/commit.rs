@@ -248,7 +248,7 @@ impl<'a> Transaction<'a> {
 
     fn apply(&mut self, context: Context<'_>, command: Command, log_sequence: u64) -> Result<Option<Answer>> {
         // These read the tables that the stages keep rows of in memory.
-        if matches!(command, Command::Forget(_) | Command::Work(_) | Command::AdoptRows(_)) {
+        if matches!(command, Command::Forget(_) | Command::Work(_) | Command::Segments(_) | Command::AdoptRows(_)) {
             self.save_stages()?;
         }
         match command {
@@ -281,8 +281,12 @@ impl<'a> Transaction<'a> {
                 // Half of a copy is no data to work on.
                 if let Some(job) = Job::try_from(number).ok().filter(|_| !self.position.is_partial) {
                     let _span = tracing::debug_span!("aggregator.job", job = job.name()).entered();
-                    return Ok(jobs::step(context, job, &self.position)?.map(Answer::Erased));
+                    jobs::step(context, job, &self.position)?;
                 }
+            }
+            Command::Segments(change) => {
+                self.has_stored_data = true;
+                return Ok(jobs::sealing::apply(context, *change)?.map(Answer::Erased));
             }
             Command::WriteOff(lost_ms) => write_offs::write_off(context, lost_ms)?,
             Command::Found(_) => {}

@@ -1,6 +1,7 @@
 //! Copying one replica's data to another, row by row, for when the log no longer reaches back far enough.
 
 use bytes::{Buf, Bytes, BytesMut};
+use matchspool_model::segments::SegmentFile;
 use matchspool_queue::{Change, Key, KeyRange, Read, Result, Table, Timeline, WriteTxn};
 use prost::Message;
 
@@ -10,6 +11,7 @@ use crate::{
     outbox::Outbox,
     position::{LOCAL_TABLES, POSITION, Position},
     recovery,
+    segments::{identity, manifest},
     state::State,
 };
 
@@ -25,36 +27,55 @@ pub struct Incoming {
     unread: BytesMut,
 }
 
-/// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true.
-pub fn export(state: &State, piece_bytes: usize, mut send: impl FnMut(Bytes) -> bool) -> Result<()> {
+/// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true. `fetch` gives a
+/// segment's file, and the caller sees to it that none is deleted meanwhile. If it gives none, the copy breaks off.
+pub fn export(
+    state: &State,
+    piece_bytes: usize,
+    fetch: impl Fn(&SegmentFile) -> Option<Bytes>,
+    mut send: impl FnMut(Bytes) -> bool,
+) -> Result<()> {
     state.store().read(|txn| {
-        let mut tables: Vec<String> = txn.tables()?.into_iter().filter(|table| is_shared(table)).collect();
-        // The position comes last, so that a copy which has it is whole.
-        tables.sort_by_key(|table| table == POSITION.name());
+        let mut unsent = BytesMut::new();
+        let mut add = |row: Change| {
+            unsent.extend_from_slice(&row.encode_length_delimited_to_vec());
+            std::iter::from_fn(|| (unsent.len() >= piece_bytes).then(|| unsent.split_to(piece_bytes).freeze()))
+                .all(&mut send)
+        };
 
-        let (mut unsent, mut is_wanted) = (BytesMut::new(), true);
-        let timeline = Change::put(TIMELINE.name(), &Key::default(), &state.timeline().encode_to_vec());
-        unsent.extend_from_slice(&timeline.encode_length_delimited_to_vec());
-        for table in tables {
-            txn.scan(&table, &KeyRange::all(), &mut |key, value| {
-                unsent.extend_from_slice(&Change::put(&table, &key, value).encode_length_delimited_to_vec());
-                while is_wanted && unsent.len() >= piece_bytes {
-                    is_wanted = send(unsent.split_to(piece_bytes).freeze());
-                }
-                continue_if(is_wanted)
-            })?;
+        let mut is_wanted = add(Change::put(TIMELINE.name(), &Key::default(), &state.timeline().encode_to_vec()));
+        for table in txn.tables()?.iter().filter(|table| is_shared(table) && *table != POSITION.name()) {
+            is_wanted = is_wanted && export_table(txn, table, &mut add)?;
         }
-        if is_wanted && !unsent.is_empty() {
+        for segment in manifest::to_carry(txn)? {
+            let carry = |content: Bytes| manifest::rows_to_carry(&segment, &content).all(&mut add);
+            is_wanted = is_wanted && fetch(&segment.file).is_some_and(carry);
+        }
+        // The position comes last, so that a copy which has it is whole.
+        if is_wanted && export_table(txn, POSITION.name(), &mut add)? && !unsent.is_empty() {
             send(unsent.freeze());
         }
         Ok(())
     })
 }
 
+/// Hands rows to `add` for as long as it returns true, and says whether it always did.
+fn export_table(txn: &impl Read, table: &str, add: &mut impl FnMut(Change) -> bool) -> Result<bool> {
+    let mut is_wanted = true;
+    txn.scan(table, &KeyRange::all(), &mut |key, value| {
+        is_wanted = add(Change::put(table, &key, value));
+        continue_if(is_wanted)
+    })?;
+    Ok(is_wanted)
+}
+
 impl Incoming {
     /// Removes the store's data, to make way for another's.
     pub fn begin(state: &State) -> Result<Self> {
-        state.store().write(|txn| Position { is_partial: true, ..Position::default() }.save(txn))?;
+        state.store().write(|txn| {
+            identity::note_copy(txn)?;
+            Position { is_partial: true, ..Position::default() }.save(txn)
+        })?;
         clear_if_partial(state)?;
         Ok(Self { unread: BytesMut::new() })
     }
@@ -71,6 +92,7 @@ impl Incoming {
         state.store().write(|txn| {
             state.adopt_timeline(txn, TIMELINE.get(txn, &Key::default())?)?;
             TIMELINE.remove(txn, &Key::default())?;
+            manifest::recount(txn)?;
             let position = Position::load(txn)?.unwrap_or_default();
             if !position.is_partial {
                 recovery::note_copy(txn)?;
@@ -116,7 +138,7 @@ pub(crate) fn clear_if_partial(state: &State) -> Result<()> {
         };
         while store.write(clear_some)?.is_some() {}
     }
-    Ok(())
+    store.write(manifest::recount)
 }
 
 fn is_shared(table: &str) -> bool {

@@ -46,13 +46,20 @@ pub struct PendingErasure {
     /// The account that the player had.
     #[prost(uint64, optional, tag = "7")]
     pub(crate) account: Option<u64>,
+    /// The store's rows no longer have the player, so only segments may.
+    #[prost(bool, tag = "8")]
+    pub has_left_rows: bool,
 }
 
 impl Erasures {
     /// Those that are pending in this snapshot.
     pub fn pending(txn: &impl Read) -> Result<Self> {
-        let rows = PENDING.list(txn, &KeyRange::all(), usize::MAX)?;
-        Ok(Self(rows.into_iter().map(|(_, pending)| pending.erasure).collect()))
+        Ok(Self(PendingErasure::all(txn)?.into_iter().map(|pending| pending.erasure).collect()))
+    }
+
+    /// How many erasures there have been, pending or not.
+    pub fn so_far(txn: &impl Read) -> Result<u64> {
+        txn.last_number(COUNTER)
     }
 
     /// How many there are.
@@ -96,6 +103,11 @@ impl Erasures {
 }
 
 impl PendingErasure {
+    /// All of them, oldest first.
+    pub fn all(txn: &impl Read) -> Result<Vec<Self>> {
+        Ok(PENDING.list(txn, &KeyRange::all(), usize::MAX)?.into_iter().map(|(_, pending)| pending).collect())
+    }
+
     /// The erasure with this number, unless its job has finished.
     pub fn load(txn: &impl Read, number: u64) -> Result<Option<Self>> {
         PENDING.get(txn, &Key::default().number(number))

@@ -5,14 +5,14 @@
 //!
 //! | Modules | Job |
 //! |---|---|
-//! | [`membership`], [`copy`], [`recovery`], `state` | What the owner of a store calls |
+//! | [`membership`], [`backup`], [`copy`], [`recovery`], `state` | What the owner of a store calls |
 //! | `commit` | Applies commands, within a budget |
 //! | `jobs`, [`forgetting`], `space` | All that is long, in steps, and what must go for lack of room |
 //! | [`outbox`] | What waits for each sink |
 //! | `results` | What is new to a project: item keys and revisions |
 //! | [`ratings`] | Each match's outcome, and the replay that makes ratings of those |
 //! | [`intake`] | What belongs to one source: its batches, its open matches, and the batches that are held |
-//! | [`views`], [`symbols`] | What the API reads, and what names its stacks |
+//! | [`views`], [`symbols`], [`segments`] | What the API reads, what names its stacks, and the list of the files that rows are sealed into |
 //! | `erasures`, `erasure_list`, `ages`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
 //!
 //! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
@@ -21,6 +21,7 @@
 //! the rows of version 1 say already, and a commit looks at both.
 
 mod ages;
+pub mod backup;
 mod cached;
 mod commit;
 mod context;
@@ -40,6 +41,7 @@ pub mod ratings;
 pub mod recovery;
 mod reprieve;
 mod results;
+pub mod segments;
 mod settings;
 mod space;
 mod state;

@@ -1,17 +1,19 @@
 //! How much room the state has, and what must go to stay within it.
 //!
-//! Every size here is a footprint: the pages that rows take in the file. The tables fall into four classes.
+//! Every size here is a footprint: the pages that rows take in the file, or the size of a segment. Segments count
+//! against the limits and the quota wherever they are, so an object store changes nothing about what is kept. The tables
+//! fall into four classes.
 //!
 //! | Class | Is | When room is short |
 //! |---|---|---|
-//! | Data | The kinds that have a retention limit, with their indexes, and players' histories | The oldest goes |
+//! | Data | The kinds that have a retention limit, with their indexes and segments, and players' histories | The oldest goes |
 //! | Waiting | The records of open matches, and held batches | Intake stops if they take half of the room |
 //! | Lasting | Ratings, running totals, and what tells a second copy | It stays, but the oldest outcomes of matches [settle](crate::ratings) |
 //! | Sinks | Outboxes and dead letters | They have quotas of their own, and count only against the disk |
 
 use std::cmp::Reverse;
 
-use matchspool_model::{DataKind, Retention};
+use matchspool_model::{DataKind, Retention, segments::SegmentKind};
 use matchspool_queue::{DiskSpace, Usage};
 
 use crate::{
@@ -22,6 +24,7 @@ use crate::{
     },
     outbox::is_sink_table,
     reprieve::Reprieve,
+    segments::{carried, totals::Totals},
     views::{
         documents::{ARRIVALS, INDEX, LOCATORS},
         events,
@@ -78,6 +81,7 @@ pub enum SpaceWarning {
 #[derive(Debug)]
 pub struct Space {
     usage: Usage,
+    segments: Totals,
     quota_bytes: u64,
     /// Whether the quota and the kinds' sizes are enforced. The disk's size always is.
     has_limits: bool,
@@ -88,19 +92,47 @@ pub struct Space {
     charged_bytes: u64,
 }
 
+/// How much of one kind of data is too much.
+pub(crate) struct Excess {
+    pub(crate) kind: DataKind,
+    pub(crate) bytes: u64,
+    /// It is the disk that is short, so removing what is in the object store would not help.
+    pub(crate) is_on_disk: bool,
+}
+
 /// How much each kind of data takes.
 #[derive(Debug)]
 pub struct KindSizes([u64; DataKind::ALL.len()]);
 
 impl Space {
-    pub(crate) fn new(usage: Usage, quota_bytes: u64, has_limits: bool, disk: Option<DiskSpace>) -> Self {
+    pub(crate) fn new(
+        usage: Usage,
+        segments: Totals,
+        quota_bytes: u64,
+        has_limits: bool,
+        mut disk: Option<DiskSpace>,
+    ) -> Self {
+        let sealed = segments.sum();
+        disk.iter_mut().for_each(|disk| disk.occupied_bytes += sealed.folder_bytes);
+
         let sum = |tables: &mut dyn Iterator<Item = &str>| tables.map(|table| usage.footprint(table)).sum::<u64>();
         let with_data = [INDEX.name(), LOCATORS.name(), ARRIVALS.name(), events::SUMMARIES.name(), HISTORY.name()];
-        let data_bytes = sum(&mut DataKind::ALL.map(DataKind::table).into_iter().chain(with_data));
+        let data_bytes = sum(&mut DataKind::ALL.map(DataKind::table).into_iter().chain(with_data)) + sealed.bytes;
         let held_bytes = sum(&mut [NEWER_FORMATS.name(), UNKNOWN_KINDS.name()].into_iter());
         let sink_bytes = sum(&mut usage.tables().filter(|table| is_sink_table(table)));
-        let charged_bytes = usage.total_footprint() - sink_bytes;
-        Self { usage, quota_bytes, has_limits, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
+        // A carried file counts as the segment that it is, and not as rows too.
+        let charged_bytes = usage.total_footprint() - sink_bytes - usage.footprint(carried::PIECES) + sealed.bytes;
+        Self { usage, segments, quota_bytes, has_limits, disk, data_bytes, held_bytes, sink_bytes, charged_bytes }
+    }
+
+    /// What the segments come to.
+    pub fn segments(&self) -> &Totals {
+        &self.segments
+    }
+
+    /// What the rows take that have yet to be sealed, less their indexes.
+    pub fn unsealed_bytes(&self) -> u64 {
+        SegmentKind::ALL.into_iter().map(|kind| self.usage.bytes(kind.data().table())).sum()
     }
 
     /// What counts against the quota. Sinks do not, since they have quotas of their own.
@@ -158,20 +190,19 @@ impl Space {
         for share in shares {
             sizes[share.kind as usize] += share.size.index_footprint;
         }
+        for kind in SegmentKind::ALL {
+            sizes[kind.data() as usize] += self.segments.by_project(kind).map(|(_, bytes)| bytes).sum::<u64>();
+        }
         KindSizes(sizes)
     }
 
     /// The kinds that should give up their oldest, each with how much is too much. The first goes first.
-    pub(crate) fn excesses(
-        &self,
-        sizes: &KindSizes,
-        retention: &Retention,
-        reprieve: &Reprieve,
-    ) -> Vec<(DataKind, u64)> {
+    pub(crate) fn excesses(&self, sizes: &KindSizes, retention: &Retention, reprieve: &Reprieve) -> Vec<Excess> {
         let max_bytes = |kind| retention.limit(kind).max_bytes.max(reprieve.bytes_of(kind));
         let mut excesses = Vec::new();
         if self.has_limits {
-            excesses.extend(DataKind::ALL.map(|kind| (kind, sizes.of(kind).saturating_sub(max_bytes(kind)))));
+            let past_limit = |kind| sizes.of(kind).saturating_sub(max_bytes(kind));
+            excesses.extend(DataKind::ALL.map(|kind| Excess { kind, bytes: past_limit(kind), is_on_disk: false }));
         }
 
         let room_bytes = self.room_for_data(reprieve);
@@ -183,9 +214,10 @@ impl Space {
 
             let mut kinds = DataKind::ALL;
             kinds.sort_by_key(|kind| Reverse((kind.is_bulk() == bulk_goes_first, fullness(*kind))));
-            excesses.extend(kinds.map(|kind| (kind, sizes.of(kind).min(self.data_bytes - room_bytes))));
+            let (bytes, is_on_disk) = (self.data_bytes - room_bytes, self.data_bytes <= self.room_by_quota(reprieve));
+            excesses.extend(kinds.map(|kind| Excess { kind, bytes: sizes.of(kind).min(bytes), is_on_disk }));
         }
-        excesses.retain(|(_, bytes)| *bytes > 0);
+        excesses.retain(|excess| excess.bytes > 0);
         excesses
     }
 
@@ -213,17 +245,26 @@ impl Space {
     }
 
     fn room_for_data(&self, reprieve: &Reprieve) -> u64 {
-        let percent = |total: u64, percent: u64| (u128::from(total) * u128::from(percent) / 100) as u64;
-        let left = |total, fixed: u64| percent(total, FULL_PERCENT) - fixed.min(percent(total, MAX_FIXED_PERCENT));
-        let fixed_bytes = self.charged_bytes - self.data_bytes;
-        let by_quota = self.has_limits.then(|| left(self.quota_bytes, fixed_bytes).max(reprieve.data_bytes));
-        let by_disk = self.capacity_bytes().map(|capacity| left(capacity, fixed_bytes + self.sink_bytes));
-        by_quota.into_iter().chain(by_disk).min().unwrap_or(u64::MAX)
+        let fixed_bytes = self.charged_bytes - self.data_bytes + self.sink_bytes;
+        let by_disk = |capacity| left_for_data(capacity, fixed_bytes) + self.segments.sum().bucket_bytes;
+        self.capacity_bytes().map_or(u64::MAX, by_disk).min(self.room_by_quota(reprieve))
+    }
+
+    fn room_by_quota(&self, reprieve: &Reprieve) -> u64 {
+        let left_bytes = left_for_data(self.quota_bytes, self.charged_bytes - self.data_bytes);
+        if self.has_limits { left_bytes.max(reprieve.data_bytes) } else { u64::MAX }
     }
 
     fn capacity_bytes(&self) -> Option<u64> {
-        disk::capacity_bytes(self.disk?, self.charged_bytes + self.sink_bytes)
+        let on_disk_bytes = (self.charged_bytes + self.sink_bytes).saturating_sub(self.segments.sum().bucket_bytes);
+        disk::capacity_bytes(self.disk?, on_disk_bytes)
     }
+}
+
+/// What data may take of `room_bytes`, beside `fixed_bytes` that cannot be removed.
+fn left_for_data(room_bytes: u64, fixed_bytes: u64) -> u64 {
+    let percent = |percent: u64| (u128::from(room_bytes) * u128::from(percent) / 100) as u64;
+    percent(FULL_PERCENT) - fixed_bytes.min(percent(MAX_FIXED_PERCENT))
 }
 
 impl KindSizes {

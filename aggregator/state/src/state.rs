@@ -15,6 +15,7 @@ use crate::{
     position::POSITION,
     ratings::replay::Memories,
     reprieve::Reprieve,
+    segments::{manifest, totals::Totals},
     settings::Settings,
     space::{KindSizes, Space, SpaceWarning, Trouble},
     version::FORMAT,
@@ -47,6 +48,9 @@ impl State {
             // There is nothing to upgrade, and this says so before the first batch is stored.
             let step = Entry::new(now_ms, [Command::Work(Job::Upgrade.into())]);
             state.commit(&mut [Queued::own(step)].into(), now_ms)?;
+        }
+        if state.store.table_bytes(manifest::MANIFEST.name()) > 0 {
+            state.store.write(manifest::recount)?;
         }
         state.erasure_list.report_loss(&state.store)?;
         // No record waits yet, so this is the time to shrink a large file that is nearly empty. The store logs a
@@ -113,9 +117,16 @@ impl State {
         jobs::due(txn, &self.settings, &self.store.usage(), self.store.disk_space(), ages)
     }
 
+    /// Whether the rows are fit to be sealed. They are not during an upgrade, nor right after damage.
+    pub fn can_seal(&self, txn: &impl Read) -> Result<bool> {
+        jobs::are_rows_in_order(txn, &self.store.usage())
+    }
+
     /// How the tables stand with the quota and the disk.
     pub fn space(&self) -> Space {
-        jobs::space(self.store.usage(), &self.settings, self.store.disk_space())
+        // A store that cannot be read says so as its trouble.
+        let segments = self.store.read(|txn| Totals::load(txn)).unwrap_or_default();
+        jobs::space(self.store.usage(), segments, &self.settings, self.store.disk_space())
     }
 
     /// How much each kind of data takes.

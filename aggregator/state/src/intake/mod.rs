@@ -2,7 +2,7 @@
 
 pub mod closing;
 pub mod held;
-pub(crate) mod open_matches;
+pub mod open_matches;
 pub(crate) mod sources;
 pub(crate) mod stage;
 mod tombstones;

@@ -9,8 +9,8 @@ use matchspool_model::{
     command::{CloseMatch, Closing, MatchName, PostponeMatch},
     prepared::PreparedLog,
 };
-use matchspool_proto::v1::{DropReason, RecordKind};
-use matchspool_queue::{Key, KeyRange, Result, Table, WriteTxn};
+use matchspool_proto::v1::{DropReason, MatchRecord, MatchStart, RecordKind, match_record::Change};
+use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use prost::Message;
 
 use super::sources;
@@ -69,6 +69,19 @@ pub(crate) struct Part {
 
 pub(super) fn key(name: &MatchName) -> Key {
     sources::key(&name.project, &name.session_id).text(&name.match_id)
+}
+
+/// What an open match began with, if that has come.
+pub fn start_of(txn: &impl Read, name: &MatchName) -> Result<Option<MatchStart>> {
+    /// The start is a match's first record, so it is in a later part only if batches have overtaken one another.
+    const MAX_PARTS: usize = 4;
+
+    let parts = PARTS.list(txn, &KeyRange::under(&key(name)), MAX_PARTS)?;
+    let mut first_records = parts.into_iter().filter_map(|(_, part)| part.records.into_iter().next());
+    Ok(first_records.find_map(|encoded| match MatchRecord::decode(encoded).ok()?.change? {
+        Change::Start(start) => Some(start),
+        _ => None,
+    }))
 }
 
 /// The deadline of the match that was the `number`th to become whole.

@@ -1,6 +1,7 @@
 //! Taking an erased player out of everything that is stored.
 //!
-//! Erasures are carried out one at a time, oldest first. The small tables come first and events last.
+//! Erasures are carried out one at a time, oldest first. The small tables come first and events last. An erasure then
+//! waits for the segments, which are rewritten for all waiting erasures at once.
 
 use bytes::Bytes;
 use matchspool_model::{DataKind, Erased, Erasure, Facet, command::Erase, outbox::Lane};
@@ -99,10 +100,20 @@ fn put_into_effect(txn: &WriteTxn<'_>, erasure: Erasure, ratings: u64) -> Result
     Ok(pending)
 }
 
-/// Goes on with the oldest erasure, and returns it if it is now finished.
-pub(super) fn step(context: Context<'_>) -> Result<Option<PendingErasure>> {
+/// The oldest erasure whose player may still be in the store's rows.
+pub(super) fn next(txn: &impl Read) -> Result<Option<PendingErasure>> {
+    let mut next = None;
+    PENDING.scan(txn, &KeyRange::all(), |_, pending| {
+        next = Some(pending).filter(|pending| !pending.has_left_rows);
+        continue_if(next.is_none())
+    })?;
+    Ok(next)
+}
+
+/// Goes on with the [`next`] erasure.
+pub(super) fn step(context: Context<'_>) -> Result<()> {
     let txn = context.txn;
-    let Some((key, mut pending)) = PENDING.first(txn, &KeyRange::all())? else { return Ok(None) };
+    let Some(mut pending) = next(txn)? else { return Ok(()) };
     for target in Target::all(txn)? {
         let name = target.name();
         if pending.finished_tables.contains(&name) {
@@ -123,11 +134,25 @@ pub(super) fn step(context: Context<'_>) -> Result<Option<PendingErasure>> {
         }
         if let Some(next) = next {
             pending.next = next.as_bytes().into();
-            return pending.save(txn).map(|()| None);
+            return pending.save(txn);
         }
         pending.finished_tables.push(name);
     }
-    PENDING.remove(txn, &key)?;
+    pending.has_left_rows = true;
+    pending.save(txn)
+}
+
+/// The player of the erasure with this `number` has been taken out of so many sealed batches.
+pub(super) fn count_event_batches(txn: &WriteTxn<'_>, number: u64, batches: u64) -> Result<()> {
+    let Some(mut pending) = PendingErasure::load(txn, number)? else { return Ok(()) };
+    *pending.counts.entry(EVENT_BATCHES.into()).or_default() += batches;
+    pending.save(txn)
+}
+
+/// Ends the erasure with this `number`, whose player no segment has any more, and returns it.
+pub(super) fn finish(txn: &WriteTxn<'_>, number: u64) -> Result<Option<PendingErasure>> {
+    let Some(pending) = PendingErasure::load(txn, number)?.filter(|it| it.has_left_rows) else { return Ok(None) };
+    PENDING.remove(txn, &Key::default().number(number))?;
     tracing::info!(project = pending.erasure.project, number = pending.erasure.number, "finished erasing a player");
     Ok(Some(pending))
 }

@@ -11,9 +11,10 @@ mod reindex;
 mod retention;
 mod rollup;
 mod schedule;
+pub(crate) mod sealing;
 mod summaries;
 mod symbols;
 mod upgrade;
 
 pub use schedule::{DueJob, Remaining};
-pub(crate) use schedule::{due, keep_up, space, step};
+pub(crate) use schedule::{are_rows_in_order, due, keep_up, space, step};

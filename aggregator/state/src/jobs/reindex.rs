@@ -3,7 +3,7 @@
 //! Without them, sound data would be missing from lists, would never expire, and would be hidden from an erasure.
 
 use bytes::Bytes;
-use matchspool_model::DataKind;
+use matchspool_model::{DataKind, segments::SegmentKind};
 use matchspool_queue::{Key, KeyRange, Losses, Read, Result, Table};
 use prost::Message;
 
@@ -14,10 +14,12 @@ use crate::{
         accounts::{ACCOUNTS, Account},
         outcomes::{self, OUTCOMES},
     },
+    segments::manifest,
     views::{
         documents::Address,
         events,
         players::{self, LEADERBOARDS, STANDINGS},
+        shares,
     },
 };
 
@@ -62,6 +64,10 @@ pub(super) fn step(context: Context<'_>) -> Result<()> {
             return PROGRESS.put(context.txn, &Key::default(), &progress);
         }
         progress.finished_tables += 1;
+    }
+    manifest::recount(context.txn)?;
+    for segment in manifest::all(context.txn)?.iter().filter(|segment| segment.kind() != SegmentKind::Heartbeats) {
+        shares::ensure(context.txn, &segment.project, segment.kind().data())?;
     }
     tracing::info!("checked the indexes after damage");
     PROGRESS.put(context.txn, &Key::default(), &progress)

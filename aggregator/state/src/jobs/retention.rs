@@ -1,10 +1,14 @@
 //! Removing the data that is past its age or its size, or that a full store has no room for.
 //!
 //! Age counts from when the aggregator stored something, so an old log that is imported today is kept like any other.
+//! A segment goes whole, once its latest record is due. A project's segments are older than all of its rows.
 
-use std::ops::RangeInclusive;
+use std::{cmp::Reverse, collections::BTreeMap, ops::RangeInclusive};
 
-use matchspool_model::DataKind;
+use matchspool_model::{
+    DataKind,
+    segments::{Segment, SegmentKind},
+};
 use matchspool_queue::{Key, Read, Result};
 
 use super::{history, rollup, symbols};
@@ -13,7 +17,8 @@ use crate::{
     context::Context,
     reprieve::Reprieve,
     results::removal::remove_document,
-    space::Space,
+    segments::manifest,
+    space::{Excess, Space},
     sweep,
     views::{
         documents::{self, Address},
@@ -27,7 +32,9 @@ const MAX_RUN_BYTES: u64 = 256 << 10;
 
 /// What is to be removed next.
 pub(super) enum Removal {
-    /// A project's oldest of one kind, until this much is freed or the next has a stamp that is `kept`.
+    /// One segment.
+    Segment(Box<Segment>),
+    /// A project's oldest rows of one kind, until this much is freed or the next has a stamp that is `kept`.
     Oldest { project: String, kind: DataKind, max_bytes: u64, kept: Option<RangeInclusive<i64>> },
     /// The oldest heartbeats or roll-ups of all servers.
     TimeSlice(DataKind),
@@ -40,13 +47,16 @@ pub(super) enum Removal {
 /// Size comes before age, since it is what can stop the aggregator.
 pub(super) fn next(txn: &impl Read, space: &Space, ages: Ages<'_>) -> Result<Option<Removal>> {
     let (shares, reprieve) = (shares::all(txn)?, Reprieve::current(txn, ages.timeline)?);
-    for (kind, excess_bytes) in space.excesses(&space.kind_sizes(&shares), ages.retention, &reprieve) {
-        if let Some(removal) = for_room(txn, &shares, kind, excess_bytes)? {
+    for excess in space.excesses(&space.kind_sizes(&shares), ages.retention, &reprieve) {
+        if let Some(removal) = for_room(txn, space, &shares, &excess)? {
             return Ok(Some(removal));
         }
     }
     for Share { project, kind, .. } in shares {
         let kept = ages.kept(kind);
+        if let Some(segment) = oldest_segment(txn, &project, kind, false)?.filter(|it| !kept.contains(&it.stored_ms)) {
+            return Ok(Some(Removal::Segment(segment)));
+        }
         if oldest(txn, &project, kind)?.is_some_and(|(stored_ms, _)| !kept.contains(&stored_ms)) {
             return Ok(Some(Removal::Oldest { project, kind, max_bytes: u64::MAX, kept: Some(kept) }));
         }
@@ -58,7 +68,7 @@ pub(super) fn next(txn: &impl Read, space: &Space, ages: Ages<'_>) -> Result<Opt
 pub(super) fn excess_bytes(txn: &impl Read, space: &Space, ages: Ages<'_>) -> Result<Option<u64>> {
     let sizes = space.kind_sizes(&shares::all(txn)?);
     let excesses = space.excesses(&sizes, ages.retention, &Reprieve::current(txn, ages.timeline)?);
-    Ok(excesses.into_iter().map(|(_, bytes)| bytes).max())
+    Ok(excesses.into_iter().map(|excess| excess.bytes).max())
 }
 
 impl Removal {
@@ -66,6 +76,7 @@ impl Removal {
     pub(super) fn carry_out(self, context: Context<'_>) -> Result<()> {
         let (project, kind, max_bytes, kept) = match self {
             Self::Oldest { project, kind, max_bytes, kept } => (project, kind, max_bytes, kept),
+            Self::Segment(segment) => return manifest::expire(context.txn, *segment),
             Self::TimeSlice(kind) => return rollup::step(context, kind, true),
             Self::Orphans => return history::step(context, i64::MAX),
             Self::Symbols => return symbols::make_room(context),
@@ -86,29 +97,43 @@ impl Removal {
     }
 }
 
-/// What frees some of the `excess_bytes` of one kind, if anything does.
-fn for_room(txn: &impl Read, shares: &[Share], kind: DataKind, excess_bytes: u64) -> Result<Option<Removal>> {
+/// What frees some of an `excess`, if anything does.
+fn for_room(txn: &impl Read, space: &Space, shares: &[Share], excess: &Excess) -> Result<Option<Removal>> {
+    let kind = excess.kind;
+    let mut sizes: BTreeMap<&str, u64> = BTreeMap::new();
+    let in_rows = shares.iter().filter(|share| share.kind == kind).map(|share| (&*share.project, share.size.bytes));
+    let in_segments = SegmentKind::of(kind).into_iter().flat_map(|kind| space.segments().by_project(kind));
+    in_rows.chain(in_segments).for_each(|(project, bytes)| *sizes.entry(project).or_default() += bytes);
+    let mut largest_first: Vec<(&str, u64)> = sizes.into_iter().collect();
+    largest_first.sort_by_key(|(_, bytes)| Reverse(*bytes));
+
+    if kind == DataKind::Matches && history::may_have_orphans(txn)? {
+        return Ok(Some(Removal::Orphans));
+    }
+    for (index, &(project, bytes)) in largest_first.iter().enumerate() {
+        if let Some(segment) = oldest_segment(txn, project, kind, excess.is_on_disk)? {
+            return Ok(Some(Removal::Segment(segment)));
+        }
+        if oldest(txn, project, kind)?.is_some() {
+            // A project loses no more in one run than it has above the next.
+            let lead_bytes = largest_first.get(index + 1).map_or(u64::MAX, |(_, next_bytes)| bytes - next_bytes);
+            let max_bytes = excess.bytes.min(lead_bytes).min(MAX_RUN_BYTES);
+            return Ok(Some(Removal::Oldest { project: project.into(), kind, max_bytes, kept: None }));
+        }
+    }
+
     if rollup::KINDS.contains(&kind) {
         return Ok(sweep::has_rows(txn, kind.table())?.then_some(Removal::TimeSlice(kind)));
     }
     if kind == DataKind::Symbols {
         return Ok(sweep::has_rows(txn, kind.table())?.then_some(Removal::Symbols));
     }
-    if kind == DataKind::Matches && history::may_have_orphans(txn)? {
-        return Ok(Some(Removal::Orphans));
-    }
-
-    let mut largest_first: Vec<&Share> = shares.iter().filter(|share| share.kind == kind).collect();
-    largest_first.sort_by_key(|share| std::cmp::Reverse(share.size.bytes));
-    for (index, Share { project, size, .. }) in largest_first.iter().enumerate() {
-        if oldest(txn, project, kind)?.is_some() {
-            // A project loses no more in one run than it has above the next.
-            let lead_bytes = largest_first.get(index + 1).map_or(u64::MAX, |next| size.bytes - next.size.bytes);
-            let max_bytes = excess_bytes.min(lead_bytes).min(MAX_RUN_BYTES);
-            return Ok(Some(Removal::Oldest { project: project.clone(), kind, max_bytes, kept: None }));
-        }
-    }
     Ok(None)
+}
+
+fn oldest_segment(txn: &impl Read, project: &str, kind: DataKind, only_local: bool) -> Result<Option<Box<Segment>>> {
+    let Some(kind) = SegmentKind::of(kind) else { return Ok(None) };
+    Ok(manifest::oldest(txn, project, kind, only_local)?.map(Box::new))
 }
 
 /// When a project's first row of one kind was stored, and what finds that row.

@@ -2,7 +2,7 @@
 //!
 //! Both are stored by server, so a pass visits each server's oldest rows. They age by their own time.
 
-use matchspool_model::DataKind;
+use matchspool_model::{DataKind, heartbeats::Point};
 use matchspool_queue::{Key, KeyRange, Read, Result};
 use prost::Message;
 
@@ -10,7 +10,7 @@ use crate::{
     cached::Cached,
     context::Context,
     sweep::{self, Sweep},
-    views::heartbeats::{Point, ROLLED_UP},
+    views::heartbeats::{ROLLED_UP, rollup_key},
 };
 
 pub(super) const KINDS: [DataKind; 2] = [DataKind::Heartbeats, DataKind::Rollups];
@@ -58,7 +58,7 @@ fn remove_before(context: Context<'_>, kind: DataKind, server: &Key, oldest_ms: 
     context.walk(kind.table(), expired, |key, value| {
         if kind == DataKind::Heartbeats {
             let point = Point::decode(value).unwrap_or_default();
-            rollups.change(context.txn, point.rollup_key(server))?.absorb(point);
+            rollups.change(context.txn, rollup_key(server, &point))?.absorb(point);
         }
         context.txn.remove(kind.table(), key)
     })?;

@@ -5,11 +5,7 @@ use matchspool_queue::{DiskSpace, Read, Result, Usage};
 
 use super::{closed_matches, erasure, history, outboxes, reindex, retention, rollup, summaries, symbols, upgrade};
 use crate::{
-    ages::Ages,
-    context::Context,
-    erasures::{Erasures, PendingErasure},
-    position::Position,
-    settings::Settings,
+    ages::Ages, context::Context, erasures::Erasures, position::Position, segments::totals::Totals, settings::Settings,
     space::Space,
 };
 
@@ -20,6 +16,8 @@ pub struct DueJob {
     pub job: Job,
     /// How much it has left, where that is known.
     pub remaining: Option<Remaining>,
+    /// All that it has left is in segments, so a step on the store would do nothing.
+    pub waits_for_segments: bool,
 }
 
 /// How much a job has left to do.
@@ -32,9 +30,14 @@ pub enum Remaining {
 }
 
 /// The limits on size wait for an upgrade, which makes documents smaller. Only a full disk does not.
-pub(crate) fn space(usage: Usage, settings: &Settings, disk: Option<DiskSpace>) -> Space {
+pub(crate) fn space(usage: Usage, segments: Totals, settings: &Settings, disk: Option<DiskSpace>) -> Space {
     let has_limits = !upgrade::is_due(&usage);
-    Space::new(usage, settings.quota_bytes, has_limits, disk)
+    Space::new(usage, segments, settings.quota_bytes, has_limits, disk)
+}
+
+/// Whether all rows are of this version and can be found by their indexes, as they must be to be sealed.
+pub(crate) fn are_rows_in_order(txn: &impl Read, usage: &Usage) -> Result<bool> {
+    Ok(!upgrade::is_due(usage) && !reindex::is_due(txn)?)
 }
 
 pub(crate) fn due(
@@ -49,7 +52,8 @@ pub(crate) fn due(
     if position.is_partial {
         return Ok(Vec::new());
     }
-    let (space, erasures) = (space(usage.clone(), settings, disk), Erasures::pending(txn)?.count() as u64);
+    let space = space(usage.clone(), Totals::load(txn)?, settings, disk);
+    let erasures = Erasures::pending(txn)?.count() as u64;
     let mut all = Vec::new();
     for job in Job::ALL {
         let is_due = match job {
@@ -72,26 +76,27 @@ pub(crate) fn due(
                 Job::Retention => retention::excess_bytes(txn, &space, ages)?.map(Remaining::Bytes),
                 _ => None,
             };
-            all.push(DueJob { job, remaining });
+            let waits_for_segments = job == Job::Erasure && erasure::next(txn)?.is_none();
+            all.push(DueJob { job, remaining, waits_for_segments });
         }
     }
     Ok(all)
 }
 
-/// Takes one step of `job`, and returns the erasure that it finished, if it did.
-pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Result<Option<PendingErasure>> {
-    let Context { txn, settings, disk, timeline, .. } = context;
+/// Takes one step of `job`.
+pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Result<()> {
+    let Context { txn, settings, timeline, .. } = context;
     match job {
         Job::Upgrade => upgrade::step(context)?,
         Job::Reindex => reindex::step(context)?,
         // An erasure goes by the indexes, so those must be whole first. Every read hides the player meanwhile.
         Job::Erasure if reindex::is_due(txn)? => reindex::step(context)?,
-        Job::Erasure => return erasure::step(context),
+        Job::Erasure => erasure::step(context)?,
         Job::Retention => enforce_retention(context)?,
         Job::Rollup => roll_up(context)?,
         Job::Summaries => summaries::next(txn, context.ages())?.map_or(Ok(()), |it| it.step(context))?,
         Job::History => history::step(context, context.ages().oldest_ms(DataKind::Matches))?,
-        Job::ClosedMatches => closed_matches::step(context, &space(txn.usage(), settings, disk))?,
+        Job::ClosedMatches => closed_matches::step(context, &present_space(context)?)?,
         Job::Symbolication => symbols::name_crashes(context)?,
         Job::OldSymbols => symbols::remove_unwanted(context)?,
         Job::Outboxes => {
@@ -100,7 +105,7 @@ pub(crate) fn step(context: Context<'_>, job: Job, position: &Position) -> Resul
             }
         }
     }
-    Ok(None)
+    Ok(())
 }
 
 /// Removes and rolls up what is due, within the budget. A transaction that stores data calls it with a budget in
@@ -110,9 +115,12 @@ pub(crate) fn keep_up(context: Context<'_>) -> Result<()> {
     if context.has_budget() { roll_up(context) } else { Ok(()) }
 }
 
+fn present_space(Context { txn, settings, disk, .. }: Context<'_>) -> Result<Space> {
+    Ok(space(txn.usage(), Totals::load(txn)?, settings, disk))
+}
+
 fn enforce_retention(context: Context<'_>) -> Result<()> {
-    let Context { txn, settings, disk, .. } = context;
-    while let Some(removal) = retention::next(txn, &space(txn.usage(), settings, disk), context.ages())? {
+    while let Some(removal) = retention::next(context.txn, &present_space(context)?, context.ages())? {
         removal.carry_out(context)?;
         if !context.has_budget() {
             break;

@@ -13,6 +13,7 @@ use crate::{
     intake::held,
     reprieve::Reprieve,
     results::seen,
+    segments::totals::Totals,
     space::Space,
     version::FORMAT,
     views::{
@@ -81,7 +82,7 @@ pub(super) fn step(context: Context<'_>) -> Result<()> {
         tracing::info!("upgraded the stored data");
     }
     history::look_for_orphans(txn)?;
-    let space = Space::new(txn.usage(), context.settings.quota_bytes, true, context.disk);
+    let space = Space::new(txn.usage(), Totals::load(txn)?, context.settings.quota_bytes, true, context.disk);
     let sizes = space.kind_sizes(&shares::all(txn)?);
     if space.is_over_limits(&sizes, &context.settings.retention) {
         Reprieve::grant(txn, |kind| sizes.of(kind), space.data_bytes(), context.now_ms)?;

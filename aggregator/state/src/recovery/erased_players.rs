@@ -9,6 +9,7 @@ use matchspool_model::{
     DataKind, Erasure,
     command::{Command, Erase},
     player_ids,
+    segments::{Segment, SegmentKind},
 };
 use matchspool_queue::{Key, KeyRange, Read, Result, Store, Table};
 use prost::Message;
@@ -24,6 +25,7 @@ use crate::{
     jobs,
     outbox::{decode_row, is_sink_table},
     ratings::accounts::NUMBERS,
+    segments::manifest,
     state::State,
     views::{
         documents::StoredDocument,
@@ -31,6 +33,9 @@ use crate::{
         players::{HISTORY, STANDINGS},
     },
 };
+
+/// Gives the hashed ids in a segment of events.
+pub type PlayersIn<'a> = &'a dyn Fn(&Segment) -> Result<Vec<String>>;
 
 /// By time: the erasures that a restore has undone. A batch from before one of them can still come, from a collector
 /// that was restored too.
@@ -41,7 +46,7 @@ const BYTES_PER_READ: usize = 4 << 20;
 
 /// Erases whoever is on the list and was not yet when the store's file was written. If damage `has_harmed_rows`,
 /// every erasure is also carried out once more: a row may be from before it, or have been hidden from it.
-pub(super) fn erase_again(state: &State, has_harmed_rows: bool, now_ms: i64) -> Result<()> {
+pub(super) fn erase_again(state: &State, players_in: PlayersIn<'_>, has_harmed_rows: bool, now_ms: i64) -> Result<()> {
     let (store, mut entries) = (state.store(), state.erasure_list().entries()?);
     let Some(last) = entries.last().map(|listed| listed.place.clone()) else { return Ok(()) };
     let (applied, erasures) = store.read(|txn| Ok((Place::applied(txn)?, txn.last_number(erasures::COUNTER)?)))?;
@@ -52,7 +57,9 @@ pub(super) fn erase_again(state: &State, has_harmed_rows: bool, now_ms: i64) -> 
     }
 
     let (mut anew, mut again) = (BTreeSet::new(), Vec::new());
-    for (listed, player_id) in find(store, &entries)? {
+    // Damage cannot bring a player back into a segment, since the files that had them have been deleted.
+    let players_in = entries.iter().any(is_new).then_some(players_in);
+    for (listed, player_id) in find(store, players_in, &entries)? {
         let project = listed.project.clone();
         if is_new(listed) {
             anew.insert((project, player_id));
@@ -92,27 +99,40 @@ pub fn erasures_after(state: &State, project: &str, received_ms: i64, entry: &By
 }
 
 /// The `entries` whose players are in the store, each with the player's id.
-fn find<'a>(store: &Store, entries: &'a [Listed]) -> Result<Vec<(&'a Listed, String)>> {
+fn find<'a>(
+    store: &Store,
+    players_in: Option<PlayersIn<'_>>,
+    entries: &'a [Listed],
+) -> Result<Vec<(&'a Listed, String)>> {
     let hash_keys: BTreeSet<&[u8]> = entries.iter().map(|listed| &listed.place.hash_key[..]).collect();
     let mut ids: BTreeMap<&[u8], Option<String>> = entries.iter().map(|listed| (&listed.player[..], None)).collect();
+    let mut note = |player_id: String| {
+        for hash_key in &hash_keys {
+            if let Some(found) = ids.get_mut(&keyed_hash(hash_key, &player_id)[..]) {
+                *found = Some(player_id.clone());
+            }
+        }
+    };
     for table in store.tables() {
         let Some(ids_in) = reader_of(&table) else { continue };
         let mut rest = Some(KeyRange::all());
         while let Some(range) = rest.take() {
             let mut bytes = 0;
             let mut visit = |key: Key, value: &[u8]| {
-                for player_id in ids_in(&key, Bytes::copy_from_slice(value)) {
-                    for hash_key in &hash_keys {
-                        if let Some(found) = ids.get_mut(&keyed_hash(hash_key, &player_id)[..]) {
-                            *found = Some(player_id.clone());
-                        }
-                    }
-                }
+                ids_in(&key, Bytes::copy_from_slice(value)).into_iter().for_each(&mut note);
                 bytes += key.as_bytes().len() + value.len();
                 rest = (bytes >= BYTES_PER_READ).then(|| KeyRange::all().from(key.successor()));
                 continue_if(rest.is_none())
             };
             store.read(|txn| txn.scan(&table, &range, &mut visit))?;
+        }
+    }
+    // The segments come after the rows, so a row that is sealed meanwhile is met in one or the other.
+    if let Some(players_in) = players_in {
+        for segment in store.read(|txn| manifest::all(txn))? {
+            if segment.kind() == SegmentKind::Events && !segment.is_lost {
+                players_in(&segment)?.into_iter().for_each(&mut note);
+            }
         }
     }
     Ok(entries.iter().filter_map(|listed| Some((listed, ids.get(&listed.player[..])?.clone()?))).collect())

@@ -8,13 +8,14 @@ mod erased_players;
 use matchspool_model::command::{Command, Entry};
 use matchspool_queue::{Key, KeyRange, Loss, Losses, Read, Result, Store, Table, WriteTxn};
 
-pub use self::erased_players::erasures_after;
+pub use self::erased_players::{PlayersIn, erasures_after};
 use crate::{
     commit::Queued,
     context::continue_if,
     intake::{sources::SOURCES, write_offs::WriteOffs},
     ledger::Tally,
     position::Position,
+    segments::identity,
     state::State,
 };
 
@@ -25,22 +26,22 @@ const RECOVERED: Table<u64> = Table::new("local/recovered");
 const SOURCES_PER_TRANSACTION: usize = 10_000;
 
 /// Does what the store's losses call for. Most of the time that is nothing, and it costs one short read.
-pub fn recover(state: &State, now_ms: i64) -> Result<()> {
+pub fn recover(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> Result<()> {
     if state.is_member() {
         return Ok(());
     }
     if state.store().read(|txn| Ok(Losses::load(txn)?.latest != recovered(txn)?))? {
-        recover_fully(state, now_ms)?;
+        recover_fully(state, players_in, now_ms)?;
     }
     Ok(())
 }
 
 /// Like [`recover`], for data that is about to be served alone or to found a cluster. It also notices a file that is
 /// older than the list of erasures without knowing it, such as a plain copy or a backup of version 1.
-pub fn recover_fully(state: &State, now_ms: i64) -> Result<()> {
+pub fn recover_fully(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> Result<()> {
     let store = state.store();
     let (losses, recovered) = store.read(|txn| Ok((Losses::load(txn)?, recovered(txn)?)))?;
-    erased_players::erase_again(state, losses.latest_harm > recovered, now_ms)?;
+    erased_players::erase_again(state, players_in, losses.latest_harm > recovered, now_ms)?;
     if losses.latest == recovered {
         return Ok(());
     }
@@ -70,8 +71,10 @@ pub(crate) fn note_copy(txn: &WriteTxn<'_>) -> Result<()> {
 }
 
 /// Tells a `restored` backup what senders had announced to the store that it has `replaced`. The ledger then has all
-/// that the restore loses, and not only what senders who are still running will announce again.
+/// that the restore loses, and not only what senders who are still running will announce again. The backup also takes
+/// over that store's folder in the object store.
 pub fn inherit_accounts(restored: &Store, replaced: &Store) -> Result<()> {
+    identity::inherit_bucket_folder(restored, replaced)?;
     if restored.read(|txn| Position::load(txn))?.is_some() {
         return Ok(());
     }

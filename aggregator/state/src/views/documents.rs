@@ -124,9 +124,29 @@ pub(crate) fn find<'a>(txn: &impl Read, project: &'a str, kind: DataKind, key: &
 
 /// When the project's first document of this kind was stored, and its place.
 pub(crate) fn oldest(txn: &impl Read, project: &str, kind: DataKind) -> Result<Option<(i64, Key)>> {
+    Ok(by_arrival(txn, project, kind, 0, 1)?.pop())
+}
+
+/// The same for the first `limit` of those whose number is at least `from_number`.
+pub fn by_arrival(
+    txn: &impl Read,
+    project: &str,
+    kind: DataKind,
+    from_number: u64,
+    limit: usize,
+) -> Result<Vec<(i64, Key)>> {
     let prefix = prefix(project, kind);
-    let Some((key, arrival)) = ARRIVALS.first(txn, &KeyRange::under(&prefix))? else { return Ok(None) };
-    Ok(Some((arrival.stored_ms, Key::default().signed(arrival.time_unix_us).join(&key.after(&prefix)))))
+    let arrivals = ARRIVALS.list(txn, &KeyRange::under(&prefix).from(prefix.clone().number(from_number)), limit)?;
+    let place = |key: Key, time_unix_us| Key::default().signed(time_unix_us).join(&key.after(&prefix));
+    Ok(arrivals.into_iter().map(|(key, arrival)| (arrival.stored_ms, place(key, arrival.time_unix_us))).collect())
+}
+
+/// The keys and places of up to `limit` documents of one kind, in the order of their keys, from `from_key` on. Unlike a
+/// place, a key stays the same when its document is revised.
+pub fn by_key(txn: &impl Read, project: &str, kind: DataKind, from_key: &Key, limit: usize) -> Result<Vec<(Key, Key)>> {
+    let prefix = prefix(project, kind);
+    let locators = LOCATORS.list(txn, &KeyRange::under(&prefix).from(prefix.clone().join(from_key)), limit)?;
+    Ok(locators.into_iter().map(|(key, locator)| (key.after(&prefix), locator.place[..].into())).collect())
 }
 
 /// Stores a document under a key that is free.
@@ -314,7 +334,7 @@ impl StoredDocument {
     }
 
     /// The values by which `facet` finds it.
-    pub(crate) fn values_of(&self, facet: Facet) -> impl Iterator<Item = String> {
+    pub fn values_of(&self, facet: Facet) -> impl Iterator<Item = String> {
         let name = Key::of(facet.name());
         let values = self.facets.iter().filter_map(move |facet| facet.strip_prefix(name.as_bytes()));
         values.map(|value| Key::from(value).parts().text())

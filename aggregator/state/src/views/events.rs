@@ -1,4 +1,4 @@
-//! Events, kept in the batches that they came in and packed many batches to a row.
+//! Events until they are sealed: kept in the batches that they came in, and packed many batches to a row.
 //!
 //! Each row has a small summary, by which a filter skips most rows unread.
 
@@ -36,7 +36,7 @@ pub struct EventRow {
 /// The events of one batch.
 #[derive(Clone, PartialEq, Message)]
 pub struct StoredEvents {
-    /// Of its server, it has only the id and the build.
+    /// Its server lacks the name and the host.
     #[prost(message, required, tag = "1")]
     pub origin: Origin,
     #[prost(message, required, tag = "2")]
@@ -45,13 +45,17 @@ pub struct StoredEvents {
     payload: Bytes,
     #[prost(uint64, tag = "4")]
     erasures_before: u64,
+    /// Earlier releases kept neither the server's environment nor its labels.
+    #[prost(bool, tag = "5")]
+    pub has_labels: bool,
 }
 
 /// What is known of a row without reading it.
 #[derive(Clone, PartialEq, Message)]
 pub struct RowSummary {
+    /// When it was stored.
     #[prost(int64, tag = "1")]
-    stored_ms: i64,
+    pub stored_ms: i64,
     /// The time of its earliest event.
     #[prost(int64, tag = "2")]
     pub first_unix_us: i64,
@@ -122,12 +126,13 @@ impl RowSummary {
 
 impl Packer {
     pub(crate) fn add(&mut self, context: Context<'_>, origin: &Origin, events: &PreparedEvents) -> Result<()> {
-        let server = Server { id: origin.server.id.clone(), build: origin.server.build.clone(), ..Server::default() };
+        let server = Server { name: String::new(), host: String::new(), ..origin.server.clone() };
         let stored = StoredEvents {
             origin: Origin { server, ..origin.clone() },
             header: events.batch.header.clone(),
             payload: events.batch.payload.clone(),
             erasures_before: context.erasures_before,
+            has_labels: true,
         };
         let bytes = stored.encoded_len() + FRAMING_BYTES;
 
@@ -157,6 +162,12 @@ impl OpenRow {
         shares::charge(txn, project, DataKind::Events, 0, || ROWS.put(txn, &key, &self.row))?;
         self.summary.save(txn, &key)
     }
+}
+
+/// The size of each project's rows.
+pub fn bytes_by_project(txn: &impl Read) -> Result<Vec<(String, u64)>> {
+    let shares = shares::all(txn)?.into_iter().filter(|share| share.kind == DataKind::Events);
+    Ok(shares.map(|share| (share.project, share.size.bytes)).collect())
 }
 
 /// When the project's first row was stored, and its key.

@@ -55,6 +55,6 @@ pub(super) fn charge(
 }
 
 /// Retention looks only at what has a share, so one that damage has cost starts again from nothing.
-pub(super) fn ensure(txn: &WriteTxn<'_>, project: &str, kind: DataKind) -> Result<()> {
+pub(crate) fn ensure(txn: &WriteTxn<'_>, project: &str, kind: DataKind) -> Result<()> {
     SHARES.put_if_absent(txn, &Key::of(project).text(kind.table()), &Size::default())
 }

@@ -1,0 +1,102 @@
+//! What every job is handed for one step.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use matchspool_model::{
+    command::Command,
+    segments::{Home, Replace, Segment, SegmentChange, SegmentFile, SegmentKind, SegmentStep},
+};
+use matchspool_queue::Read;
+use matchspool_segments::{Files, OpenFile};
+use matchspool_state::{
+    State,
+    segments::{carried, manifest},
+};
+use matchspool_tables::Encoded;
+
+use crate::Result;
+
+/// Commits some commands, in order. There may be none.
+pub type Commit<'a> = &'a dyn Fn(Vec<Command>) -> matchspool_queue::Result<()>;
+
+/// Retention takes a segment whole, so one has at most this share of what its kind may keep, in size and in time.
+const SHARE_OF_LIMIT: u64 = 16;
+
+/// A segment aims at a size within these. A whole one is in memory when it is written or rewritten.
+const MIN_TARGET_BYTES: u64 = 32 << 10;
+const MAX_TARGET_BYTES: u64 = 16 << 20;
+
+/// No file is added to a disk that has less than this left, since the store needs that room more.
+const MIN_FREE_BYTES: u64 = 96 << 20;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Workshop<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) files: &'a Files,
+    pub(crate) now_ms: i64,
+    /// See [`SegmentChange::copies`].
+    pub(crate) copies: u64,
+    pub(crate) commit: Commit<'a>,
+}
+
+impl Workshop<'_> {
+    pub(crate) fn commit(&self, steps: impl IntoIterator<Item = SegmentStep>) -> Result<()> {
+        let changes = steps.into_iter().map(|step| SegmentChange { copies: self.copies, step: Some(step) });
+        Ok((self.commit)(changes.map(|change| Command::Segments(Box::new(change))).collect())?)
+    }
+
+    pub(crate) fn manifest(&self) -> Result<Vec<Segment>> {
+        Ok(self.state.store().read(|txn| manifest::all(txn))?)
+    }
+
+    /// Whether there is anywhere to put a file that is not needed.
+    pub(crate) fn has_room(&self) -> bool {
+        let has_disk = || self.state.store().disk_space().is_none_or(|disk| disk.free_bytes >= MIN_FREE_BYTES);
+        self.files.homes().next().is_some_and(|home| home == Home::Bucket || has_disk())
+    }
+
+    /// Stores a new segment's file, and returns its entry.
+    pub(crate) fn put(&self, Encoded { segment, content }: Encoded) -> Result<Segment> {
+        Ok(Segment { file: self.files.put(&segment, content)?, ..segment })
+    }
+
+    /// The size that a segment of this kind should grow to.
+    pub(crate) fn target_bytes(&self, kind: SegmentKind) -> u64 {
+        let max_bytes = self.state.settings().retention.limit(kind.data()).max_bytes;
+        (max_bytes.min(self.state.space().room_bytes()) / SHARE_OF_LIMIT).clamp(MIN_TARGET_BYTES, MAX_TARGET_BYTES)
+    }
+
+    /// Time is cut into periods of this length, and a segment has only what was stored in one.
+    pub(crate) fn period_ms(&self, kind: SegmentKind) -> i64 {
+        (self.state.settings().retention.max_age_ms(kind.data()) / SHARE_OF_LIMIT.cast_signed()).max(1)
+    }
+}
+
+/// The step that changes one entry, or without a `new` one removes it.
+pub(crate) fn change_of_entry(old: Segment, new: Option<Segment>) -> SegmentStep {
+    SegmentStep::Replace(Replace { old: vec![old], new, ..Replace::default() })
+}
+
+/// All of a file that the store carries, once it has been checked.
+pub fn carried_content(txn: &impl Read, file: &SegmentFile) -> Result<Bytes> {
+    Ok(matchspool_segments::check(file, carried::content(txn, file)?)?)
+}
+
+/// All of a file, once it has been checked.
+pub(crate) fn content(state: &State, files: &Files, file: &SegmentFile) -> Result<Bytes> {
+    Ok(match file.home() {
+        Home::Carried => matchspool_segments::check(file, state.store().read(|txn| carried::content(txn, file))?)?,
+        Home::Folder | Home::Bucket => files.content(file)?,
+    })
+}
+
+/// Opens a file in order to read parts of it.
+pub(crate) fn open(state: &State, files: &Files, file: &SegmentFile) -> Result<Arc<OpenFile>> {
+    if file.home() == Home::Carried { open_checked(state, files, file) } else { Ok(files.open(file)?) }
+}
+
+/// Opens a file whose rows are to be stored again. Damage must not get a new checksum that way.
+pub(crate) fn open_checked(state: &State, files: &Files, file: &SegmentFile) -> Result<Arc<OpenFile>> {
+    Ok(Arc::new(OpenFile::in_memory(&file.path, content(state, files, file)?)?))
+}

@@ -1,0 +1,115 @@
+//! Files on this machine's disk.
+//!
+//! `object_store` has a folder too, but it hides from its lists the half-written files that a crash leaves. Those can have
+//! players in them, and so must be found and swept up.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom, Write},
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use bytes::Bytes;
+
+use crate::{Error, Listed, Result, Storage};
+
+/// A folder, which is made with the first file.
+#[derive(Debug)]
+pub struct Folder {
+    root: PathBuf,
+}
+
+impl Folder {
+    /// The folder at `root`.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    fn failed(&self, doing: &str, path: &str, error: &io::Error) -> Error {
+        Error::Unavailable(format!("cannot {doing} {}: {error}", self.root.join(path).display()))
+    }
+
+    /// The folders that lead to `file`, the innermost first and the root last.
+    fn folders_of<'a>(&'a self, file: &'a Path) -> impl Iterator<Item = &'a Path> {
+        file.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root))
+    }
+
+    fn write(&self, file: &Path, partial: &Path, content: &[u8]) -> io::Result<()> {
+        let new_folders = self.folders_of(file).take_while(|folder| !folder.exists()).count();
+        file.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut written = File::create(partial)?;
+        written.write_all(content)?;
+        written.sync_all()?;
+        fs::rename(partial, file)?;
+        // A name is durable only once the folder that has it is synced.
+        file.ancestors().skip(1).take(1 + new_folders).try_for_each(sync_folder)
+    }
+
+    fn list_into(&self, folder: &str, all: &mut Vec<Listed>) -> io::Result<()> {
+        for entry in fs::read_dir(self.root.join(folder))? {
+            let entry = entry?;
+            let (path, metadata) = (format!("{folder}{}", entry.file_name().display()), fs::metadata(entry.path())?);
+            if metadata.is_dir() {
+                self.list_into(&format!("{path}/"), all)?;
+            } else {
+                all.push(Listed { path, bytes: metadata.len() });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Storage for Folder {
+    fn put(&self, path: &str, content: Bytes) -> Result<()> {
+        let (file, partial) = (self.root.join(path), self.root.join(format!("{path}.partial")));
+        self.write(&file, &partial, &content).map_err(|error| {
+            // The likely cause is a full disk, which half a file would keep full.
+            let _ = fs::remove_file(&partial);
+            self.failed("write", path, &error)
+        })
+    }
+
+    fn read(&self, path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        let read_all = |mut file: File| {
+            let mut read = |range: &Range<u64>| {
+                let length = range.end.saturating_sub(range.start);
+                let mut bytes = Vec::with_capacity(length.min(file.metadata()?.len()) as usize);
+                file.seek(SeekFrom::Start(range.start))?;
+                (&file).take(length).read_to_end(&mut bytes)?;
+                Ok(Bytes::from(bytes))
+            };
+            ranges.iter().map(&mut read).collect()
+        };
+        File::open(self.root.join(path)).and_then(read_all).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => Error::Missing(path.into()),
+            _ => self.failed("read", path, &error),
+        })
+    }
+
+    fn delete(&self, path: &str) -> Result<()> {
+        let file = self.root.join(path);
+        match fs::remove_file(&file).and_then(|()| file.parent().map_or(Ok(()), sync_folder)) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(self.failed("delete", path, &error)),
+            _ => {}
+        }
+        // This stops at the first folder that is not empty.
+        let _ = self.folders_of(&file).take_while(|folder| *folder != self.root).try_for_each(fs::remove_dir);
+        Ok(())
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        fs::rename(self.root.join(from), self.root.join(to)).map_err(|error| self.failed("rename", from, &error))
+    }
+
+    fn list(&self) -> Result<Vec<Listed>> {
+        let mut all = Vec::new();
+        let listed =
+            self.root.try_exists().and_then(|exists| if exists { self.list_into("", &mut all) } else { Ok(()) });
+        listed.map(|()| all).map_err(|error| self.failed("list", "", &error))
+    }
+}
+
+fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) && !folder.as_os_str().is_empty() { File::open(folder)?.sync_all() } else { Ok(()) }
+}

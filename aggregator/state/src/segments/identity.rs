@@ -1,0 +1,41 @@
+//! What tells this store's segments from those of any other.
+
+use matchspool_queue::{Key, Read, Result, Store, Table, WriteTxn};
+
+use crate::position::Position;
+
+/// It has at most one row. Several aggregators may be given one bucket, and each sweeps only a folder of its own there.
+pub(crate) const BUCKET_FOLDER: Table<String> = Table::new("local/bucket_folder");
+
+/// It has at most one row: how often the store's data has been replaced by another replica's.
+const COPIES: Table<u64> = Table::new("local/copies");
+
+/// The name of the store's folder in the object store. If it has none yet, it takes the `proposed` one.
+pub fn bucket_folder(store: &Store, proposed: String) -> Result<String> {
+    if let Some(name) = store.read(|txn| BUCKET_FOLDER.get(txn, &Key::default()))? {
+        return Ok(name);
+    }
+    store.write(|txn| BUCKET_FOLDER.put(txn, &Key::default(), &proposed))?;
+    Ok(proposed)
+}
+
+/// A backup has no folder, since the aggregator that it was taken from may still be using that. It gets the folder of the
+/// store that it has `replaced`.
+pub(crate) fn inherit_bucket_folder(restored: &Store, replaced: &Store) -> Result<()> {
+    let name = replaced.read(|txn| BUCKET_FOLDER.get(txn, &Key::default()))?;
+    name.map_or(Ok(()), |name| restored.write(|txn| BUCKET_FOLDER.put(txn, &Key::default(), &name)))
+}
+
+/// See [`SegmentChange::copies`](matchspool_model::segments::SegmentChange::copies).
+pub fn copies(txn: &impl Read) -> Result<u64> {
+    Ok(COPIES.get(txn, &Key::default())?.unwrap_or(0))
+}
+
+/// Whether the store has only a part of such a copy, which is no data to work on.
+pub fn is_being_copied(txn: &impl Read) -> Result<bool> {
+    Ok(Position::load(txn)?.is_some_and(|position| position.is_partial))
+}
+
+pub(crate) fn note_copy(txn: &WriteTxn<'_>) -> Result<()> {
+    COPIES.update(txn, &Key::default(), |copies| *copies += 1)
+}
