@@ -1,11 +1,14 @@
 //! The running aggregator. It wires the parts together and hands each call to one of them; no part knows of it.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    process::Command,
+    sync::{Arc, OnceLock},
+};
 
 use matchspool_export::{Export, TaskDied, otlp::MetricExport, sinks::Transport, task_died};
 use matchspool_model::Item;
 use matchspool_proto::{Key, v1::ForwardRequest};
-use matchspool_query::Reader;
+use matchspool_query::{Reader, SqlLimits};
 use matchspool_web::{Control, Web};
 use prometheus_client::registry::Registry;
 use tokio::sync::broadcast;
@@ -45,10 +48,17 @@ impl Aggregator {
         let membership = Arc::new(OnceLock::new());
         let entrance =
             Entrance { intake, planner: planner.clone(), export: export.clone(), membership: membership.clone() };
-        let reader = Reader::new(state.clone(), export.clone());
+        let reader = Reader::new(state.clone(), engine.sealer.clone(), export.clone());
         let operator = Arc::new(Operator { state, planner, committer, upkeep, membership, dry_runs: Arc::default() });
         let web = Web::new(reader, operator.clone());
         Self { engine: Arc::new(engine), export, entrance, operator, web }
+    }
+
+    /// Lets its routes answer SQL. `command` starts a process that runs one statement, such as `matchspool` does under
+    /// a hidden command of its own.
+    #[doc(hidden)]
+    pub fn with_sql(self, command: fn() -> Command, limits: SqlLimits) -> Self {
+        Self { web: self.web.with_sql(command, limits), ..self }
     }
 
     /// The link service, for the intake listener. With a `key`, every request must be signed with it.
@@ -90,6 +100,7 @@ impl Aggregator {
             _ = &mut writer => return Err(task_died("writer")),
             () = upkeep.run_shared_work() => Err(task_died("closer of matches")),
             () = upkeep.run_jobs() => Err(task_died("job runner")),
+            () = upkeep.run_sealer() => Err(task_died("sealer")),
             () = upkeep.scrub() => Err(task_died("search for damage")),
             () = upkeep.log_warnings() => Err(task_died("watch on its room")),
         };

@@ -2,7 +2,9 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    fs::File,
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::Bytes;
@@ -11,28 +13,32 @@ use matchspool_model::{
     command::{Command, Entry, Job},
 };
 use matchspool_prepare::{Abilities, Arrival, ProjectSettings};
-use matchspool_queue::{Disk, Result, Store};
-use matchspool_state::{Answer, Applied, Budget, ErasureList, PendingErasure, Queued, State, ledger, recovery};
+use matchspool_queue::{Disk, Error, Result, Store};
+use matchspool_sealing::Sealer;
+use matchspool_segments::Files;
+use matchspool_state::{Answer, Applied, Budget, ErasureList, PendingErasure, Queued, State, ledger};
 use serde_json::{Value, json};
 
 use crate::{
     config::Config,
     planner::{Closable, Planner},
+    segments::SegmentSettings,
 };
 
 /// Applies batches to a store. It believes the times that it is given; an [`Aggregator`](crate::Aggregator) checks its own.
 #[derive(Debug)]
 pub struct Engine {
     pub(crate) state: Arc<State>,
+    pub(crate) sealer: Arc<Sealer>,
     pub(crate) planner: Arc<Planner>,
     pub(crate) config: Config,
     pub(crate) started_ms: i64,
 }
 
 impl Engine {
-    /// Opens the state on `disk`.
+    /// Opens the state on `disk`. It has all records in that one file, and seals none.
     pub fn open(disk: impl Disk, config: Config, now_ms: i64) -> Result<Self> {
-        Self::open_with(disk, ErasureList::default(), config, Budget::default(), Abilities::CURRENT, now_ms)
+        Self::open_any(disk, ErasureList::default(), None, config, now_ms)
     }
 
     /// Like [`open`](Self::open), and it also lists every erasure on `list_disk`. If the state is older than that list,
@@ -43,7 +49,24 @@ impl Engine {
         config: Config,
         now_ms: i64,
     ) -> Result<Self> {
-        Self::open_with(disk, ErasureList::on(list_disk), config, Budget::default(), Abilities::CURRENT, now_ms)
+        Self::open_any(disk, ErasureList::on(list_disk), None, config, now_ms)
+    }
+
+    /// Like [`open_with_erasure_list`](Self::open_with_erasure_list), and it also seals events, heartbeats and frame details
+    /// into Parquet files. Only its own [`back_up`](Self::back_up) has those.
+    pub fn open_with_segments(
+        disk: impl Disk,
+        list_disk: impl Disk + Clone,
+        segments: &SegmentSettings,
+        config: Config,
+        now_ms: i64,
+    ) -> Result<Self> {
+        Self::open_any(disk, ErasureList::on(list_disk), Some(segments), config, now_ms)
+    }
+
+    /// Writes a snapshot into the empty `file`, segments included. It can stand in for the store's own file.
+    pub fn back_up(&self, file: File) -> Result<()> {
+        self.sealer.back_up(file)
     }
 
     /// Replaces the [projects](Config::projects). `id_fields` has, by project, the names of further fields and
@@ -104,42 +127,58 @@ impl Engine {
     /// Erases the player with this id, hashed or raw, from everything that `project` has stored. Returns the hashed
     /// id and how much of each kind was touched.
     pub fn erase_player(&self, project: &str, player_id: &str, now_ms: i64) -> Result<Value> {
-        let mut command = self.planner.erase(project.into(), player_id);
-        let mut own = PendingErasure::default();
-        loop {
-            match self.commit(vec![command], now_ms)?.pop().and_then(|applied| applied.answer) {
-                Some(Answer::Erasing(begun)) => own = begun,
-                Some(Answer::Erased(finished)) if finished.erasure.number == own.erasure.number => own = finished,
-                _ => {}
+        let answer = self.commit(vec![self.planner.erase(project.into(), player_id)], now_ms)?.pop();
+        let mut own = match answer.and_then(|applied| applied.answer) {
+            Some(Answer::Erasing(begun)) => begun,
+            _ => PendingErasure::default(),
+        };
+        while let Some(progress) = self.store().read(|txn| PendingErasure::load(txn, own.erasure.number))? {
+            own = progress;
+            if !own.has_left_rows {
+                self.commit(vec![Command::Work(Job::Erasure.into())], now_ms)?;
+            } else if !self.seal(now_ms)? {
+                // It is in effect all the same, and `maintain` goes on with it.
+                let cause = self.sealer.trouble().unwrap_or_else(|| "a read is still using their files".into());
+                return Err(Error::Io(format!("the segments have yet to be rewritten: {cause}")));
             }
-            match self.store().read(|txn| PendingErasure::load(txn, own.erasure.number))? {
-                Some(progress) => own = progress,
-                None => return Ok(json!({"playerId": own.erasure.player_id, "erased": own.counts})),
-            }
-            command = Command::Work(Job::Erasure.into());
         }
+        Ok(json!({"playerId": own.erasure.player_id, "erased": own.counts}))
     }
 
-    pub(crate) fn open_with(
+    fn open_any(
         disk: impl Disk,
         erasure_list: ErasureList,
+        segments: Option<&SegmentSettings>,
         config: Config,
-        budget: Budget,
+        now_ms: i64,
+    ) -> Result<Self> {
+        let state = Arc::new(State::open(disk, erasure_list, config.state_settings(Budget::default()), now_ms)?);
+        let files = segments.map_or_else(|| Ok(Files::default()), |segments| segments.files(&state))?;
+        let interval = segments.map(|segments| segments.interval).unwrap_or_default();
+        Self::around(state, files, interval, config, Abilities::CURRENT, now_ms)
+    }
+
+    /// The engine of a `state` that has just been opened, which seals into `files` at each `interval`.
+    pub(crate) fn around(
+        state: Arc<State>,
+        files: Files,
+        interval: Duration,
+        config: Config,
         abilities: Abilities,
         now_ms: i64,
     ) -> Result<Self> {
-        let state = Arc::new(State::open(disk, erasure_list, config.state_settings(budget), now_ms)?);
+        let sealer = Arc::new(Sealer::new(state.clone(), files, interval));
         if !state.is_member() {
-            recovery::recover_fully(&state, now_ms)?;
+            sealer.recover_fully(now_ms)?;
         }
         let planner = Arc::new(Planner::new(state.clone(), config.preparer(abilities)));
-        Ok(Self { state, planner, config, started_ms: now_ms })
+        Ok(Self { state, sealer, planner, config, started_ms: now_ms })
     }
 
     /// Takes one step of everything that is due. Returns the new items, or `None` if nothing was due.
     pub(crate) fn maintain_once(&self, now_ms: i64) -> Result<Option<Vec<Item>>> {
         let mut applied = Vec::new();
-        recovery::recover(&self.state, now_ms)?;
+        self.sealer.recover(now_ms)?;
         // In a cluster, only the log changes shared state.
         if !self.state.is_member() {
             let due = Closable { partitions: Partitions::ALL, listening_since_ms: self.started_ms, until_ms: now_ms };
@@ -149,7 +188,12 @@ impl Engine {
         for step in self.planner.job_steps(now_ms)? {
             applied.extend(self.commit(vec![step], now_ms)?);
         }
-        Ok((!applied.is_empty()).then(|| items_of(applied)))
+        Ok((self.seal(now_ms)? || !applied.is_empty()).then(|| items_of(applied)))
+    }
+
+    /// Takes one step of each job on segments, and says whether any was due.
+    fn seal(&self, now_ms: i64) -> Result<bool> {
+        self.sealer.round(now_ms, &|commands| self.commit(commands, now_ms).map(drop))
     }
 
     pub(crate) fn commit(&self, commands: Vec<Command>, now_ms: i64) -> Result<Vec<Applied>> {

@@ -22,6 +22,7 @@ mod membership;
 mod operator;
 mod planner;
 pub mod replica;
+mod segments;
 #[cfg(feature = "simulation")]
 #[doc(hidden)]
 pub mod simulation;
@@ -34,7 +35,10 @@ pub use engine::Engine;
 pub use matchspool_export::{TaskDied, metrics_reference};
 pub use matchspool_model::{DataKind, Item, ItemKind, LedgerLine, Limit, Origin, Retention};
 pub use matchspool_prepare::ProjectSettings;
+#[doc(hidden)]
+pub use matchspool_query::SqlLimits;
 pub use matchspool_state::{ERASURE_LIST_FORMAT, FORMAT, recovery::inherit_accounts};
+pub use segments::SegmentSettings;
 
 pub mod otlp {
     //! OTLP, over HTTP and gRPC. Logs go through a sink like any other item, and metrics are sent as snapshots.

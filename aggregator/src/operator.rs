@@ -18,7 +18,7 @@ use matchspool_state::{
     ratings::{Refusal, league::League, preview::DryRun},
 };
 use matchspool_web::{Control, ControlError, ErasureReport, Moderation, Pending};
-use tokio::sync::broadcast;
+use tokio::{sync::broadcast, time::timeout};
 
 use crate::{
     clock::now_ms,
@@ -32,6 +32,9 @@ use crate::{
 
 /// How long a request to erase a player waits for the stored data to be rewritten.
 const ERASURE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// How long it rests when that must wait, such as for a query that is reading an old file.
+const ERASURE_POLL: Duration = Duration::from_millis(20);
 
 /// How long a correction waits for the ratings to follow, and how often it looks.
 const REPLAY_PATIENCE: Duration = Duration::from_secs(5);
@@ -186,7 +189,14 @@ impl Operator {
     async fn see_through(&self, mut latest: PendingErasure, merged_ids: Vec<String>) -> Result<ErasureReport, Error> {
         let (number, started) = (latest.erasure.number, Instant::now());
         let finished = loop {
-            self.upkeep.commit_in_turn(vec![Command::Work(Job::Erasure.into())]).await?;
+            if !latest.has_left_rows {
+                self.upkeep.commit_in_turn(vec![Command::Work(Job::Erasure.into())]).await?;
+            } else if !timeout(ERASURE_PATIENCE.saturating_sub(started.elapsed()), self.upkeep.seal())
+                .await
+                .unwrap_or(Ok(true))?
+            {
+                tokio::time::sleep(ERASURE_POLL).await;
+            }
             let Some(progress) = self.read(move |_, txn| PendingErasure::load(txn, number)).await? else { break true };
             latest = progress;
             if started.elapsed() >= ERASURE_PATIENCE {

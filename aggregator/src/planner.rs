@@ -191,6 +191,10 @@ impl Planner {
     /// A step of each job that is due. They are this aggregator's own, and never go through a cluster's log.
     pub(crate) fn job_steps(&self, now_ms: i64) -> Result<Vec<Command>> {
         let due_jobs = self.state.store().read(|txn| self.state.due_jobs(txn, now_ms))?;
-        Ok(due_jobs.into_iter().map(|due| Command::Work(due.job.into())).collect())
+        Ok(due_jobs
+            .into_iter()
+            .filter(|due| !due.waits_for_segments)
+            .map(|due| Command::Work(due.job.into()))
+            .collect())
     }
 }

@@ -21,6 +21,7 @@ use matchspool_model::{
 use matchspool_prepare::Arrival;
 use matchspool_proto::v1::CollectorStatus;
 use matchspool_queue::Result;
+use matchspool_sealing::Sealer;
 pub use matchspool_state::{Position, membership::Admission};
 use matchspool_state::{Queued, State, Trouble, copy, membership, recovery};
 use prost::Message;
@@ -38,6 +39,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Replica {
     state: Arc<State>,
+    sealer: Arc<Sealer>,
     planner: Arc<Planner>,
     committer: Arc<Committer>,
     clock: Arc<Clock>,
@@ -78,7 +80,7 @@ pub struct Import {
 pub fn leave(engine: &Engine) -> Result<()> {
     if engine.state.is_member() {
         membership::leave(&engine.state)?;
-        recovery::recover_fully(&engine.state, engine.started_ms)?;
+        engine.sealer.recover_fully(engine.started_ms)?;
     }
     Ok(())
 }
@@ -165,7 +167,7 @@ impl Replica {
     /// The entry with which this replica offers its data as the start of an empty log.
     pub fn founding(&self, now_ms: i64) -> Result<Bytes> {
         // No other replica has what this one lacks.
-        recovery::recover_fully(&self.state, now_ms)?;
+        self.sealer.recover_fully(now_ms)?;
         Ok(self.encode([Command::Found(membership::founding(&self.state, self.membership.id)?)], now_ms))
     }
 
@@ -183,7 +185,7 @@ impl Replica {
 
     /// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true.
     pub fn export(&self, piece_bytes: usize, send: impl FnMut(Bytes) -> bool) -> Result<()> {
-        copy::export(&self.state, piece_bytes, send)
+        self.sealer.export(piece_bytes, send)
     }
 
     /// Removes this replica's data, to make way for another's.
@@ -216,8 +218,8 @@ impl Replica {
         membership: Arc<Membership>,
     ) -> Self {
         export.join_cluster();
-        let replica =
-            Self { state: engine.state.clone(), planner: engine.planner.clone(), committer, clock, export, membership };
+        let (state, sealer, planner) = (engine.state.clone(), engine.sealer.clone(), engine.planner.clone());
+        let replica = Self { state, sealer, planner, committer, clock, export, membership };
         replica.sinks().iter().for_each(|sink| replica.lease_sink(sink, 0));
         replica
     }

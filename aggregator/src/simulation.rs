@@ -1,14 +1,21 @@
 //! What this workspace's tests need to drive an aggregator step by step, on their own clock. It is no stable interface.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use matchspool_model::{Item, command::Command, diagnosis::Upload};
+use matchspool_model::{
+    Item,
+    command::Command,
+    diagnosis::Upload,
+    segments::{Home, Segment},
+};
 pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
+use matchspool_segments::Files;
+pub use matchspool_segments::{MemoryStorage, Storage};
 pub use matchspool_state::Budget;
-use matchspool_state::{Answer, ErasureList};
+use matchspool_state::{Answer, ErasureList, State, segments::manifest};
 pub use matchspool_web::Moderation;
 
 use crate::{
@@ -24,7 +31,37 @@ struct NoCluster;
 
 /// Like [`Engine::open`], with steps as small as `budget` says, and as a release that has only these `abilities`.
 pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilities, now_ms: i64) -> Result<Engine> {
-    Engine::open_with(disk, ErasureList::default(), config, budget, abilities, now_ms)
+    let state = State::open(disk, ErasureList::default(), config.state_settings(budget), now_ms)?;
+    Engine::around(Arc::new(state), Files::default(), Duration::ZERO, config, abilities, now_ms)
+}
+
+/// Like [`Engine::open_with_segments`], with steps as small as `budget` says, and with `storage` as its object store.
+pub fn open_with_storage(
+    (disk, list_disk): (impl Disk, impl Disk + Clone),
+    (storage, interval): (MemoryStorage, Duration),
+    config: Config,
+    budget: Budget,
+    now_ms: i64,
+) -> Result<Engine> {
+    let state = State::open(disk, ErasureList::on(list_disk), config.state_settings(budget), now_ms)?;
+    Engine::around(
+        Arc::new(state),
+        Files::in_storage(Home::Bucket, storage),
+        interval,
+        config,
+        Abilities::CURRENT,
+        now_ms,
+    )
+}
+
+/// Has the engine's next steps seal all that it has, however new.
+pub fn hasten_sealing(engine: &Engine) {
+    engine.sealer.hasten();
+}
+
+/// The entries of the engine's manifest.
+pub fn segments(engine: &Engine) -> Result<Vec<Segment>> {
+    engine.store().read(|txn| manifest::all(txn))
 }
 
 /// Has the engine see `elapsed_ms` pass while its clock went to `now_ms`, as a running [`Aggregator`] does by itself.

@@ -1,4 +1,4 @@
-//! Running all that takes turns with ingest: closing matches, ageing, jobs, and operators' commands.
+//! Running all that takes turns with ingest: closing matches, ageing, jobs, sealing, and operators' commands.
 //!
 //! Each step is one short transaction. Steps wait for one another before they wait for the store, so a batch is never
 //! behind more than one closing and one other step.
@@ -10,8 +10,9 @@ use std::{
 
 use matchspool_model::{Partitions, command::Command};
 use matchspool_queue::Loss;
-use matchspool_state::{Answer, SpaceWarning, State, recovery};
-use tokio::sync::{Mutex, Notify};
+use matchspool_sealing::Sealer;
+use matchspool_state::{Answer, SpaceWarning, State};
+use tokio::sync::{Mutex, Notify, oneshot};
 
 use crate::{
     clock::{Clock, Reading, now_ms},
@@ -28,12 +29,15 @@ const WARNING_INTERVAL: Duration = Duration::from_hours(1);
 
 pub(crate) struct Upkeep {
     state: Arc<State>,
+    sealer: Arc<Sealer>,
     planner: Arc<Planner>,
     committer: Arc<Committer>,
     pub(crate) clock: Arc<Clock>,
     /// Held from reading due matches until they are committed, or two tasks would score the same ones.
     closing_turn: Arc<Mutex<()>>,
     job_turn: Arc<Mutex<()>>,
+    /// Held for a round of the sealer's, which can wait long for an object store.
+    sealing_turn: Arc<Mutex<()>>,
     /// Ends the rest of the shared work.
     has_shared_work: Notify,
 }
@@ -72,11 +76,13 @@ impl Upkeep {
         let clock = Arc::new(Clock::new(state.clone(), engine.started_ms));
         Self {
             state,
+            sealer: engine.sealer.clone(),
             planner,
             committer,
             clock,
             closing_turn: Arc::default(),
             job_turn: Arc::default(),
+            sealing_turn: Arc::default(),
             has_shared_work: Notify::new(),
         }
     }
@@ -109,9 +115,10 @@ impl Upkeep {
     pub(crate) async fn run_jobs(&self) {
         repeat(&Notify::new(), || async {
             let (state, planner, now_ms) = (self.state.clone(), self.planner.clone(), self.clock.read().now_ms);
+            let sealer = self.sealer.clone();
             let steps = blocking(move || {
                 state.save_timeline(false)?;
-                recovery::recover(&state, now_ms)?;
+                sealer.recover(now_ms)?;
                 planner.job_steps(now_ms)
             })
             .await?;
@@ -122,6 +129,29 @@ impl Upkeep {
             Ok(has_work)
         })
         .await;
+    }
+
+    /// Runs the jobs on segments. It returns only if a task has died.
+    pub(crate) async fn run_sealer(&self) {
+        repeat(&Notify::new(), || self.seal()).await;
+    }
+
+    /// Takes one step of each job on segments, and says whether any was due.
+    pub(crate) async fn seal(&self) -> Result<bool, Error> {
+        let turn = self.sealing_turn.clone().lock_owned().await;
+        let (sealer, committer, job_turn) = (self.sealer.clone(), self.committer.clone(), self.job_turn.clone());
+        let (started_ms, (sender, outcome)) = (self.clock.read().now_ms, oneshot::channel());
+        let round = move || {
+            let _turn = turn;
+            let commit = |commands: Vec<Command>| {
+                let _turn = (!commands.is_empty()).then(|| job_turn.blocking_lock());
+                committer.commit_own(commands, now_ms()).map(drop)
+            };
+            sender.send(sealer.round(started_ms, &commit))
+        };
+        // A runtime waits for its blocking tasks when it ends, and a round that is cut off loses nothing.
+        std::thread::Builder::new().name("sealer".into()).spawn(round).map_err(matchspool_queue::Error::from)?;
+        Ok(outcome.await.map_err(|_| Error::Died)??)
     }
 
     /// Looks for damage in the store. It returns only if a task has died.

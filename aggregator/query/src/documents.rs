@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use bytes::Bytes;
 use matchspool_model::{
     DataKind, Facet,
     documents::{Crash, DeadBatch, Diagnostic, Document, Encounter, FrameDetail, Match, Run, Session},
@@ -15,9 +16,11 @@ use matchspool_state::{
 
 use crate::{
     error::Result,
+    frames::frame_document,
     page::{Cursor, MAX_PAGE_ROWS, Page, PageBuilder},
     project::ProjectSnapshot,
     query::{Filters, Listed, Query},
+    sealed::SealedRecords,
 };
 
 /// Counting stops at either of these.
@@ -67,11 +70,24 @@ pub struct DocumentCount {
     pub is_cut_short: bool,
 }
 
+/// What a list has found at one place.
+enum Candidate {
+    Stored(StoredDocument),
+    /// An encoded frame detail.
+    Sealed(Bytes),
+    /// Nothing that it wants.
+    None,
+}
+
 impl ProjectSnapshot<'_> {
     /// The document of this kind with this id.
     pub fn document(&self, kind: DataKind, id: &str) -> Result<Option<Document>> {
-        let stored = documents::get(self.txn, self.name, kind, id)?;
-        stored.map_or(Ok(None), |stored| self.open(kind, stored, &mut Namer::new(self.txn, self.name)))
+        let document = match documents::get(self.txn, self.name, kind, id)? {
+            Some(stored) => stored.open(self.name, kind, self.erasures),
+            None if kind == DataKind::Frames => self.sealed_frame(id)?,
+            None => None,
+        };
+        with_names(document, &mut Namer::new(self.txn, self.name))
     }
 
     /// The same, as its own type.
@@ -86,15 +102,20 @@ impl ProjectSnapshot<'_> {
     /// what `keep` makes of each.
     pub fn documents<T>(&self, kind: DataKind, query: &Query, keep: impl Fn(Document) -> Option<T>) -> Result<Page<T>> {
         let (mut page, mut namer, mut failure) = (PageBuilder::new(query.limit), Namer::new(self.txn, self.name), None);
-        let is_whole = self.visit_candidates(kind, query, |place, stored| {
-            let stored = stored.filter(|stored| !self.is_found_by_erased_player(stored, query));
-            let plain_bytes = stored.as_ref().map_or(0, StoredDocument::plain_bytes);
+        let is_whole = self.visit_rows_and_segments(kind, query, |place, candidate| {
             if namer.spent_bytes() > MAX_NAMING_BYTES {
                 page.cut_short();
                 return ControlFlow::Break(());
             }
-            let open = || self.open(kind, stored?, &mut namer).map_err(|error| failure = Some(error)).ok()?;
-            page.offer(Cursor(place), plain_bytes, || keep(open()?))
+            page.offer(Cursor(place), candidate.plain_bytes(), || {
+                let document = match candidate {
+                    Candidate::Stored(stored) if self.is_found_by_erased_player(&stored, query) => None,
+                    Candidate::Stored(stored) => stored.open(self.name, kind, self.erasures),
+                    Candidate::Sealed(encoded) => frame_document(encoded),
+                    Candidate::None => None,
+                };
+                keep(with_names(document, &mut namer).map_err(|error| failure = Some(error)).ok()??)
+            })
         })?;
         failure.map_or(Ok(()), Err)?;
         if !is_whole {
@@ -122,23 +143,14 @@ impl ProjectSnapshot<'_> {
     pub fn known_values(&self, kind: DataKind, facet: Facet, limit: usize) -> Result<Vec<String>> {
         let prefix = documents::prefix(self.name, kind).text(facet.name());
         let mut values = self.distinct_texts(&INDEX, &prefix, limit)?;
+        if kind == DataKind::Frames {
+            let mut all = self.sealed_frame_values(facet)?;
+            all.extend(values);
+            values = all.iter().skip(all.len().saturating_sub(limit)).cloned().collect();
+        }
         // The index does not say when an entry was made, so each is taken to be older than every erasure.
         values.retain(|value| !self.erasures.hide(self.name, 0, value));
         Ok(values)
-    }
-
-    /// The stacks of hangs and slow frames are stored without their names, and get them here.
-    fn open(
-        &self,
-        kind: DataKind,
-        stored: StoredDocument,
-        namer: &mut Namer<'_, ReadTxn<'_>>,
-    ) -> Result<Option<Document>> {
-        let mut document = stored.open(self.name, kind, self.erasures);
-        if let Some(Document::FrameDetail(detail)) = &mut document {
-            detail.stacks_mut().try_for_each(|stack| namer.name(stack))?;
-        }
-        Ok(document)
     }
 
     /// Counts rows without opening them. So it is not for a kind, such as runs, of which a pending erasure hides some.
@@ -154,9 +166,46 @@ impl ProjectSnapshot<'_> {
         Ok(count)
     }
 
+    /// Like [`visit_rows`](Self::visit_rows), with the sealed frame details in their places among those.
+    fn visit_rows_and_segments(
+        &self,
+        kind: DataKind,
+        query: &Query,
+        mut visit: impl FnMut(Key, Candidate) -> ControlFlow<()>,
+    ) -> Result<bool> {
+        let mut sealed = if kind == DataKind::Frames { self.sealed_frames(query)? } else { SealedRecords::default() };
+        let horizon = sealed.horizon();
+        // Visits what is sealed above a row, and then the row, if there is one.
+        let mut visit_down_to = |row: Option<(Key, Candidate)>| -> Result<ControlFlow<()>> {
+            let floor = row.as_ref().map(|(place, _)| place.clone());
+            while sealed.peek() > floor.as_ref()
+                && let Some((place, encoded)) = sealed.next()?
+            {
+                if visit(place, Candidate::Sealed(encoded)).is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+            if let Some(horizon) = horizon.clone().filter(|horizon| Some(horizon) > floor.as_ref()) {
+                let _ = visit(horizon, Candidate::None);
+                return Ok(ControlFlow::Break(()));
+            }
+            Ok(row.map_or(ControlFlow::Continue(()), |(place, candidate)| visit(place, candidate)))
+        };
+
+        let mut flow = Ok(ControlFlow::Continue(()));
+        let has_all_rows = self.visit_rows(kind, query, |place, stored| {
+            flow = visit_down_to(Some((place, stored.map_or(Candidate::None, Candidate::Stored))));
+            *flow.as_ref().unwrap_or(&ControlFlow::Break(()))
+        })?;
+        if flow?.is_continue() && has_all_rows {
+            let _ = visit_down_to(None)?;
+        }
+        Ok(has_all_rows && horizon.is_none())
+    }
+
     /// Visits the places at which the query may find a document, newest first. `visit` is given the document only if it
     /// has all of the query's facets. Returns false if there may be more places than were looked for.
-    fn visit_candidates(
+    fn visit_rows(
         &self,
         kind: DataKind,
         query: &Query,
@@ -201,4 +250,22 @@ impl ProjectSnapshot<'_> {
         let player_id = query.value_of(Facet::Player);
         player_id.is_some_and(|player_id| self.erasures.hide(self.name, stored.erasures_before, player_id))
     }
+}
+
+impl Candidate {
+    fn plain_bytes(&self) -> usize {
+        match self {
+            Self::Stored(stored) => stored.plain_bytes(),
+            Self::Sealed(encoded) => encoded.len(),
+            Self::None => 0,
+        }
+    }
+}
+
+/// The stacks of hangs and slow frames are stored without their names, and get them here.
+fn with_names(mut document: Option<Document>, namer: &mut Namer<'_, ReadTxn<'_>>) -> Result<Option<Document>> {
+    if let Some(Document::FrameDetail(detail)) = &mut document {
+        detail.stacks_mut().try_for_each(|stack| namer.name(stack))?;
+    }
+    Ok(document)
 }

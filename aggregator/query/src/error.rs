@@ -9,6 +9,9 @@ pub enum Error {
     /// The store could not be read. A retry can help.
     #[error(transparent)]
     Store(#[from] matchspool_queue::Error),
+    /// A segment could not be read. A retry can help.
+    #[error(transparent)]
+    Segments(#[from] matchspool_segments::Error),
     /// The read panicked, or its runtime is shutting down.
     #[error(transparent)]
     Interrupted(#[from] tokio::task::JoinError),
@@ -21,4 +24,13 @@ pub enum Error {
     /// The answer would lack matches that have no outcome yet. A retry can help.
     #[error("the matches of an earlier release are still being read; try again shortly")]
     Inheriting,
+}
+
+impl From<matchspool_sealing::Error> for Error {
+    fn from(error: matchspool_sealing::Error) -> Self {
+        match error {
+            matchspool_sealing::Error::Store(error) => error.into(),
+            matchspool_sealing::Error::Files(error) => error.into(),
+        }
+    }
 }

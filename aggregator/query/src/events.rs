@@ -1,4 +1,6 @@
 //! Events, listed by arrival: the newest batch first, and within a batch the latest event first.
+//!
+//! The list goes through the rows of the store, and then through the segments, which are all older.
 
 use std::{cmp::Reverse, ops::ControlFlow};
 
@@ -6,10 +8,12 @@ use matchspool_model::{
     DataKind, Facet, Origin,
     documents::Event,
     events::{self, EventRef},
+    segments::{Arrival, SegmentKind},
 };
-use matchspool_proto::v1::Records;
+use matchspool_proto::{limits::MAX_RECORDS_PER_BATCH, v1::Records};
 use matchspool_queue::{Key, KeyRange};
 use matchspool_state::views::events::{ROWS, RowSummary, SUMMARIES};
+use matchspool_tables::events::{Eraser, documents, layout::columns};
 use prost::Message;
 
 use crate::{
@@ -17,6 +21,7 @@ use crate::{
     page::{Cursor, MAX_PAGE_BYTES, Page},
     project::ProjectSnapshot,
     query::{Filters, Listed, Query},
+    sealed::{Place, Search},
 };
 
 /// The most summaries that one read looks at, and the most rows that it reads.
@@ -25,6 +30,9 @@ const MAX_ROWS: usize = 128;
 
 /// A read opens no further batch once it has opened this much. It holds only one of them at a time.
 const MAX_OPENED_BYTES: usize = 32 << 20;
+
+/// So many sealed events are read at a time, since a page ends at a size too.
+const SEALED_CHUNK: usize = 256;
 
 /// Where a page begins. These three numbers are its cursor.
 #[derive(Clone, Copy)]
@@ -82,8 +90,53 @@ impl ProjectSnapshot<'_> {
                 }
             }
         }
-        Ok(match candidates.first_unseen {
-            Some(row) => Position::start_of_row(row).after(items),
+        match candidates.first_unseen {
+            Some(row) => Ok(Position::start_of_row(row).after(items)),
+            None => self.go_on_in_segments(query, start, items),
+        }
+    }
+
+    /// Fills up a page that has `items` so far.
+    fn go_on_in_segments(&self, query: &Query, start: Position, mut items: Vec<Event>) -> Result<Page<Event>> {
+        let mut segments = self.segments(SegmentKind::Events)?;
+        segments.retain(|segment| {
+            let is_erased = |value: &String| self.erasures.hide(self.name, segment.erasures_before, value);
+            query.value_of(Facet::Name).is_none_or(|name| segment.may_have_events(name))
+                && !query.facets.values().any(is_erased)
+        });
+        let mut texts = query.column_texts();
+        if segments.iter().all(|segment| !segment.event_name.is_empty()) {
+            texts.retain(|(column, _)| *column != columns::NAME);
+        }
+
+        let first_rank = Arrival { row: start.row, batch: start.batch }.number();
+        let before = Place { rank: first_rank.saturating_add(1), time_unix_us: i64::MIN, ..Place::default() };
+        // No batch has more events than this, whatever a cursor says.
+        let shown_before = start.passed.min(MAX_RECORDS_PER_BATCH) as usize;
+        let limit = query.limit.saturating_sub(items.len()).saturating_add(shown_before + 1);
+        let search = Search { kind: SegmentKind::Events, texts, unix_us: query.unix_us(), before: Some(before), limit };
+        let found = self.search(segments, &search)?;
+
+        let first = found.hits.iter().take(shown_before).take_while(|hit| hit.place.rank == first_rank).count();
+        let (mut listed_bytes, mut chunk) =
+            (items.iter().map(Event::encoded_len).sum::<usize>(), Vec::new().into_iter());
+        for (index, hit) in found.hits.iter().enumerate().skip(first) {
+            if items.len() >= query.limit || listed_bytes >= MAX_PAGE_BYTES {
+                let passed = found.hits[..index].iter().rev().take_while(|it| it.place.rank == hit.place.rank).count();
+                return Ok(Position::in_segment(hit.place.rank, passed as u64).after(items));
+            }
+            if chunk.as_slice().is_empty() {
+                let open = |segment: usize, batch| {
+                    let erased = self.erasures.reaching(self.name, found.segments[segment].erasures_before);
+                    let batch = Eraser::new(erased.map(|erasure| erasure.player_id.clone())).apply(batch)?;
+                    Ok((0..batch.num_rows()).map(documents(self.name, &batch)).collect())
+                };
+                chunk = found.read(index..index + SEALED_CHUNK, &|_| true, open)?.into_iter();
+            }
+            items.extend(chunk.next().inspect(|event| listed_bytes += event.encoded_len()));
+        }
+        Ok(match found.horizon {
+            Some(rank) => Position::in_segment(rank, 0).after(items),
             None => Page::whole(items),
         })
     }
@@ -118,6 +171,11 @@ impl Position {
         Self { row, batch: u64::MAX, passed: 0 }
     }
 
+    fn in_segment(arrival: i64, passed: u64) -> Self {
+        let Arrival { row, batch } = Arrival::of(arrival);
+        Self { row, batch, passed }
+    }
+
     /// The page of `items`, after which the list goes on at this position.
     fn after(self, items: Vec<Event>) -> Page<Event> {
         let cursor = Cursor(Key::default().number(self.row).number(self.batch).number(self.passed));
@@ -146,6 +204,6 @@ fn wanted_events<'a>(query: &Query, origin: &Origin, records: &'a Records) -> Ve
             && query.overlaps(unix_us, unix_us)
     };
     let mut wanted: Vec<_> = events::each(records).filter(is_wanted).collect();
-    wanted.sort_unstable_by_key(|event| Reverse((event.time_us, event.index)));
+    wanted.sort_unstable_by_key(|event| Reverse((origin.unix_us(event.time_us), event.index)));
     wanted
 }

@@ -10,10 +10,12 @@
 //!
 //! | Modules | Job |
 //! |---|---|
+//! | `sql` | Runs statements, and reads the rows that they ask for |
 //! | `reader`, `spans` | Where and when reads run |
 //! | `status`, `dead_letters` | The reads that span projects |
 //! | `snapshot` | One moment of the store, under an access |
-//! | `documents`, `events`, `fleet`, `leaderboard`, `players`, `rescore`, `symbols`, `flame_graph`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `documents`, `events`, `frames`, `fleet`, `leaderboard`, `players`, `rescore`, `symbols`, `flame_graph`, `crash_groups`, `encounter_stats` | The reads of one project |
+//! | `sealed` | Finds rows in segments |
 //! | `build_order` | Which of two builds is the later |
 //! | `project` | One project's part of a snapshot, and the scans that those reads share |
 //! | `query`, `page`, `access`, `error`, `top`, `reuse` | What all of those work with |
@@ -28,6 +30,7 @@ mod error;
 mod events;
 mod flame_graph;
 mod fleet;
+mod frames;
 mod leaderboard;
 mod page;
 mod players;
@@ -36,8 +39,10 @@ mod query;
 mod reader;
 mod rescore;
 mod reuse;
+mod sealed;
 mod snapshot;
 mod spans;
+mod sql;
 mod status;
 mod symbols;
 mod top;
@@ -62,5 +67,6 @@ pub use query::{Filters, Listed, Query};
 pub use reader::Reader;
 pub use rescore::{RatingMove, Rescore, RescoreState};
 pub use snapshot::Snapshot;
-pub use status::{JobStatus, LossStatus, Status, StoreStatus, WorkUnit};
+pub use sql::{SegmentListing, SqlError, SqlLimits, SqlRunner};
+pub use status::{JobStatus, LossStatus, SegmentStatus, Status, StoreStatus, WorkUnit};
 pub use symbols::{MissingSymbols, Symbols};

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use matchspool_queue::{Key, KeyRange, ReadTxn, Table};
+use matchspool_segments::Files;
 use matchspool_state::{
     Erasures, continue_if,
     ratings::season::{Season, Span},
@@ -21,6 +22,7 @@ use crate::{
 pub struct ProjectSnapshot<'a> {
     pub(crate) name: &'a str,
     pub(crate) txn: &'a ReadTxn<'a>,
+    pub(crate) files: &'a Files,
     pub(crate) erasures: &'a Erasures,
     pub(crate) now_ms: i64,
     pub(crate) seasons: &'a Seasons,

@@ -1,6 +1,6 @@
 //! Asking for a page of a list.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use matchspool_model::{DataKind, Facet};
 use matchspool_queue::{Key, KeyRange};
@@ -71,6 +71,16 @@ impl Query {
             && self.until_unix_us.is_none_or(|until| first_unix_us < until)
     }
 
+    /// The times that are within the query's.
+    pub(crate) fn unix_us(&self) -> RangeInclusive<i64> {
+        self.since_unix_us.unwrap_or(i64::MIN)..=self.until_unix_us.map_or(i64::MAX, |until| until.saturating_sub(1))
+    }
+
+    /// The column of a segment that each of the query's facets is in, with the text that it must have.
+    pub(crate) fn column_texts(&self) -> Vec<(&'static str, &str)> {
+        self.facets.iter().map(|(facet, value)| (column_of(*facet), value.as_str())).collect()
+    }
+
     /// The keys under `prefix` that the earlier pages have left, highest first. The cursor is what follows the prefix.
     pub(crate) fn highest_first(&self, prefix: &Key) -> KeyRange {
         let range = KeyRange::under(prefix).reversed();
@@ -90,5 +100,14 @@ impl Query {
             range = range.before(prefix.clone().signed(until));
         }
         range
+    }
+}
+
+/// The column of a segment that has `facet`.
+pub(crate) fn column_of(facet: Facet) -> &'static str {
+    match facet {
+        Facet::Match => "match_id",
+        Facet::Player => "player_id",
+        other => other.name(),
     }
 }

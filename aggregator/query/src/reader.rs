@@ -3,6 +3,7 @@
 use std::{num::NonZero, sync::Arc};
 
 use matchspool_export::Export;
+use matchspool_sealing::Sealer;
 use matchspool_state::State;
 use tokio::sync::Semaphore;
 
@@ -22,16 +23,16 @@ const MIN_TURNS: usize = 2;
 /// many are asked for.
 #[derive(Clone)]
 pub struct Reader {
-    sources: Arc<Sources>,
+    pub(crate) sources: Arc<Sources>,
     turns: Arc<Semaphore>,
 }
 
 impl Reader {
-    /// A reader of `state`, and of how its `export` is doing.
-    pub fn new(state: Arc<State>, export: Arc<Export>) -> Self {
+    /// A reader of `state`, of the segments that its `sealer` keeps, and of how its `export` is doing.
+    pub fn new(state: Arc<State>, sealer: Arc<Sealer>, export: Arc<Export>) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let turns = Semaphore::new((cores / 2).max(MIN_TURNS));
-        Self { sources: Arc::new(Sources::new(state, export)), turns: Arc::new(turns) }
+        Self { sources: Arc::new(Sources::new(state, sealer, export)), turns: Arc::new(turns) }
     }
 
     /// Runs `look` on a snapshot, once it is its turn. Whatever else is costly about an answer, such as writing it out,
@@ -69,11 +70,16 @@ impl Reader {
 }
 
 fn read_snapshot<T>(sources: &Sources, access: Access, look: impl FnOnce(&Snapshot<'_>) -> Result<T>) -> Result<T> {
+    let _pin = sources.sealer.files().pin();
     sources.state.store().read(|txn| {
         let now_ms = jiff::Timestamp::now().as_millisecond();
         match Snapshot::open(sources, txn, access, now_ms).and_then(|snapshot| look(&snapshot)) {
             // The store must hear of its own errors, so that it opens its file again.
             Err(Error::Store(error)) => Err(error),
+            Err(Error::Segments(error)) => {
+                error.suspect_path().into_iter().for_each(|path| sources.sealer.suspect(path));
+                Ok(Err(error.into()))
+            }
             answer => Ok(answer),
         }
     })?

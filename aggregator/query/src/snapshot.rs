@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use matchspool_export::Export;
 use matchspool_model::LedgerLine;
 use matchspool_queue::ReadTxn;
+use matchspool_sealing::Sealer;
 use matchspool_state::{Erasures, State, ledger};
 
 use crate::{
@@ -34,6 +35,7 @@ pub struct Snapshot<'a> {
 /// What all snapshots read from.
 pub(crate) struct Sources {
     pub(crate) state: Arc<State>,
+    pub(crate) sealer: Arc<Sealer>,
     pub(crate) export: Arc<Export>,
     /// By project and search.
     overviews: RecentAnswers<(String, FleetSearch), FleetOverview>,
@@ -41,8 +43,9 @@ pub(crate) struct Sources {
 }
 
 impl Sources {
-    pub(crate) fn new(state: Arc<State>, export: Arc<Export>) -> Self {
-        Self { state, export, overviews: RecentAnswers::new(OVERVIEW_MAX_AGE), seasons: Seasons::new(SEASON_MAX_AGE) }
+    pub(crate) fn new(state: Arc<State>, sealer: Arc<Sealer>, export: Arc<Export>) -> Self {
+        let (overviews, seasons) = (RecentAnswers::new(OVERVIEW_MAX_AGE), Seasons::new(SEASON_MAX_AGE));
+        Self { state, sealer, export, overviews, seasons }
     }
 }
 
@@ -64,6 +67,7 @@ impl<'a> Snapshot<'a> {
         Ok(ProjectSnapshot {
             name,
             txn: self.txn,
+            files: self.sources.sealer.files(),
             erasures: &self.erasures,
             now_ms: self.now_ms,
             seasons: &self.sources.seasons,

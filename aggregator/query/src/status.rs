@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use matchspool_export::status::{Collector, ExportStatus, LOSS_TIME_GAUGE};
 use matchspool_model::{DataKind, LedgerLine, values::Time};
 use matchspool_queue::{Loss, Losses};
+use matchspool_segments::Location;
 use matchspool_state::{
     DueJob, Remaining,
     intake::closing,
@@ -30,6 +31,8 @@ pub struct Status {
     pub losses: Vec<LossStatus>,
     /// How full the store is.
     pub store: StoreStatus,
+    /// How the Parquet files are doing.
+    pub segments: SegmentStatus,
     /// The jobs that have work to do.
     pub jobs: Vec<JobStatus>,
     /// The accounts of each project and record kind.
@@ -71,7 +74,7 @@ pub struct StoreStatus {
     pub room_bytes: u64,
     /// What an operator should know about the room, such as that the store is full.
     pub warnings: Vec<String>,
-    /// What counts against the quota: the pages that all rows take, apart from those of sinks.
+    /// What counts against the quota: the segments, and the pages that all rows take, apart from those of sinks.
     pub charged_bytes: u64,
     /// The part of that which no retention removes, such as ratings.
     pub lasting_bytes: u64,
@@ -81,6 +84,24 @@ pub struct StoreStatus {
     pub quarantined_rows: u64,
     /// What each kind of data takes, with its indexes.
     pub bytes_by_kind: BTreeMap<&'static str, u64>,
+}
+
+/// How the Parquet files are doing.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SegmentStatus {
+    /// The folder or the `s3://` URL that new ones go to.
+    #[schema(required)]
+    pub location: Option<String>,
+    /// Why nothing is being sealed just now. Ingest goes on meanwhile.
+    #[schema(required)]
+    pub trouble: Option<String>,
+    /// How many there are.
+    pub files: u64,
+    /// What they take. It is a part of the store's `chargedBytes`.
+    pub bytes: u64,
+    /// The size of the events, heartbeats and frame details that are still in the store.
+    pub unsealed_bytes: u64,
 }
 
 /// A job that has work to do.
@@ -118,6 +139,7 @@ impl Snapshot<'_> {
             trouble,
             losses: own_loss.into_iter().chain(peers.collectors.iter().filter_map(LossStatus::of_collector)).collect(),
             store: self.store_status()?,
+            segments: self.segment_status(),
             jobs: self.jobs()?,
             ledger: self.ledger()?,
             peers,
@@ -140,6 +162,18 @@ impl Snapshot<'_> {
             quarantined_rows: store.quarantined()?,
             bytes_by_kind: DataKind::ALL.map(|kind| (kind.name(), sizes.of(kind))).into(),
         })
+    }
+
+    fn segment_status(&self) -> SegmentStatus {
+        let (sealer, space) = (&self.sources.sealer, self.sources.state.space());
+        let (Location { folder, bucket_url }, total) = (sealer.files().location().clone(), space.segments().sum());
+        SegmentStatus {
+            location: bucket_url.or(folder.map(|folder| folder.display().to_string())),
+            trouble: sealer.trouble(),
+            files: total.files,
+            bytes: total.bytes,
+            unsealed_bytes: space.unsealed_bytes(),
+        }
     }
 
     fn jobs(&self) -> Result<Vec<JobStatus>> {

@@ -61,6 +61,11 @@ impl Listed for Build {
 }
 
 impl ProjectSnapshot<'_> {
+    /// The names of the builds, the latest first.
+    pub fn build_names(&self) -> Result<Vec<String>> {
+        Ok(BuildOrder::read(self)?.newest_first().into_iter().map(|(name, _)| name.to_owned()).collect())
+    }
+
     /// A page of builds. The one that was first seen last comes first.
     pub fn builds(&self, query: &Query) -> Result<Page<Build>> {
         let order = BuildOrder::read(self)?;
