@@ -60,7 +60,12 @@ impl ServiceUrls {
 
 impl ApiClient {
     pub(crate) fn new(flags: &ApiFlags, context: &Context) -> Result<Self, Failure> {
-        Self::at(&flags.api, "--api", READ_TIMEOUT, context)
+        Self::with_patience(flags, READ_TIMEOUT, context)
+    }
+
+    /// A client that waits through this much `silence`.
+    pub(crate) fn with_patience(flags: &ApiFlags, silence: Duration, context: &Context) -> Result<Self, Failure> {
+        Self::at(&flags.api, "--api", silence, context)
     }
 
     /// A client of the HTTP listener at `url`, which came from `flag`.
@@ -97,12 +102,21 @@ impl ApiClient {
         }
     }
 
-    /// Anything but success is an error that carries the server's reason. A 400 is the user's mistake.
+    /// Sends `request`, and [accepts](Self::accept) its response.
     pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
-        let response = request.send().await.map_err(|error| {
+        self.accept(self.reach(request).await?).await
+    }
+
+    /// Sends `request`, and returns its response whatever that says.
+    pub(crate) async fn reach(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        request.send().await.map_err(|error| {
             let error = anyhow::Error::from(error);
-            anyhow!("cannot reach {} ({}): {}", self.base, self.flag, error.root_cause())
-        })?;
+            anyhow!("cannot reach {} ({}): {}", self.base, self.flag, error.root_cause()).into()
+        })
+    }
+
+    /// Anything but success is an error that carries the server's reason. A 400 is the user's mistake.
+    pub(crate) async fn accept(&self, response: Response) -> Result<Response, Failure> {
         let status = response.status();
         if status.is_success() {
             return Ok(response);

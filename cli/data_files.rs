@@ -13,6 +13,9 @@ use crate::failure::Failure;
 /// The aggregator's list of erasures. It is in no backup, since it must be newer than any.
 pub(crate) const ERASURE_LIST: &str = "erasures.redb";
 
+/// The aggregator's Parquet files. A backup has them inside its `aggregator.redb`.
+pub(crate) const SEGMENT_FOLDER: &str = "segments";
+
 /// A service that has a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Service {

@@ -16,6 +16,8 @@ mod services;
 mod settings;
 mod signals;
 mod simulated_game;
+#[cfg(feature = "sql")]
+mod sql_process;
 mod symbol_upload;
 mod tls;
 mod traces;
@@ -46,6 +48,10 @@ struct Cli {
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    #[cfg(feature = "sql")]
+    if let Some(code) = sql_process::run_if_asked() {
+        return code;
+    }
     run().unwrap_or_else(|failure| failure.report())
 }
 

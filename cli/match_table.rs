@@ -80,6 +80,11 @@ pub(crate) fn player_label(player: &Value) -> String {
 
 /// Lines up rows of cells: the first `text_columns` to the left, the others to the right.
 pub(crate) fn columns(rows: &[Vec<String>], text_columns: usize) -> String {
+    aligned(rows, |column| column < text_columns)
+}
+
+/// Lines up rows of cells: to the left in a column that `is_text`, and otherwise to the right.
+pub(crate) fn aligned(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max();
     let widths: Vec<usize> = (0..).map_while(width).collect();
 
@@ -88,7 +93,7 @@ pub(crate) fn columns(rows: &[Vec<String>], text_columns: usize) -> String {
         let mut line = String::new();
         for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
             let padding = " ".repeat(width - cell.width());
-            line.extend(if column < text_columns { ["  ", cell, &padding] } else { ["  ", &padding, cell] });
+            line.extend(if is_text(column) { ["  ", cell, &padding] } else { ["  ", &padding, cell] });
         }
         let _ = writeln!(out, "{}", line.trim_end());
     }

@@ -1,4 +1,4 @@
-//! `demo`: the whole pipeline in this process, and a few simulated game servers as its children.
+//! `demo`: the whole pipeline in this process, a few simulated game servers as its children, and a made-up week before them.
 
 use std::{
     io,
@@ -10,7 +10,8 @@ use std::{
 
 use anyhow::Context as _;
 use clap::Args;
-use matchspool_aggregator::{Item, ItemKind};
+use matchspool_aggregator::{Aggregator, Item, ItemKind};
+use matchspool_proto::v1;
 use matchspool_symbols::SymbolFile;
 use serde_json::Value;
 use tokio::sync::broadcast::{Receiver, error::RecvError};
@@ -23,11 +24,14 @@ use crate::{
     services::Combined,
     settings::{Context, secrets},
     signals,
+    simulated_game::past::Past,
     symbol_upload::{Destination, Progress, Uploader},
 };
 
 /// How long a server gets to stop before it is killed.
 const STOP_TIME: Duration = Duration::from_secs(10);
+
+const ENVIRONMENT: &str = "demo";
 
 const SERVERS: [Server; 4] = [
     Server { id: "eu-1", region: "eu", build: "1.4.0", match_seconds: 5, crash_after: None },
@@ -93,11 +97,21 @@ impl Demo {
         let (items, dashboard) =
             (services.aggregator.aggregator.subscribe(), reachable(&services.aggregator.api.url()));
         print(format!("Dashboard: {dashboard}/"))?;
+        print(format!("A week of made-up play, to explore: {dashboard}/explore"))?;
         print(format!("Slow frames, as a flame graph: {dashboard}/slow-frames"))?;
         print(format!(
             "{} simulated game servers are playing, and one is about to crash. Ctrl-C stops.\n",
             SERVERS.len()
         ))?;
+
+        let aggregator = services.aggregator.aggregator.clone();
+        let remembering = async {
+            let servers = SERVERS.iter().map(Server::identity).collect();
+            let past = Past { project: &project.name, namespace: &project.namespace, servers };
+            if let Some(Err(cause)) = stop.run_until_cancelled(add_past(&past, &aggregator)).await {
+                tracing::warn!(cause, "the demo will have no past");
+            }
+        };
 
         // The services outlive the servers, so that the last batches are taken.
         let servers_stopped = CancellationToken::new();
@@ -121,8 +135,16 @@ impl Demo {
             let shown = tokio::time::timeout(self.seconds.unwrap_or(Duration::MAX), show(items));
             stop.run_until_cancelled(shown).await.and_then(Result::ok).unwrap_or(Ok(()))
         };
-        let (served, played, shown, ()) = tokio::join!(serving, playing, showing, naming);
+        let (served, played, shown, (), ()) = tokio::join!(serving, playing, showing, naming, remembering);
         served.and(played).and(shown)
+    }
+}
+
+impl Server {
+    /// What its process will say of itself.
+    fn identity(&self) -> v1::Server {
+        let (id, build, labels) = (self.id.into(), self.build.into(), [("region".into(), self.region.into())].into());
+        v1::Server { id, build, environment: ENVIRONMENT.into(), labels, ..v1::Server::default() }
     }
 }
 
@@ -174,7 +196,7 @@ impl Fleet<'_> {
             ("MATCHSPOOL_ENDPOINT", self.endpoint.as_str()),
             (secrets::API_KEY, &self.key),
             ("MATCHSPOOL_NAMESPACE", &self.namespace),
-            ("MATCHSPOOL_ENVIRONMENT", "demo"),
+            ("MATCHSPOOL_ENVIRONMENT", ENVIRONMENT),
             ("MATCHSPOOL_LABELS", &format!("region={}", server.region)),
             ("MATCHSPOOL_STACKS", "all"),
             ("MATCHSPOOL_LOG", "error"),
@@ -186,6 +208,13 @@ impl Fleet<'_> {
         command.stdin(Stdio::piped()).stdout(Stdio::null());
         Ok(command)
     }
+}
+
+async fn add_past(past: &Past<'_>, aggregator: &Aggregator) -> Result<(), String> {
+    for batches in past.batches(jiff::Timestamp::now().as_microsecond()) {
+        aggregator.intake(v1::ForwardRequest { batches, ..v1::ForwardRequest::default() }).await?;
+    }
+    Ok(())
 }
 
 /// The simulated servers are this program.
@@ -206,7 +235,7 @@ async fn ending(child: &mut Child) -> io::Result<ExitStatus> {
     }
 }
 
-/// Prints each scored match and each crash.
+/// Prints each match and each crash of the live servers.
 async fn show(mut items: Receiver<Arc<[Item]>>) -> Result<(), Failure> {
     loop {
         let batch = match items.recv().await {
@@ -214,7 +243,8 @@ async fn show(mut items: Receiver<Arc<[Item]>>) -> Result<(), Failure> {
             Err(RecvError::Lagged(_)) => continue,
             Err(RecvError::Closed) => return Ok(()),
         };
-        for item in batch.iter().filter(|item| matches!(item.kind, ItemKind::Match | ItemKind::Crash)) {
+        let live = batch.iter().filter(|item| !Past::has_session(&item.origin.session_id));
+        for item in live.filter(|item| matches!(item.kind, ItemKind::Match | ItemKind::Crash)) {
             let describe = if item.kind == ItemKind::Match { match_table::render } else { describe_crash };
             item.documents().try_for_each(|document| print(describe(&document)))?;
         }

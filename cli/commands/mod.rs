@@ -10,6 +10,7 @@ mod health;
 mod import;
 mod keygen;
 mod load;
+mod query;
 mod rescore;
 mod restore;
 mod score;
@@ -50,6 +51,8 @@ pub(crate) enum Command {
     Load(load::Load),
     /// Show connections, backlog, sink lag and drops
     Status(status::Status),
+    /// Ask a question in SQL about events, matches, heartbeats and more
+    Query(query::Query),
     /// Show records as the aggregator commits them
     Tail(tail::Tail),
     /// Ask the service on this machine whether it is ready, and exit 0 if so
@@ -104,6 +107,7 @@ impl Command {
             Self::Simulate(command) => block_on(command.run(&context))?,
             Self::Load(command) => block_on(command.run(&context))?,
             Self::Status(command) => block_on(command.run(&context))?,
+            Self::Query(command) => block_on(command.run(&context))?,
             Self::Tail(command) => block_on(command.run(&context))?,
             Self::Health(command) => block_on(command.run(&context))?,
             Self::Drain(command) => block_on(command.run(&context))?,

@@ -19,7 +19,6 @@ use axum::{
 };
 use matchspool_aggregator::Aggregator;
 use matchspool_collector::Collector;
-use matchspool_queue::Store;
 use serde_json::json;
 use tokio::sync::Mutex;
 
@@ -37,7 +36,7 @@ pub(super) fn collector_routes(collector: Collector, data_dir: PathBuf, token: O
     let routes = Router::new()
         .route("/admin/drain", drain(collector.clone()))
         .route("/admin/acknowledge", acknowledge(None, Some(collector.clone())))
-        .route("/admin/backup", backup(collector, |it| it.backlog().store(), data_dir));
+        .route("/admin/backup", backup(collector, |it, file| it.backlog().store().backup_into(file), data_dir));
     guard::guarded(routes, token)
 }
 
@@ -61,7 +60,7 @@ fn drain(collector: Collector) -> MethodRouter {
 pub(super) fn aggregator_routes(aggregator: Aggregator, collector: Option<Collector>, data_dir: PathBuf) -> Router {
     Router::new()
         .route("/admin/acknowledge", acknowledge(Some(aggregator.clone()), collector))
-        .route("/admin/backup", backup(aggregator, |it| it.engine().store(), data_dir))
+        .route("/admin/backup", backup(aggregator, |it, file| it.engine().back_up(file), data_dir))
 }
 
 /// Has these services stop telling of their losses, and answers with what those were.
@@ -88,7 +87,11 @@ fn acknowledge(aggregator: Option<Aggregator>, collector: Option<Collector>) -> 
 }
 
 /// Answers with a snapshot of a service's file. It is made in the data folder, one at a time.
-fn backup<S: Clone + Send + Sync + 'static>(service: S, store: fn(&S) -> &Store, data_dir: PathBuf) -> MethodRouter {
+fn backup<S: Clone + Send + Sync + 'static>(
+    service: S,
+    write: fn(&S, File) -> matchspool_queue::Result<()>,
+    data_dir: PathBuf,
+) -> MethodRouter {
     let turn = Arc::new(Mutex::new(()));
     get(move || async move {
         let Ok(turn) = turn.try_lock_owned() else {
@@ -98,7 +101,7 @@ fn backup<S: Clone + Send + Sync + 'static>(service: S, store: fn(&S) -> &Store,
             let _turn = turn;
             // It has no name, so it goes once it has been sent, or with the process.
             let mut file = tempfile::tempfile_in(data_dir)?;
-            store(&service).backup_into(file.try_clone()?)?;
+            write(&service, file.try_clone()?)?;
             file.rewind()?;
             anyhow::Ok((file.metadata()?.len(), file))
         });

@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::Context as _;
-use matchspool_aggregator::{Aggregator, Config, Engine, replica};
+use matchspool_aggregator::{Aggregator, Config, Engine, SegmentSettings, replica};
 use matchspool_cluster::{Member, Monitor, Settings};
 use matchspool_collector::Collector;
 use matchspool_proto::{Key, v1::link_service_server::SERVICE_NAME};
@@ -11,7 +11,7 @@ use matchspool_queue::FileDisk;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    data_files::{ERASURE_LIST, Service},
+    data_files::{ERASURE_LIST, SEGMENT_FOLDER, Service},
     failure::Failure,
     services::{
         admin, data_file,
@@ -66,13 +66,18 @@ impl AggregatorService {
 
         let path = data_file(service, Service::Aggregator.file_name())?;
         let (disk, list_disk) = (FileDisk::new(&path), FileDisk::new(path.with_file_name(ERASURE_LIST)));
-        let engine = Engine::open_with_erasure_list(disk, list_disk, config, jiff::Timestamp::now().as_millisecond())
-            .with_context(|| format!("cannot open {}", path.display()))?;
+        let mut segments = SegmentSettings::in_folder(path.with_file_name(SEGMENT_FOLDER));
+        (segments.object_store, segments.interval) = (flags.object_store.clone(), flags.seal_interval);
+        let engine =
+            Engine::open_with_segments(disk, list_disk, &segments, config, jiff::Timestamp::now().as_millisecond())
+                .with_context(|| format!("cannot open {}", path.display()))?;
         set_projects(&engine, &context.file)?;
         if membership.is_none() {
             replica::leave(&engine).with_context(|| format!("cannot write {}", path.display()))?;
         }
         let aggregator = Aggregator::new(engine);
+        #[cfg(feature = "sql")]
+        let aggregator = aggregator.with_sql(crate::sql_process::command, sql_limits(flags));
         let member = membership.map(|it| Member::new(&aggregator, it.settings, it.monitors, host_name()));
         let (data_dir, config_path) = (service.data_dir(), context.file.path.clone());
         Ok(Self { aggregator, member, api, admin_token, intake, registry, data_dir, config_path, exports })
@@ -159,6 +164,15 @@ impl AggregatorService {
 pub(super) fn set_projects(engine: &Engine, file: &ConfigFile) -> Result<(), Failure> {
     engine.set_projects(file.projects.for_aggregator()?, file.projects.id_fields());
     Ok(())
+}
+
+#[cfg(feature = "sql")]
+fn sql_limits(flags: &AggregatorFlags) -> matchspool_aggregator::SqlLimits {
+    let mut limits = matchspool_aggregator::SqlLimits::default();
+    (limits.time, limits.memory_bytes, limits.rows) =
+        (flags.max_query_time, flags.max_query_memory, flags.max_query_rows);
+    limits.at_once = usize::try_from(flags.max_queries).unwrap_or(usize::MAX);
+    limits
 }
 
 /// What the other aggregators show this one as.

@@ -125,6 +125,30 @@ pub(crate) struct AggregatorFlags {
     /// The disk that the aggregator's state may take; near it, the oldest data makes way for new
     #[arg(long, env = "MATCHSPOOL_STATE_QUOTA", value_name = "SIZE", default_value = "32GiB", value_parser = values::size)]
     pub(crate) state_quota: u64,
+
+    /// Keep Parquet files under this s3://bucket/prefix, not in the data folder; the AWS_* variables apply
+    #[arg(long, env = "MATCHSPOOL_OBJECT_STORE", value_name = "URL", value_parser = values::object_store)]
+    pub(crate) object_store: Option<String>,
+
+    /// How often events, heartbeats and frame details are sealed into Parquet files
+    #[arg(long, env = "MATCHSPOOL_SEAL_INTERVAL", value_name = "TIME", default_value = "15s", value_parser = values::duration)]
+    pub(crate) seal_interval: Duration,
+
+    /// How long one query of SQL may run
+    #[arg(long, env = "MATCHSPOOL_MAX_QUERY_TIME", value_name = "TIME", default_value = "30s", value_parser = values::duration)]
+    pub(crate) max_query_time: Duration,
+
+    /// The memory that one query may take, besides the aggregator's own
+    #[arg(long, env = "MATCHSPOOL_MAX_QUERY_MEMORY", value_name = "SIZE", default_value = "1GiB", value_parser = values::query_memory)]
+    pub(crate) max_query_memory: u64,
+
+    /// The most rows in the answer to one query
+    #[arg(long, env = "MATCHSPOOL_MAX_QUERY_ROWS", value_name = "N", default_value = "100000", value_parser = values::count)]
+    pub(crate) max_query_rows: u64,
+
+    /// The most queries that run at once
+    #[arg(long, env = "MATCHSPOOL_MAX_QUERIES", value_name = "N", default_value = "2", value_parser = values::count)]
+    pub(crate) max_queries: u64,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]

@@ -54,6 +54,18 @@ pub(crate) fn http_url(text: &str) -> anyhow::Result<Uri> {
     .context("expected a URL that starts with http:// or https://")
 }
 
+/// An `s3://bucket/prefix` URL.
+pub(crate) fn object_store(text: &str) -> anyhow::Result<String> {
+    matchspool_aggregator::SegmentSettings::check_url(text.trim())
+        .map(|()| text.trim().into())
+        .map_err(|cause| anyhow!(cause))
+}
+
+/// The process of a query needs some memory before it has read a row.
+pub(crate) fn query_memory(text: &str) -> anyhow::Result<u64> {
+    Some(size(text)?).filter(|bytes| *bytes >= 128 << 20).context("expected a size of at least 128MiB")
+}
+
 /// Any bare word is a valid filter, naming a module, so a mistyped level would silence the log.
 pub(crate) fn log_filter(text: &str) -> anyhow::Result<String> {
     let is_sound = |part: &str| {

@@ -2,12 +2,14 @@
 
 use matchspool_sdk::Recorder;
 
-use super::matches::{Events, Fighter, Game, Mode};
+use super::{
+    design::{self, CHARACTERS, WEAPONS},
+    matches::{Events, Fighter, Game, Mode},
+};
 
 const SHOTS_PER_MATCH: f64 = 420.0;
 const FLAG_RUNS_PER_MATCH: f64 = 14.0;
 const HEALTH: f64 = 100.0;
-const WEAPONS: [(&str, f64); 3] = [("shotgun", 30.0), ("rocket", 45.0), ("railgun", 60.0)];
 
 /// A metric that is never reported counts as missing, so each starts at 0.
 pub(super) fn start(game: &mut Game, recorder: &mut Recorder) {
@@ -55,9 +57,10 @@ fn opponents(game: &mut Game) -> [usize; 2] {
 
 fn shoot(game: &mut Game, recorder: &mut Recorder, events: &Events) {
     let pair = opponents(game);
-    let Game { handle, mode, contestants, random, .. } = game;
+    let Game { handle, mode, map, build, contestants, random, .. } = game;
     let Ok([shooter, target]) = contestants.get_disjoint_mut(pair) else { return };
-    let (weapon, damage) = WEAPONS[random.usize(..WEAPONS.len())];
+    let weapon = WEAPONS[shooter.picks.weapon].0;
+    let damage = (design::damage(shooter.picks.weapon, build) * CHARACTERS[target.picks.character].1).round();
     let is_hit = random.f64() < 0.55 * shooter.skill * shooter.skill;
 
     shooter.fighter.shots += 1;
@@ -79,8 +82,10 @@ fn shoot(game: &mut Game, recorder: &mut Recorder, events: &Events) {
     (target.fighter.wounds, target.fighter.streak) = (0.0, 0);
     shooter.fighter.streak += 1;
     shooter.fighter.best_streak = shooter.fighter.best_streak.max(shooter.fighter.streak);
-    let attributes = [weapon.into(), (random.f64() * 900.0).round().into(), (random.f64() < 0.2).into()];
+    let (distance, [x, y]) = (design::distance(shooter.picks.weapon, random), design::place_of_death(map, random));
+    let attributes = [weapon.into(), distance.into(), (random.f64() < 0.2).into(), target.player.into()];
     recorder.player_event(shooter.player, events.frag, &attributes);
+    recorder.player_event(target.player, events.death, &[weapon.into(), x.into(), y.into()]);
     for (player, metric) in [(shooter.player, "frags"), (shooter.player, "rawScore"), (target.player, "deaths")] {
         recorder.add_metric(*handle, player, metric, 1.0);
     }

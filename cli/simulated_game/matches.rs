@@ -6,6 +6,8 @@ use clap::ValueEnum;
 use fastrand::Rng;
 use matchspool_sdk::{EventType, Match, Player, Telemetry};
 
+use super::design::{CARS, CHARACTERS, WEAPONS};
+
 /// The same people play on every server, each as well as their place here says, so that ratings have something to find.
 pub(super) const REGULARS: [&str; 12] =
     ["Vex", "Juniper", "Kite", "Moss", "Nova", "Pike", "Quill", "Rook", "Sable", "Tansy", "Umber", "Wren"];
@@ -24,6 +26,7 @@ pub(crate) enum Mode {
 
 pub(super) struct Events {
     pub(super) frag: EventType,
+    pub(super) death: EventType,
     pub(super) shot: EventType,
     pub(super) flag_captured: EventType,
     pub(super) lap_completed: EventType,
@@ -33,6 +36,7 @@ pub(super) struct Game {
     pub(super) handle: Match,
     pub(super) mode: Mode,
     pub(super) map: &'static str,
+    pub(super) build: String,
     pub(super) contestants: Vec<Contestant>,
     pub(super) random: Rng,
     pub(super) elapsed: Duration,
@@ -46,8 +50,17 @@ pub(super) struct Contestant {
     pub(super) team: &'static str,
     /// How well the player plays, from 1 down to about a half.
     pub(super) skill: f64,
+    pub(super) picks: Picks,
     pub(super) fighter: Fighter,
     pub(super) driver: Driver,
+}
+
+/// What a player has picked for one match, as places in the design's lists.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Picks {
+    pub(super) weapon: usize,
+    pub(super) character: usize,
+    pub(super) car: usize,
 }
 
 #[derive(Default)]
@@ -73,10 +86,18 @@ impl Mode {
     }
 }
 
+impl Picks {
+    pub(super) fn at_random(random: &mut Rng) -> Self {
+        let [weapon, character, car] = [WEAPONS.len(), CHARACTERS.len(), CARS.len()].map(|count| random.usize(..count));
+        Self { weapon, character, car }
+    }
+}
+
 impl Events {
     pub(super) fn register(telemetry: &Telemetry) -> Self {
         Self {
-            frag: telemetry.event_type("frag", &["weapon", "distance", "headshot"]),
+            frag: telemetry.event_type("frag", &["weapon", "distance", "headshot", "victim"]),
+            death: telemetry.event_type("death", &["cause", "x", "y"]),
             shot: telemetry.sampled_event_type("shot", &["weapon", "hit"], 0.1),
             flag_captured: telemetry.event_type("flag_captured", &["team"]),
             lap_completed: telemetry.event_type("lap_completed", &["lap", "seconds"]),

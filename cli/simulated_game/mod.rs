@@ -3,7 +3,10 @@
 //! Its frames are real: it sleeps where a game would work, and reports the times that it measures.
 
 mod arena;
+mod design;
 mod matches;
+pub(crate) mod past;
+mod plan;
 mod play;
 mod race;
 mod solo;
@@ -18,19 +21,11 @@ use fastrand::Rng;
 pub(crate) use matches::Mode;
 use matches::{Events, Game};
 use matchspool_sdk::{Diagnostic, Severity, Telemetry};
+pub(crate) use plan::Plan;
 use solo::Solo;
 use work::timed;
 
 const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 60);
-
-pub(crate) struct Plan {
-    pub(crate) build: String,
-    /// `None` plays each mode in turn.
-    pub(crate) mode: Option<Mode>,
-    pub(crate) seed: u64,
-    pub(crate) match_length: Duration,
-    pub(crate) crash_after: Option<Duration>,
-}
 
 /// Plays matches, and solo runs beside them, until it `should_stop`.
 pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> bool) {
@@ -40,14 +35,14 @@ pub(crate) fn run(telemetry: &Telemetry, plan: &Plan, should_stop: impl Fn() -> 
     let mut solo = Solo::new(telemetry, random.fork(), plan.match_length);
     let events = Events::register(telemetry);
     let (entities, packets) = (telemetry.gauge("entities"), telemetry.counter("packets"));
-    let build_cost = 1.0 + f64::from(plan.build.bytes().fold(0, u8::wrapping_add) % 4) * 0.4;
+    let build_cost = design::cost_of(&plan.build);
     let (physics, ai) = (telemetry.pass("physics"), telemetry.pass("ai"));
 
     let started = Instant::now();
     let (mut last_frame, mut next_frame) = (started, started);
     for number in 0.. {
         let mode = plan.mode.unwrap_or(Mode::in_turn(plan.seed.wrapping_add(number)));
-        let mut game = Game::start(&mut recorder, mode, plan.match_length, random.fork());
+        let mut game = Game::start(&mut recorder, mode, plan, random.fork());
         recorder.set_player_count(game.player_count());
         recorder.loading();
         let loading = timed(|| work::load_map(&mut random));

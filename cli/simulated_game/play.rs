@@ -8,16 +8,18 @@ use matchspool_sdk::{MatchSetup, Participant, Recorder};
 
 use super::{
     arena,
-    matches::{Contestant, Events, Game, Mode, REGULARS, guid},
+    design::{ARENAS, CARS, CHARACTERS, TRACKS, WEAPONS},
+    matches::{Contestant, Events, Game, Mode, Picks, REGULARS, guid},
+    plan::Plan,
     race,
 };
 
 const TEAMS: [&str; 2] = ["red", "blue"];
 
 impl Game {
-    pub(super) fn start(recorder: &mut Recorder, mode: Mode, length: Duration, mut random: Rng) -> Self {
+    pub(super) fn start(recorder: &mut Recorder, mode: Mode, plan: &Plan, mut random: Rng) -> Self {
         let name = mode.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-        let maps = if mode == Mode::Racing { ["harbour", "switchback"] } else { ["foundry", "citadel"] };
+        let maps = if mode == Mode::Racing { TRACKS } else { ARENAS };
         let map = maps[random.usize(..maps.len())];
         let (setup, track) = (MatchSetup::new(&name, map), [("totalLaps", race::LAPS.into())]);
         let handle = recorder.start_match(if mode == Mode::Racing { setup.track(&track) } else { setup });
@@ -27,12 +29,23 @@ impl Game {
         random.shuffle(&mut chosen);
         let contestants = chosen.into_iter().zip(TEAMS.into_iter().cycle()).map(|((name, place), team)| {
             let team = if has_teams { team } else { "" };
-            let player = recorder.join(handle, Participant::new(&guid(name), name).team(team));
-            Contestant { player, team, skill: 1.0 - 0.04 * f64::from(place), ..Contestant::default() }
+            let (picks, id) = (Picks::at_random(&mut random), guid(name));
+            let who = Participant::new(&id, name).team(team);
+            let who = match mode {
+                Mode::Racing => who.car(CARS[picks.car].0),
+                _ => who.character(CHARACTERS[picks.character].0).loadout(WEAPONS[picks.weapon].0),
+            };
+            Contestant {
+                player: recorder.join(handle, who),
+                team,
+                picks,
+                skill: 1.0 - 0.04 * f64::from(place),
+                ..Contestant::default()
+            }
         });
 
-        let mut game =
-            Self { handle, mode, map, contestants: contestants.collect(), random, elapsed: Duration::ZERO, length };
+        let (contestants, build, length) = (contestants.collect(), plan.build.clone(), plan.match_length);
+        let mut game = Self { handle, mode, map, build, contestants, random, elapsed: Duration::ZERO, length };
         if mode != Mode::Racing {
             arena::start(&mut game, recorder);
         }

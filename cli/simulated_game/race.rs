@@ -6,14 +6,17 @@ use fastrand::Rng;
 use matchspool_sdk::Recorder;
 use serde_json::json;
 
-use super::matches::{Events, Game, REGULARS, guid};
+use super::{
+    design::CARS,
+    matches::{Events, Game, REGULARS, guid},
+};
 
 pub(super) const LAPS: u32 = 3;
 
 pub(super) fn advance(game: &mut Game, recorder: &mut Recorder, events: &Events, share: f64) {
     for contestant in game.contestants.iter_mut().filter(|each| each.driver.laps.len() < LAPS as usize) {
         // The slowest drivers may not finish in time.
-        let pace = 0.65 + 0.5 * contestant.skill + 0.2 * game.random.f64();
+        let pace = (0.65 + 0.5 * contestant.skill + 0.2 * game.random.f64()) * CARS[contestant.picks.car].1;
         let driver = &mut contestant.driver;
         driver.distance += f64::from(LAPS) * share * pace;
         if driver.distance as usize > driver.laps.len() {

@@ -8,10 +8,13 @@ use matchspool_sdk::{
     RunSetup, Telemetry,
 };
 
-use super::matches::{REGULARS, guid};
+use super::{
+    design,
+    matches::{REGULARS, guid},
+};
 
 /// Each kind, and how long it charges.
-const BEASTS: [(&str, f64); 3] = [("boar", 0.6), ("wolf", 0.35), ("golem", 0.9)];
+pub(super) const BEASTS: [(&str, f64); 3] = [("boar", 0.6), ("wolf", 0.35), ("golem", 0.9)];
 const LUNGE_SECONDS: f64 = 0.4;
 const START_DISTANCE: f64 = 200.0;
 const REACTION_SECONDS: f64 = 0.45;
@@ -115,11 +118,10 @@ impl Solo {
         recorder.set_stat(self.run, "kills", self.kills);
 
         if self.elapsed >= self.run_length {
-            let survived = self.random.bool();
-            if !survived {
-                recorder.death(beast);
-            }
-            recorder.finish_run(self.run, if survived { "won" } else { "died" }, None);
+            let (floor, cause) = design::end_of_run(beast, &mut self.random);
+            recorder.set_stat(self.run, "floor", floor);
+            cause.into_iter().for_each(|cause| recorder.death(cause));
+            recorder.finish_run(self.run, if cause.is_none() { "won" } else { "died" }, None);
             self.begin();
         }
         let (id, beast) = (self.attack.id + 1, self.random.usize(..BEASTS.len()));

@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use matchspool_model::Facet;
-use matchspool_query::{Access, Filters, ProjectSnapshot, Query, Reader, Snapshot, Status};
+use matchspool_query::{Access, Filters, ProjectSnapshot, Query, Reader, Snapshot, SqlRunner, Status};
+use matchspool_tables::exchange::Format;
 
 use crate::{
+    answer::Answer,
     control::Control,
     error::{Result, WebError},
     params::{ListRequest, Params},
@@ -15,6 +18,8 @@ use crate::{
 pub(crate) struct Backend {
     pub(crate) reader: Reader,
     pub(crate) control: Arc<dyn Control>,
+    /// `None` in a build without SQL.
+    pub(crate) sql: Option<Arc<SqlRunner>>,
 }
 
 impl Backend {
@@ -35,6 +40,18 @@ impl Backend {
         let has_sent_anything = || self.read(Access::Project(project.into()), |it| Ok(!it.ledger()?.is_empty()));
         let is_known = self.control.is_configured(project) || has_sent_anything().await?;
         if is_known { Ok(()) } else { Err(WebError::unknown_project(project)) }
+    }
+
+    /// The answer to a statement about one project.
+    pub(crate) async fn sql(&self, project: &str, sql: String, format: Format) -> Result<Bytes> {
+        let runner = self.sql.as_ref().ok_or(WebError::NoSql)?;
+        Ok(runner.run(&Access::Project(project.into()), project, sql, format).await?)
+    }
+
+    /// The same, for a spreadsheet.
+    pub(crate) async fn sql_as_csv(&self, project: &str, sql: String) -> Result<Vec<u8>> {
+        let json = self.sql(project, sql, Format::Json).await?;
+        self.reader.take_turn(move || Answer::read(&json)?.to_csv()).await?
     }
 
     /// Makes an answer from a snapshot, off the async threads.

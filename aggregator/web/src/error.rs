@@ -5,6 +5,8 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use matchspool_query::SqlError;
+use matchspool_tables::exchange::TextPlace;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -28,6 +30,10 @@ pub(crate) enum WebError {
     #[error("{0}")]
     NotYet(String),
     #[error(transparent)]
+    Sql(SqlError),
+    #[error("this aggregator was built without SQL")]
+    NoSql,
+    #[error(transparent)]
     Control(#[from] ControlError),
     #[error(
         "nothing was found, but this aggregator's settings lack the project {0:?}, so it may have hashed the id in the \
@@ -46,6 +52,14 @@ pub(crate) enum WebError {
 pub(crate) struct ErrorBody {
     /// What went wrong.
     error: String,
+    /// For a mistake in SQL, the line that it is in, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    line: Option<u64>,
+    /// The character in that line, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    column: Option<u64>,
 }
 
 impl WebError {
@@ -58,14 +72,26 @@ impl WebError {
         Self::NotFound(format!("the project {name:?}"))
     }
 
+    /// Where in a statement the mistake is, if it is one of those.
+    pub(crate) fn place(&self) -> Option<TextPlace> {
+        if let Self::Sql(SqlError::Statement { place, .. }) = self { *place } else { None }
+    }
+
     pub(crate) fn status(&self) -> StatusCode {
         match self {
-            Self::BadRequest(_) => StatusCode::BAD_REQUEST,
+            Self::BadRequest(_)
+            | Self::Sql(SqlError::Statement { .. } | SqlError::TimeLimit(_) | SqlError::MemoryLimit(_)) => {
+                StatusCode::BAD_REQUEST
+            }
+            Self::NoSql => StatusCode::NOT_IMPLEMENTED,
             Self::NotFound(_) | Self::Control(ControlError::NotFound(_)) => StatusCode::NOT_FOUND,
             Self::UnknownNamespace(_) | Self::Control(ControlError::Impossible(_)) => StatusCode::CONFLICT,
-            Self::TooManyTails(_) | Self::Control(ControlError::TooMany(_)) => StatusCode::TOO_MANY_REQUESTS,
+            Self::TooManyTails(_) | Self::Sql(SqlError::TooMany(_)) | Self::Control(ControlError::TooMany(_)) => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Self::Read(_)
             | Self::NotYet(_)
+            | Self::Sql(SqlError::Unavailable(_) | SqlError::Read(_))
             | Self::Control(ControlError::Unavailable(_))
             | Self::Json(_)
             | Self::Csv(_) => StatusCode::SERVICE_UNAVAILABLE,
@@ -85,8 +111,15 @@ impl From<matchspool_query::Error> for WebError {
     }
 }
 
+impl From<SqlError> for WebError {
+    fn from(error: SqlError) -> Self {
+        if let SqlError::Read(error) = error { error.into() } else { Self::Sql(error) }
+    }
+}
+
 impl IntoResponse for WebError {
     fn into_response(self) -> Response {
-        (self.status(), Json(ErrorBody { error: self.to_string() })).into_response()
+        let (line, column) = self.place().map(|place| (place.line, place.column)).unzip();
+        (self.status(), Json(ErrorBody { error: self.to_string(), line, column })).into_response()
     }
 }

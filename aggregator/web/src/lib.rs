@@ -10,14 +10,17 @@
 //! | `web` | All routes together |
 //! | `api`, `dashboard` | JSON and CSV for programs, and pages for people |
 //! | `triage`, `backend` | What both of those do with a crash group, and what they are served from |
+//! | `answer`, `spreadsheet` | The answer to a statement, and CSV |
 //! | `params`, `error`, `control` | A request's parameters, its failures, and what it can ask of the aggregator |
 
+mod answer;
 mod api;
 mod backend;
 mod control;
 mod dashboard;
 mod error;
 mod params;
+mod spreadsheet;
 mod triage;
 mod web;
 

@@ -72,6 +72,7 @@ fn event(kill: &Kill) -> PastEvent {
     let mut event = PastEvent::new("kill", SystemTime::now())
         .key(&kill.match_id, kill.ordinal)
         .match_id(&kill.match_id)
+        .playing(kill.mode.as_deref().unwrap_or_default(), kill.map.as_deref().unwrap_or_default())
         .player(kill.killer_id.as_ref().unwrap_or(&kill.victim_id))
         .attribute("victim", kill.victim_id.as_str())
         .attribute("weapon", kill.weapon.as_str())

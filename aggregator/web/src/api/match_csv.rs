@@ -4,14 +4,13 @@
 
 use axum::{
     extract::{RawQuery, State},
-    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LINK},
+    http::header::LINK,
     response::{AppendHeaders, IntoResponse, Response},
 };
 use matchspool_model::{
     documents::{Match, ScoredPlayer},
     values::{Amount, Quantity, Time},
 };
-use matchspool_proto::text::drives_terminal;
 use matchspool_query::Listed;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Serialize;
@@ -21,6 +20,7 @@ use crate::{
     backend::Backend,
     error::Result,
     params::{ListRequest, Params},
+    spreadsheet::{download_headers, lines, text},
 };
 
 /// A column's name, and how its cell is made from a `T`.
@@ -87,9 +87,7 @@ pub(super) async fn list(
     let (table, next) = read.await?;
 
     let link = next.map(|cursor| (LINK, next_link(asked.as_deref().unwrap_or_default(), &cursor)));
-    let headers =
-        [(CONTENT_TYPE, "text/csv; charset=utf-8"), (CONTENT_DISPOSITION, "attachment; filename=\"matches.csv\"")];
-    Ok((headers, AppendHeaders(link), table).into_response())
+    Ok((download_headers("matches"), AppendHeaders(link), table).into_response())
 }
 
 fn headings(metrics: &[String]) -> Vec<String> {
@@ -119,15 +117,6 @@ fn cells_of_player(player: &ScoredPlayer, metrics: &[String]) -> Vec<String> {
     cells
 }
 
-fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> csv::Result<Vec<u8>> {
-    let mut lines = Vec::new();
-    let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut lines);
-    rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    writer.flush()?;
-    drop(writer);
-    Ok(lines)
-}
-
 /// A number or a flag, spelled as the API spells it.
 fn as_in_json(value: Option<impl Serialize>) -> String {
     value.and_then(|value| serde_json::to_string(&value).ok()).unwrap_or_default()
@@ -153,21 +142,6 @@ fn optional_text(value: Option<&str>) -> String {
     text(value.unwrap_or_default())
 }
 
-/// A sender's text, with an apostrophe wherever a spreadsheet could see a formula begin: at the start, and after what
-/// some of them take for the end of a cell whatever the quotes say. Terminal escapes are made harmless.
-fn text(value: &str) -> String {
-    const OPENERS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
-
-    let mut cell = String::with_capacity(value.len());
-    for part in value.split_inclusive([';', '\t', '\r', '\n']) {
-        if part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(OPENERS) {
-            cell.push('\'');
-        }
-        cell.push_str(&part.replace(|c: char| drives_terminal(c) && !['\t', '\r', '\n'].contains(&c), "\u{fffd}"));
-    }
-    cell
-}
-
 /// The same request from `cursor` on. The link is relative, so that it holds behind a proxy.
 fn next_link(asked: &str, cursor: &str) -> String {
     const UNSAFE: &AsciiSet = &CONTROLS.add(b'<').add(b'>').add(b'"');
@@ -182,18 +156,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_text_can_start_a_formula() {
-        for (sent, safe) in [
-            ("Ada-2", "Ada-2"),
-            ("=1+1", "'=1+1"),
-            ("  @SUM(A1)", "'  @SUM(A1)"),
-            ("\t-2", "\t'-2"),
-            ("\u{1b}[2J\u{9b}x", "\u{fffd}[2J\u{fffd}x"),
-            ("x;+1", "x;'+1"),
-            ("x\r\n＝1", "x\r\n'＝1"),
-        ] {
-            assert_eq!(text(sent), safe);
-        }
+    fn a_negative_number_stays_a_number() {
         assert_eq!(quantity(Some(&Quantity { amount: Some(Amount::Number((-3.0).into())) })), "-3");
     }
 

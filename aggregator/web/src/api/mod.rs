@@ -16,6 +16,7 @@ mod openapi;
 mod pipeline;
 mod players;
 mod routes;
+mod sql;
 mod symbols;
 mod tail;
 

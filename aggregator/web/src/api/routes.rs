@@ -7,7 +7,8 @@ use axum::{
 use matchspool_model::DataKind;
 
 use super::{
-    corrections, crashes, dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players, symbols,
+    corrections, crashes, dead_letters, documents, fleet, gameplay, match_csv, openapi, pipeline, players, sql,
+    symbols,
     tail::stream::{self as tail, Tails},
 };
 use crate::{backend::Backend, error::WebError};
@@ -38,6 +39,9 @@ pub(crate) fn routes(tails: Tails) -> Router<Backend> {
         .route("/matches/{id}/restore", post(corrections::restore))
         .route("/matches/{id}/report", get(documents::get_match_report))
         .route("/matches.csv", get(match_csv::list))
+        .route("/query", post(sql::query))
+        .route("/tables", get(sql::list_tables))
+        .route("/segments", get(sql::list_segments))
         .route("/tail", get(tail::follow).with_state(tails))
         .route("/dead-letters", get(dead_letters::list).delete(dead_letters::discard))
         .route("/dead-letters/replay", post(dead_letters::replay))

@@ -1,5 +1,6 @@
 //! What surrounds every page.
 
+use axum::http::StatusCode;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, html};
 
@@ -17,6 +18,7 @@ use crate::error::WebError;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Section {
     Fleet,
+    Explore,
     Builds,
     Matches,
     Players,
@@ -34,11 +36,15 @@ pub(super) struct Screen {
     /// What stands beside the title: a state, and links to more.
     pub(super) aside: Markup,
     pub(super) body: Markup,
+    pub(super) status: StatusCode,
+    /// Whether it keeps itself up to date.
+    is_live: bool,
 }
 
 impl Section {
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 11] = [
         Self::Fleet,
+        Self::Explore,
         Self::Builds,
         Self::Matches,
         Self::Players,
@@ -53,6 +59,7 @@ impl Section {
     fn name_and_path(self) -> (&'static str, &'static str) {
         match self {
             Self::Fleet => ("Fleet", "/"),
+            Self::Explore => ("Explore", "/explore"),
             Self::Builds => ("Builds", "/builds"),
             Self::Matches => ("Matches", "/matches"),
             Self::Players => ("Leaderboard", "/players"),
@@ -68,7 +75,12 @@ impl Section {
 
 impl Screen {
     pub(super) fn new(title: impl Into<String>, body: Markup) -> Self {
-        Self { title: title.into(), aside: Markup::default(), body }
+        Self { title: title.into(), aside: Markup::default(), body, status: StatusCode::OK, is_live: true }
+    }
+
+    /// For a page that is too costly to draw again every few seconds.
+    pub(super) fn still(self, status: StatusCode) -> Self {
+        Self { status, is_live: false, ..self }
     }
 
     pub(super) fn aside(self, aside: Markup) -> Self {
@@ -100,7 +112,8 @@ pub(super) fn document(visit: &Visit<'_>, current: Section, screen: Screen) -> M
             }
         }
     };
-    shell(visit.to("/"), menu, screen, Some(visit.now_ms()))
+    let now_ms = screen.is_live.then(|| visit.now_ms());
+    shell(visit.to("/"), menu, screen, now_ms)
 }
 
 pub(super) fn error(error: &WebError) -> Screen {

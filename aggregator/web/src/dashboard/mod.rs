@@ -9,7 +9,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `routes` | Answers a request with a page |
-//! | `pages` | Each page's own part |
+//! | `pages`, `explore` | Each page's own part |
 //! | `layout` | What surrounds every page |
 //! | `troubles`, `actions` | Judging the pipeline, and the buttons |
 //! | `navigation`, `visit` | The request that a page is drawn for, and the ways on from it |
@@ -19,6 +19,7 @@
 mod actions;
 mod address;
 mod assets;
+mod explore;
 mod format;
 mod layout;
 mod navigation;

@@ -39,6 +39,8 @@ pub(super) struct Plot {
     pub(super) markers: Vec<Marker>,
     /// A level to hold the lines against, and its name.
     pub(super) rule: Option<(f64, &'static str)>,
+    /// The lowest and the highest value that the scale must have room for, so that it can be another chart's too.
+    pub(super) reach: Option<(f64, f64)>,
 }
 
 /// What x is.
@@ -48,6 +50,7 @@ pub(super) enum Axis {
     /// Seconds from some moment.
     Seconds,
     Count,
+    Number,
 }
 
 pub(super) struct Line {
@@ -77,7 +80,8 @@ struct Scale {
 
 impl Plot {
     pub(super) fn new(label: &'static str, axis: Axis, from: f64, to: f64, unit: &'static str) -> Self {
-        Self { label, axis, from, to, unit, max_gap: f64::INFINITY, lines: Vec::new(), markers: Vec::new(), rule: None }
+        let (lines, markers) = Default::default();
+        Self { label, axis, from, to, unit, max_gap: f64::INFINITY, lines, markers, rule: None, reach: None }
     }
 
     /// Adds a line, unless it has no points.
@@ -101,6 +105,7 @@ impl Plot {
 
     fn scale(&self) -> Scale {
         let values = self.lines.iter().flat_map(|line| &line.points).map(|(_, y)| *y).chain(self.rule.map(|(y, _)| y));
+        let values = values.chain(self.reach.filter(|(low, high)| low <= high).into_iter().flat_map(<[f64; 2]>::from));
         let (low, high) = values.fold((0.0, 0.0), |(low, high): (f64, f64), y| (low.min(y), high.max(y)));
         let marked = self.markers.iter().filter_map(|marker| marker.y).fold(0.0, f64::max);
         let highest_shown = if high > 0.0 { high.max(marked.min(high * MAX_STRETCH)) } else { marked.max(1.0) };
@@ -142,7 +147,7 @@ impl Plot {
             Axis::UnixSeconds => {
                 TIME_STEPS.into_iter().find(|step| *step >= least).unwrap_or((least / 86_400.0).ceil() * 86_400.0)
             }
-            Axis::Seconds => round_step(least),
+            Axis::Seconds | Axis::Number => round_step(least),
             Axis::Count => round_step(least.max(1.0)),
         };
         let pattern = match step {
@@ -157,7 +162,7 @@ impl Plot {
         match self.axis {
             Axis::UnixSeconds => format::clock((x * 1000.0) as i64, time_pattern),
             Axis::Seconds => format!("{} s", number(x)),
-            Axis::Count => number(x),
+            Axis::Count | Axis::Number => number(x),
         }
     }
 
@@ -256,7 +261,7 @@ pub(super) fn round_step(least: f64) -> f64 {
 }
 
 /// The multiples of `step` in a range. There are never more than a dozen, whatever the numbers.
-fn multiples(step: f64, from: f64, to: f64) -> impl Iterator<Item = f64> {
+pub(super) fn multiples(step: f64, from: f64, to: f64) -> impl Iterator<Item = f64> {
     let first = (from / step - 1e-9).ceil();
     // Adding zero turns a negative zero into a plain one.
     let all = (0..12).map(move |index| (first + f64::from(index)) * step + 0.0);
@@ -264,7 +269,7 @@ fn multiples(step: f64, from: f64, to: f64) -> impl Iterator<Item = f64> {
 }
 
 /// A value that is short enough for the margin.
-fn brief(value: f64) -> String {
+pub(super) fn brief(value: f64) -> String {
     match [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|(size, _)| value.abs() >= size * 10.0) {
         Some((size, suffix)) => number(value / size) + suffix,
         None => number(value),

@@ -14,6 +14,10 @@ pub(super) fn troubles(status: &Status, now_ms: i64) -> Vec<String> {
     if let Some(trouble) = &status.trouble {
         troubles.push(format!("Nothing is being stored: {}.", printable(trouble)));
     }
+    if let Some(trouble) = &status.segments.trouble {
+        troubles
+            .push(format!("Nothing is being sealed, and records stay in the store meanwhile: {}.", printable(trouble)));
+    }
     troubles.extend(status.losses.iter().map(loss_trouble));
     troubles.extend(status.store.warnings.iter().map(|warning| format!("Room is short: {warning}.")));
     for line in status.ledger.iter().filter(|line| !line.balanced) {

@@ -1,6 +1,6 @@
 //! A state that can be fed, and the routes over it.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use axum::{body::Body, http::Request, response::Response};
 use matchspool_export::Export;
@@ -14,6 +14,8 @@ use matchspool_proto::v1::{AdmittedBatch, Batch, BatchHeader, Compression, Match
 use matchspool_query::{DryRun, Reader};
 use matchspool_queue::MemoryDisk;
 use matchspool_scoring::Rules;
+use matchspool_sealing::Sealer;
+use matchspool_segments::Files;
 use matchspool_state::{ErasureList, Queued, Settings, State, Subscription};
 use matchspool_web::{Control, ControlError, ErasureReport, Moderation, Pending, Web};
 use prost::Message;
@@ -48,7 +50,8 @@ impl Rig {
         };
         let settings = Settings { quota_bytes: 1 << 30, sinks: SINKS.map(subscription).into(), ..Settings::default() };
         let state = Arc::new(State::open(MemoryDisk::default(), ErasureList::default(), settings, now_ms).unwrap());
-        let reader = Reader::new(state.clone(), Arc::new(Export::new(state.clone(), &[], 100, now_ms)));
+        let sealer = Arc::new(Sealer::new(state.clone(), Files::default(), Duration::ZERO));
+        let reader = Reader::new(state.clone(), sealer, Arc::new(Export::new(state.clone(), &[], 100, now_ms)));
         let commits = broadcast::Sender::new(2);
         let preparer = Preparer {
             id_fields: Default::default(),

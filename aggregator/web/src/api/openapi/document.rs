@@ -8,7 +8,8 @@ use matchspool_model::{
     documents::{Event, Heartbeat},
 };
 use matchspool_query::{
-    Build, CrashGroup, DeadLetter, EncounterStats, Player, Rescore, Server, SliceCost, Standing, Status, Symbols,
+    Build, CrashGroup, DeadLetter, EncounterStats, Player, Rescore, SegmentListing, Server, SliceCost, Standing,
+    Status, Symbols,
 };
 use utoipa::{
     Modify, OpenApi,
@@ -20,7 +21,7 @@ use crate::{
     api::{
         corrections, crashes, dead_letters,
         description::responses::{BadRequest, NotFound, OfAnyRoute, Refused},
-        documents, fleet, gameplay, match_csv, pipeline, players, symbols, tail,
+        documents, fleet, gameplay, match_csv, pipeline, players, sql, symbols, tail,
     },
     error::ErrorBody,
 };
@@ -54,6 +55,9 @@ use crate::{
         symbols::finish,
         gameplay::list_events,
         gameplay::list_encounter_stats,
+        sql::query,
+        sql::list_tables,
+        sql::list_segments,
         players::list,
         players::get,
         players::erase,
@@ -92,11 +96,13 @@ use crate::{
             pipeline::Project,
             Player,
             Rescore,
+            SegmentListing,
             Server,
             SliceCost,
             Standing,
             Status,
             Symbols,
+            sql::TableListing,
         ),
         responses(BadRequest, NotFound, Refused),
     ),

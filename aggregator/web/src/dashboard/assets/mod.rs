@@ -4,6 +4,8 @@ pub(super) const STYLE: Asset =
     Asset { path: "/assets/style.css", media_type: "text/css", text: include_str!("style.css") };
 pub(super) const SCRIPT: Asset =
     Asset { path: "/assets/live.js", media_type: "text/javascript", text: include_str!("live.js") };
+pub(super) const EXPLORE_SCRIPT: Asset =
+    Asset { path: "/assets/explore.js", media_type: "text/javascript", text: include_str!("explore.js") };
 pub(super) const ICON: Asset =
     Asset { path: "/assets/icon.svg", media_type: "image/svg+xml", text: include_str!("icon.svg") };
 

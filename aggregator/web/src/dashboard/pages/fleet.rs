@@ -1,7 +1,11 @@
 //! The live fleet: the page for a wall. Servers in trouble come first.
 
+use std::collections::BTreeMap;
+
 use matchspool_model::documents::Heartbeat;
-use matchspool_query::{Concern, Condition, DocumentCount, FleetOverview, FleetSearch, Health, Server, ServerStatus};
+use matchspool_query::{
+    Concern, Condition, DocumentCount, FleetOverview, FleetSearch, Health, Server, ServerStatus, Trace,
+};
 use maud::{Markup, html};
 
 use super::{
@@ -39,13 +43,13 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
         return Ok(Screen::new("Fleet", welcome()));
     }
 
-    let mut cards = Vec::new();
+    let mut servers = Vec::new();
     for id in &overview.listed {
         // A shared overview can name a server that has been forgotten since.
-        if let Some(server) = visit.project.server(id)? {
-            cards.push(card(visit, &server)?);
-        }
+        servers.extend(visit.project.server(id)?);
     }
+    let traces = traces(visit, &servers)?;
+    let cards: Vec<Markup> = servers.iter().map(|it| card(visit, it, traces.get(&*it.identity.server_id))).collect();
     let next_page = overview.has_more.then(|| visit.again("from", &(search.offset + CARDS).to_string()));
     let (latest_matches, latest_crashes) = (matches::latest(visit, LATEST_ROWS)?, crashes::latest(visit, LATEST_ROWS)?);
     let body = html! {
@@ -122,12 +126,12 @@ fn toolbar(visit: &Visit<'_>, overview: &FleetOverview, chosen: Option<Condition
     }
 }
 
-fn card(visit: &Visit<'_>, server: &Server) -> Result<Markup> {
+fn card(visit: &Visit<'_>, server: &Server, trace: Option<&Trace>) -> Markup {
     let Server { identity, health, .. } = server;
     let about = [&identity.build, &identity.environment].into_iter().chain(identity.labels.values());
     let about: Vec<&str> = about.map(String::as_str).filter(|text| !text.is_empty()).collect();
     let last_heard = format::ago(visit.now_ms() - server.totals.last_seen.unix_ms());
-    Ok(html! {
+    html! {
         a.card.(tone_of(health.urgency).class()) href=(visit.to("/servers").join(&identity.server_id)) {
             div.heading { h2 { (printable(server.display_name())) } (health_badge(*health)) }
             small {
@@ -135,7 +139,7 @@ fn card(visit: &Visit<'_>, server: &Server) -> Result<Markup> {
                 (printable(&about.join(" · ")))
             }
             @if let Some(heartbeat) = &server.heartbeat {
-                (spark(visit, server, heartbeat)?)
+                @if let Some(trace) = trace { (spark(server, heartbeat, trace)) }
                 dl {
                     div { dt { "p99" } dd { (millis(heartbeat.frame_time.map(|stats| stats.p99_ms))) } }
                     div { dt { "ticks/s" } dd { (number(heartbeat.fps.round())) } }
@@ -146,15 +150,25 @@ fn card(visit: &Visit<'_>, server: &Server) -> Result<Markup> {
                 p.muted { "It has sent no frame times." }
             }
         }
-    })
+    }
 }
 
-/// The p99 frame time in the minutes up to the server's `latest` heartbeat.
-fn spark(visit: &Visit<'_>, server: &Server, latest: &Heartbeat) -> Result<Markup> {
-    let until_us = latest.header.time.unix_us + 1;
-    let window = until_us - SPARK_US..until_us;
-    let trace = visit.project.trace(&server.identity.server_id, window, SPARK_POINTS, SPARK_HEARTBEATS)?;
+/// The minutes up to each server's latest heartbeat. This page is needed most when something is down, so it does without
+/// them while the segments cannot be read.
+fn traces<'a>(visit: &Visit<'_>, servers: &'a [Server]) -> Result<BTreeMap<&'a str, Trace>> {
+    let windows = servers.iter().filter_map(|server| {
+        let until_us = server.heartbeat.as_ref()?.header.time.unix_us + 1;
+        Some((&*server.identity.server_id, until_us - SPARK_US..until_us))
+    });
+    match visit.project.traces(windows, SPARK_POINTS, SPARK_HEARTBEATS) {
+        Err(matchspool_query::Error::Segments(_)) => Ok(BTreeMap::new()),
+        traces => Ok(traces?),
+    }
+}
 
+/// The p99 frame time up to the server's `latest` heartbeat.
+fn spark(server: &Server, latest: &Heartbeat, trace: &Trace) -> Markup {
+    let until_us = latest.header.time.unix_us + 1;
     let from_us = trace.points.first().map_or(0, |point| point.time_unix_us);
     let label = "Frame time p99, last ten minutes";
     let mut plot = Plot::new(label, Axis::UnixSeconds, unix_seconds(from_us), unix_seconds(until_us), "ms");
@@ -168,7 +182,7 @@ fn spark(visit: &Visit<'_>, server: &Server, latest: &Heartbeat) -> Result<Marku
         let p99_ms = quantile_ms(&point.frame_time, 0.99)?;
         Some((unix_seconds(point.time_unix_us), p99_ms))
     });
-    Ok(plot.line("p99", class, points).spark())
+    plot.line("p99", class, points).spark()
 }
 
 fn welcome() -> Markup {

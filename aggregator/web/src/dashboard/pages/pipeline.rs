@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use matchspool_export::status::{Collector, DeliveryState, ExportStatus, SinkStatus};
 use matchspool_model::{LedgerLine, documents::DeadBatch};
-use matchspool_query::{JobStatus, Query, Status, StoreStatus, WorkUnit};
+use matchspool_query::{JobStatus, Query, SegmentStatus, Status, StoreStatus, WorkUnit};
 use maud::{Markup, html};
 
 use crate::{
@@ -23,7 +23,7 @@ const DEAD_BATCHES: usize = 8;
 
 pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Screen> {
     params.into_project()?;
-    let Status { store, jobs, peers, .. } = visit.status;
+    let Status { store, segments, jobs, peers, .. } = visit.status;
     let ledger: Vec<_> = visit.status.ledger.iter().filter(|line| line.project == visit.project.name()).collect();
     let troubles = troubles(visit.status, visit.now_ms());
 
@@ -34,7 +34,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, params: Params) -> Result<Sc
         (panel("Sinks", sinks(visit, &peers.sinks)))
         div.columns {
             (panel("Collectors", collectors(visit, &peers.collectors)))
-            (panel("Store", store_sizes(store)))
+            (panel("Store", store_sizes(store, segments)))
         }
         (panel("Jobs", due_jobs(jobs)))
         (dead_batches(visit)?)
@@ -169,7 +169,7 @@ fn collectors(visit: &Visit<'_>, collectors: &[Collector]) -> Markup {
     }
 }
 
-fn store_sizes(store: &StoreStatus) -> Markup {
+fn store_sizes(store: &StoreStatus, segments: &SegmentStatus) -> Markup {
     let mut largest_first: Vec<_> = store.bytes_by_kind.iter().filter(|(_, bytes)| **bytes > 0).collect();
     largest_first.sort_by_key(|(_, bytes)| Reverse(**bytes));
     let rows = largest_first
@@ -180,7 +180,7 @@ fn store_sizes(store: &StoreStatus) -> Markup {
     html! {
         p {
             (size(store.charged_bytes)) " of " (size(store.room_bytes))
-            span.muted { ", in a file of " (size(store.file_bytes)) }
+            span.muted { ", in a file of " (size(store.file_bytes)) " and " (counted(segments.files, "segment", "segments")) " of " (size(segments.bytes)) }
         }
         @if store.held_bytes > 0 { (notice(Tone::Warn, held)) }
         @if store.quarantined_rows > 0 { (notice(Tone::Warn, quarantined)) }

@@ -78,7 +78,8 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, mut params: Params) -> Resul
     let in_window =
         |limit| Query { since_unix_us: Some(since_us), ..Query::first(limit) }.with(Facet::Server, visit.id);
 
-    let trace = visit.project.trace(visit.id, since_us..until_us, POINTS, MAX_HEARTBEATS)?;
+    let mut traces = visit.project.traces([(visit.id, since_us..until_us)], POINTS, MAX_HEARTBEATS)?;
+    let trace = traces.remove(visit.id).unwrap_or_default();
     let stalls = Stalls::read(visit, in_window)?;
     let crashes = visit.project.list(&in_window(MAX_CRASHES), |crash| crash_marker(visit, &crash))?;
 
