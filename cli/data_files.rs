@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Context as _;
+use matchspool_aggregator::Verified;
 use matchspool_queue::{Contents, Format};
 
 use crate::failure::Failure;
@@ -49,17 +50,26 @@ impl Service {
         Ok(files)
     }
 
-    /// Checks every page and row of this service's file at `path`.
-    pub(crate) fn verify(self, path: &Path) -> anyhow::Result<Contents> {
-        verify(path, self.format())
+    /// Checks every page and row of this service's file at `path`, and the segments beside it. Returns a line about it.
+    pub(crate) fn verify(self, path: &Path) -> anyhow::Result<String> {
+        if self == Self::Collector {
+            return verify(path, self.format());
+        }
+        let folder = path.with_file_name(SEGMENT_FOLDER);
+        let Verified { contents, sound_segments, remote_segments, faults, .. } =
+            matchspool_aggregator::verify(open(path)?, &folder).with_context(|| path.display().to_string())?;
+        anyhow::ensure!(faults.is_empty(), "{}: {}", folder.display(), faults.join("; "));
+        let clauses = [(sound_segments, "are sound"), (remote_segments, "in an object store were not checked")];
+        let clauses = clauses.into_iter().filter(|(count, _)| *count > 0);
+        Ok(clauses.fold(describe(&contents), |line, (count, finding)| format!("{line}; {count} segments {finding}")))
     }
 }
 
 /// Checks the list of erasures in `folder`, if there is one.
-pub(crate) fn verify_erasure_list(folder: &Path) -> Option<(PathBuf, anyhow::Result<Contents>)> {
+pub(crate) fn verify_erasure_list(folder: &Path) -> Option<(PathBuf, anyhow::Result<String>)> {
     let path = Some(folder.join(ERASURE_LIST)).filter(|path| path.exists())?;
-    let contents = verify(&path, matchspool_aggregator::ERASURE_LIST_FORMAT);
-    Some((path, contents))
+    let finding = verify(&path, matchspool_aggregator::ERASURE_LIST_FORMAT);
+    Some((path, finding))
 }
 
 /// What a sound file says of its own past, as clauses to add to a line about it.
@@ -70,9 +80,16 @@ pub(crate) fn remarks(contents: &Contents) -> String {
     remarks.into_iter().flatten().filter(|remark| !remark.is_empty()).map(|remark| format!("; {remark}")).collect()
 }
 
-fn verify(path: &Path, format: Format) -> anyhow::Result<Contents> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    matchspool_queue::verify(file, format).with_context(|| path.display().to_string())
+fn verify(path: &Path, format: Format) -> anyhow::Result<String> {
+    Ok(describe(&matchspool_queue::verify(open(path)?, format).with_context(|| path.display().to_string())?))
+}
+
+fn describe(contents: &Contents) -> String {
+    format!("sound, with {} rows{}", contents.rows.values().sum::<u64>(), remarks(contents))
+}
+
+fn open(path: &Path) -> anyhow::Result<File> {
+    File::open(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Makes the names in `folder` as durable as its files.

@@ -40,7 +40,9 @@ impl Aggregator {
     /// An aggregator around `engine`.
     pub fn new(engine: Engine) -> Self {
         let (state, planner, config) = (engine.state.clone(), engine.planner.clone(), &engine.config);
-        let export = Arc::new(Export::new(state.clone(), &config.sinks, config.max_metric_series, now_ms()));
+        let (export, sealer) =
+            (Export::new(state.clone(), &config.sinks, config.max_metric_series, now_ms()), engine.sealer.clone());
+        let export = Arc::new(export.with_sealing(move || sealer.trouble().is_none()));
         let committer = Arc::new(Committer::new(state.clone(), export.clone()));
         let upkeep = Arc::new(Upkeep::new(&engine, committer.clone()));
         let intake = Arc::new(Intake::new(&engine, committer.clone(), upkeep.clone()));

@@ -39,6 +39,8 @@ pub use matchspool_prepare::ProjectSettings;
 pub use matchspool_query::SqlLimits;
 pub use matchspool_state::{ERASURE_LIST_FORMAT, FORMAT, recovery::inherit_accounts};
 pub use segments::SegmentSettings;
+#[doc(hidden)]
+pub use segments::{Verified, take_in_segments, verify};
 
 pub mod otlp {
     //! OTLP, over HTTP and gRPC. Logs go through a sink like any other item, and metrics are sent as snapshots.

@@ -1,12 +1,16 @@
 //! Where an aggregator seals its events, heartbeats and frame details.
 
-use std::{path::PathBuf, time::Duration};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use matchspool_model::segments::Home;
-use matchspool_queue::{Error, Result};
+use matchspool_queue::{Contents, Error, Result, Store};
 use matchspool_segments::{Bucket, Files, Location};
 use matchspool_state::{
-    State,
+    FORMAT, State, backup,
     segments::{identity, manifest},
 };
 
@@ -21,6 +25,53 @@ pub struct SegmentSettings {
     pub object_store: Option<String>,
     /// How long records wait to be sealed, at most.
     pub interval: Duration,
+}
+
+/// What [`verify`] has found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Verified {
+    /// What the store holds, which is sound.
+    pub contents: Contents,
+    /// How many of its segments are sound, in the folder or within the store.
+    pub sound_segments: u64,
+    /// How many are in an object store, where they were not looked at.
+    pub remote_segments: u64,
+    /// What is wrong with each of the others.
+    pub faults: Vec<String>,
+}
+
+/// Checks the store in `file`, which no process has open, and its segments in `folder`. It changes nothing.
+pub fn verify(file: File, folder: &Path) -> Result<Verified> {
+    let mut segments = Vec::new();
+    let contents =
+        matchspool_queue::verify_and_visit(file, FORMAT, |table, row| segments.extend(manifest::entry_in(table, row)))?;
+    let files = files_in(folder)?;
+
+    let mut verified = Verified { contents, sound_segments: 0, remote_segments: 0, faults: Vec::new() };
+    // The loss of a segment that is known to be lost is among the contents, until it is acknowledged.
+    for segment in segments.into_iter().filter(|segment| !segment.is_lost) {
+        match segment.file.home() {
+            Home::Bucket => verified.remote_segments += 1,
+            Home::Folder if let Err(fault) = files.content(&segment.file) => verified.faults.push(fault.to_string()),
+            Home::Folder | Home::Carried => verified.sound_segments += 1,
+        }
+    }
+    Ok(verified)
+}
+
+/// Makes a copy of a data folder's `store` as whole as a backup is, with its segments in `folder`.
+pub fn take_in_segments(store: &Store, folder: &Path) -> Result<()> {
+    let files = files_in(folder)?;
+    backup::take_in_folder(store, |file| files.content(file).map_err(as_store_error))
+}
+
+fn files_in(folder: &Path) -> Result<Files> {
+    Files::at(Location { folder: Some(folder.into()), bucket_url: None }).map_err(as_store_error)
+}
+
+fn as_store_error(error: matchspool_segments::Error) -> Error {
+    Error::Io(error.to_string())
 }
 
 impl SegmentSettings {
@@ -46,6 +97,6 @@ impl SegmentSettings {
             return Err(Error::Format(advice.into()));
         }
         let folder = Some(std::path::absolute(&self.folder)?);
-        Files::at(Location { folder, bucket_url }).map_err(|error| Error::Io(error.to_string()))
+        Files::at(Location { folder, bucket_url }).map_err(as_store_error)
     }
 }

@@ -12,7 +12,7 @@ use matchspool_model::{
 pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
-use matchspool_segments::Files;
+use matchspool_segments::{Files, OpenFile};
 pub use matchspool_segments::{MemoryStorage, Storage};
 pub use matchspool_state::Budget;
 use matchspool_state::{Answer, ErasureList, State, segments::manifest};
@@ -35,23 +35,16 @@ pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilitie
     Engine::around(Arc::new(state), Files::default(), Duration::ZERO, config, abilities, now_ms)
 }
 
-/// Like [`Engine::open_with_segments`], with steps as small as `budget` says, and with `storage` as its object store.
+/// Like [`open`], and it seals into `storage` at each `interval`, as if that were an object store.
 pub fn open_with_storage(
-    (disk, list_disk): (impl Disk, impl Disk + Clone),
+    disk: impl Disk,
     (storage, interval): (MemoryStorage, Duration),
     config: Config,
     budget: Budget,
     now_ms: i64,
 ) -> Result<Engine> {
-    let state = State::open(disk, ErasureList::on(list_disk), config.state_settings(budget), now_ms)?;
-    Engine::around(
-        Arc::new(state),
-        Files::in_storage(Home::Bucket, storage),
-        interval,
-        config,
-        Abilities::CURRENT,
-        now_ms,
-    )
+    let state = Arc::new(State::open(disk, ErasureList::default(), config.state_settings(budget), now_ms)?);
+    Engine::around(state, Files::in_storage(Home::Bucket, storage), interval, config, Abilities::CURRENT, now_ms)
 }
 
 /// Has the engine's next steps seal all that it has, however new.
@@ -62,6 +55,12 @@ pub fn hasten_sealing(engine: &Engine) {
 /// The entries of the engine's manifest.
 pub fn segments(engine: &Engine) -> Result<Vec<Segment>> {
     engine.store().read(|txn| manifest::all(txn))
+}
+
+/// The players who are in the segment of events that has this `content`, whether or not a read would show them.
+pub fn players_in(content: Bytes) -> Vec<String> {
+    let ids = OpenFile::in_memory("", content).and_then(|file| matchspool_tables::events::player_ids(&Arc::new(file)));
+    ids.map(Vec::from_iter).unwrap_or_default()
 }
 
 /// Has the engine see `elapsed_ms` pass while its clock went to `now_ms`, as a running [`Aggregator`] does by itself.

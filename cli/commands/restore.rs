@@ -12,7 +12,7 @@ use matchspool_queue::{Error, FileDisk, Store};
 
 use crate::{
     commands::print,
-    data_files::{ERASURE_LIST, Service, sync_folder, verify_erasure_list},
+    data_files::{ERASURE_LIST, SEGMENT_FOLDER, Service, sync_folder, verify_erasure_list},
     failure::Failure,
     services::private_folder,
     settings::DEFAULT_DATA_DIR,
@@ -21,7 +21,7 @@ use crate::{
 #[derive(Debug, Args)]
 #[command(after_help = "Stop the services first. A file that is replaced is kept as *.replaced-N.")]
 pub(crate) struct Restore {
-    /// A folder that `matchspool backup` wrote
+    /// A folder that `matchspool backup` wrote, or a copy of a stopped service's data folder
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
@@ -106,6 +106,10 @@ fn prepare(service: Service, backup: &Path, data_dir: &Path) -> anyhow::Result<P
         .with_context(cannot_write)?;
     let restored = Store::open(FileDisk::new(&copy), service.format()).with_context(cannot_write)?;
     restored.note_restore(fs::metadata(backup)?.modified()?)?;
+    if service == Service::Aggregator {
+        matchspool_aggregator::take_in_segments(&restored, &backup.with_file_name(SEGMENT_FOLDER))
+            .with_context(cannot_write)?;
+    }
     if let Some(replaced) = &replaced {
         let inherit = match service {
             Service::Collector => matchspool_collector::inherit_batches,

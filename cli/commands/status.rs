@@ -63,6 +63,18 @@ fn report(status: &Value, now: Timestamp) -> String {
     let room = store.get("roomBytes").unwrap_or(&store["quotaBytes"]);
     let _ = writeln!(out, "  {} stored of {}", size(stored), size(room));
     out.extend(items(&store["warnings"]).map(|warning| format!("  warning: {}\n", text(warning))));
+    if let segments @ Value::Object(_) = &status["segments"] {
+        let (files, bytes, unsealed) =
+            (text(&segments["files"]), size(&segments["bytes"]), size(&segments["unsealedBytes"]));
+        let _ = writeln!(
+            out,
+            "  {bytes} of that in {files} Parquet files in {}; {unsealed} not sealed yet",
+            text(&segments["location"])
+        );
+        out.extend(
+            segments["trouble"].as_str().map(|cause| format!("  warning: nothing is being sealed: {}\n", safe(cause))),
+        );
+    }
     if store["heldBytes"].as_u64().is_some_and(|bytes| bytes > 0) {
         let _ = writeln!(out, "  {} of batches wait for a newer release", size(&store["heldBytes"]));
     }

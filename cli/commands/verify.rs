@@ -7,7 +7,7 @@ use clap::Args;
 
 use crate::{
     commands::print,
-    data_files::{Service, remarks, verify_erasure_list},
+    data_files::{Service, verify_erasure_list},
     failure::Failure,
     match_table::safe,
 };
@@ -26,10 +26,7 @@ impl Verify {
             Service::files_in(&self.folder)?.into_iter().map(|(service, path)| (path.clone(), service.verify(&path)));
         for (path, outcome) in files.chain(verify_erasure_list(&self.folder)) {
             match outcome {
-                Ok(contents) => {
-                    let rows: u64 = contents.rows.values().sum();
-                    print(safe(&format!("{}: sound, with {rows} rows{}", path.display(), remarks(&contents))))?;
-                }
+                Ok(finding) => print(safe(&format!("{}: {finding}", path.display())))?,
                 Err(fault) => faults.push(format!("{fault:#}")),
             }
         }

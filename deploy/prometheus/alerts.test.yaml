@@ -87,6 +87,20 @@ tests:
       - {series: 'matchspool_aggregator_up', values: 1x30}
     alert_rule_test:
       - {eval_time: 25m, alertname: AggregatorCannotStore}
+  - name: AggregatorCannotSeal fires
+    input_series:
+      - {series: 'matchspool_aggregator_segments_up', values: 0x30}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: AggregatorCannotSeal
+        exp_alerts:
+          - exp_labels: {severity: "warning"}
+            exp_annotations: {summary: An aggregator cannot write its Parquet files}
+  - name: AggregatorCannotSeal stays quiet
+    input_series:
+      - {series: 'matchspool_aggregator_segments_up', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 25m, alertname: AggregatorCannotSeal}
   - name: AggregatorStoreFilling fires
     input_series:
       - {series: 'matchspool_aggregator_store_usage_bytes', values: 95x30}

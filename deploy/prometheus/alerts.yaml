@@ -32,6 +32,11 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: An aggregator cannot write its state}
+      - alert: AggregatorCannotSeal
+        expr: matchspool_aggregator_segments_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: An aggregator cannot write its Parquet files}
       - alert: AggregatorStoreFilling
         expr: matchspool_aggregator_store_usage_bytes / matchspool_aggregator_store_limit_bytes > 0.75
         for: 15m

@@ -33,6 +33,11 @@ pub(crate) struct Place {
 
 /// Checks every page and every row of a store of this `format`, which no process has open. It changes nothing.
 pub fn verify(file: File, format: Format) -> Result<Contents> {
+    verify_and_visit(file, format, |_, _| {})
+}
+
+/// Like [`verify`], and it shows `visit` the table and the value of each row.
+pub fn verify_and_visit(file: File, format: Format, mut visit: impl FnMut(&str, &[u8])) -> Result<Contents> {
     let pages = Pages::locked_for_reading(Box::new(FileBackend::new(file)))?;
     let commit = last_commit(&Header::read(&pages)?, &pages)?;
     check_redbs_own_tables(&pages, commit)?;
@@ -44,6 +49,7 @@ pub fn verify(file: File, format: Format) -> Result<Contents> {
             require_sound(&table, &leaf)?;
             for StoredRow { key, row } in &leaf.rows {
                 let content = row::verified(&table, key, row).ok_or_else(|| damaged_page(&table, &leaf))?;
+                visit(&table, content.value);
                 if table == META && Key::from(&key[..]) == format::key() {
                     stored_format = StoredFormat::decode(content.value).ok();
                 } else if table == META && Key::from(&key[..]) == loss::key() {

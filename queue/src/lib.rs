@@ -41,7 +41,7 @@ pub use disk::{Disk, FileDisk};
 pub use error::{Error, Result};
 pub use format::Format;
 pub use group_commit::{Commit, GroupCommit};
-pub use inspection::{Contents, is_in_use, verify};
+pub use inspection::{Contents, is_in_use, verify, verify_and_visit};
 pub use key::{Key, KeyRange, KeyReader};
 pub use log::{Entries, Log};
 pub use loss::{Loss, Losses};

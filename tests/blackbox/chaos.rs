@@ -32,7 +32,7 @@ fn survive(kills: u64) {
             let proxy = link.insert(Proxy::start(intake.unwrap().to_str().unwrap()));
             collector.env("MATCHSPOOL_FORWARD_TO", &proxy.url);
         },
-        |aggregator| _ = aggregator.args(["--webhook", &webhook.url]),
+        |aggregator| _ = aggregator.args(["--webhook", &webhook.url, "--seal-interval", "50ms"]),
     );
     let proxies = [Proxy::start(&pipeline.grpc), link.unwrap()];
     let config = Config::new(&proxies[0].url, KEY).server_id("chaos").spool_dir(pipeline.path("spool"));
@@ -54,6 +54,10 @@ fn survive(kills: u64) {
     eventually("an empty queue", || get(&metrics).text.contains("collector_backlog_batches 0").then_some(()));
     let line = pipeline.await_ledger("event", |_| true);
     assert_eq!([&line["recorded"], &line["applied"], &line["pending"], &line["dropped"]], [acked, acked, 0, 0]);
+    assert_eq!(pipeline.rows("select count(*) from events")[0][0], acked);
+    pipeline.await_sealed();
+    assert_eq!(pipeline.rows("select count(*) from events")[0][0], acked);
+    assert_eq!(pipeline.api("status")["losses"].get(0), None);
 
     assert_eq!(matches.len() as u64, kills);
     for scored in &matches {

@@ -11,6 +11,7 @@
 //! - `v3-cluster` goes on from that with version 3: inherited and settled matches, a void, a merge, a bar and a rescore.
 //! - `v4-cluster` adds version 4: stacks, symbols that came late, an unfinished upload, decisions and slices.
 //!   `symbols.binpb` is the one part of that table.
+//! - `v5-segments` is a backup that carries segments of each kind, in version 1 of their format, and rows that wait for more.
 //! - `v2-restore` is a backup of an aggregator with Ada's match, the list that has her later erasure, and a backup of a
 //!   collector with one more match. Their rows are tagged.
 //! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
@@ -27,7 +28,7 @@ use std::{
 use axum::{body::Body, http::Request};
 use bytes::Bytes;
 use matchspool_aggregator::{
-    Aggregator, Config, DataKind, Engine, FORMAT, Item, ItemKind, Limit,
+    Aggregator, Config, DataKind, Engine, FORMAT, Item, ItemKind, Limit, SegmentSettings,
     replica::{self, Admission, Input, Replica, partition_of},
     simulation::{self, Abilities, Budget, Moderation},
     sinks::{Courier, Next, Response, Sink, Target},
@@ -76,6 +77,42 @@ fn version_1_opens_whole_and_carries_on() {
     }
     assert_serves(&aggregator, &fixture.expected["after"]);
     assert_eq!([backlog.store(), aggregator.engine().store()].map(|store| store.quarantined().unwrap()), [0, 0]);
+}
+
+#[test]
+fn what_any_version_stored_is_sealed_and_served_as_before() {
+    for (name, answers) in [("v1", "before")].into_iter().chain(CLUSTERS.map(|name| (name, "served"))) {
+        let fixture = Fixture::named(name);
+        let aggregator = fixture.open_with_segments();
+        replica::leave(aggregator.engine()).unwrap();
+        // Its other lists are changed by the jobs that it has waiting.
+        let mut expected = fixture.expected[answers].clone();
+        let is_sealed = |path: &String| ["events", "heartbeats", "frames"].iter().any(|kind| path.contains(kind));
+        expected.as_object_mut().unwrap().retain(|path, _| is_sealed(path));
+
+        aggregator.engine().maintain(fixture.now_ms).unwrap();
+        simulation::hasten_sealing(aggregator.engine());
+        aggregator.engine().maintain(fixture.now_ms).unwrap();
+
+        let segments = api(&aggregator, "status")["segments"].take();
+        assert!(
+            segments["unsealedBytes"] == 0 && segments["files"] != 0 && expected != json!({}),
+            "{name}: {segments}"
+        );
+        assert_serves(&aggregator, &expected);
+    }
+}
+
+#[test]
+fn segments_of_version_1_open_whole_out_of_a_backup() {
+    let fixture = Fixture::named("v5-segments");
+    let aggregator = fixture.open_with_segments();
+    assert_serves(&aggregator, &fixture.expected["served"]);
+
+    aggregator.engine().maintain(fixture.now_ms).unwrap();
+
+    assert!(fixture.scratch.path().join("segments/default/events").exists());
+    assert_serves(&aggregator, &fixture.expected["served"]);
 }
 
 #[test]
@@ -328,6 +365,14 @@ impl Fixture {
     fn open(&self, disk: impl Disk) -> Aggregator {
         let config = Config { sinks: vec![webhook()], ..Config::default() };
         Aggregator::new(Engine::open(disk, config, self.now_ms).unwrap())
+    }
+
+    fn open_with_segments(&self) -> Aggregator {
+        let (disk, segments) = (self.disk("aggregator.redb"), self.scratch.path().join("segments"));
+        let (segments, config) = (SegmentSettings::in_folder(segments), Config::default());
+        Aggregator::new(
+            Engine::open_with_segments(disk, MemoryDisk::default(), &segments, config, self.now_ms).unwrap(),
+        )
     }
 
     fn assert_is_whole_and_carries_on(&self, aggregator: &Aggregator, replica: &Replica, tolerance: f64) {

@@ -37,6 +37,7 @@ mod score;
 mod security;
 #[cfg(unix)]
 mod simulate;
+mod sql;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod stacks;
 mod startup;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use matchspool_aggregator::simulation;
 use matchspool_proto::{kind_name, v1::Records};
 use matchspool_scoring::ratings::{self, Rating};
 use serde_json::{Value, json};
@@ -99,6 +100,7 @@ impl Outcome {
             }
         }
         aggregators.check_erasure()?;
+        aggregators.nodes.iter().try_for_each(check_segments)?;
         Ok(Self(scores))
     }
 
@@ -182,6 +184,22 @@ fn check_jobs(node: &Node, project: &str) -> Result<(), String> {
     let applied: u64 =
         node.ledger(project).iter().filter(|line| line.kind == "heartbeat").map(|line| line.applied).sum();
     require!(frames == applied, "{applied} heartbeats of one frame each were applied, and the roll-ups have {frames}");
+    Ok(())
+}
+
+/// The object store has the files of the manifest and no other, and those have every event. No erasure is left to do.
+fn check_segments(node: &Node) -> Result<(), String> {
+    let segments = simulation::segments(node.engine().unwrap()).unwrap();
+    let named: BTreeSet<String> = segments.iter().map(|segment| segment.file.path.clone()).collect();
+    let stored: BTreeSet<String> = node.storage.files().into_keys().collect();
+    require!(named == stored, "the manifest and the object store differ by {:?}", &named ^ &stored);
+    require!(segments.iter().all(|segment| !segment.is_lost), "a segment is lost");
+
+    let sealed: u64 = segments.iter().map(|segment| segment.rows).sum();
+    let lines = PROJECTS.iter().flat_map(|project| node.ledger(project));
+    let applied: u64 = lines.filter(|line| line.kind == "event").map(|line| line.applied).sum();
+    require!(sealed == applied, "{applied} events were applied, and the segments have {sealed} records");
+    require!(node.engine().unwrap().store().table_bytes("pending_erasures") == 0, "an erasure has not ended");
     Ok(())
 }
 

@@ -1,8 +1,8 @@
 //! The whole pipeline on a virtual clock, under faults that follow from a seed.
 //!
 //! The SDK's `Delivery`, the collector's `admit` and `Backlog`, the aggregator's `Engine` and `Replica` and the sinks'
-//! `Courier` are the product's own, on real redb over a disk in memory. Only sockets, threads, clocks and NATS are stood
-//! in for. Budgets are mostly so small that an entry takes several transactions and a job many steps.
+//! `Courier` are the product's own, on real redb over a disk in memory. Only sockets, threads, clocks, NATS and S3 are
+//! stood in for. Budgets are mostly so small that an entry takes several transactions and a job many steps.
 //!
 //! `SEEDS=7` replays one seed, and `SEEDS=0..10000` runs a range.
 #![cfg(test)]
@@ -106,6 +106,8 @@ fn fault_free(script: u64) -> [Outcome; 2] {
 /// Returns what the run met, or the first promise that it broke.
 fn simulate(seed: u64, bug: Option<Bug>, expected: &[Outcome; 2]) -> Result<Coverage, String> {
     let run = || {
+        // The names of segments come from this.
+        fastrand::seed(seed);
         let mut world = World::with_faults(seed / SEEDS_PER_SCRIPT, seed, bug);
         world.run()?.agrees_with(expected, &mut world.witness)?;
         Ok(world.witness.coverage)

@@ -6,7 +6,7 @@ use axum::{body::Body, http::Request};
 use matchspool_aggregator::{
     Aggregator, Config, DataKind, Engine, LedgerLine, Limit,
     replica::Replica,
-    simulation::{self, Abilities, Budget},
+    simulation::{self, Budget, MemoryStorage},
     sinks::{Courier, Next, Sink, Target},
 };
 use matchspool_scoring::Rules;
@@ -16,13 +16,16 @@ use tower::ServiceExt;
 use crate::{
     machine::{Machine, Role},
     receiver::Receiver,
-    world::{PROJECTS, Scene},
+    world::{PROJECTS, Scene, Spell},
 };
 
 pub(crate) const SINKS: [&str; 2] = ["first", "second"];
 
 /// Heartbeats are rolled up and diagnostics removed at this age, so that jobs have work.
 pub(crate) const SHORT_LIFE: Duration = Duration::from_hours(1);
+
+/// Several batches come in this time, and the games last for many times as long.
+const SEAL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Which rules an aggregator scores by.
 #[derive(Clone, Copy)]
@@ -34,6 +37,9 @@ pub(crate) enum RuleSet {
 
 pub(crate) struct Node {
     pub(crate) machine: Machine<Running>,
+    /// Its object store.
+    pub(crate) storage: MemoryStorage,
+    outage: Spell,
     rules: RuleSet,
     budget: Budget,
     is_replica: bool,
@@ -53,16 +59,26 @@ pub(crate) struct Running {
 
 impl Node {
     pub(crate) fn new(rules: RuleSet, budget: Budget, is_replica: bool) -> Self {
-        Self { machine: Machine::new(Role::Aggregator), rules, budget, is_replica, is_busy: true }
+        let (storage, outage) = Default::default();
+        Self { machine: Machine::new(Role::Aggregator), storage, outage, rules, budget, is_replica, is_busy: true }
     }
 
     /// Lets faults come and go, and takes one step of whatever is due.
     pub(crate) fn step(&mut self, scene: &mut Scene<'_>) -> Result<(), String> {
+        if !self.outage.lasts(scene) {
+            self.storage.heal();
+            if scene.strikes("the object store is down", 30) {
+                self.storage.fail_after(scene.random.u32(..6), scene.random.bool());
+                self.outage = scene.spell(5_000);
+            }
+        }
+
+        let sealing = (self.storage.clone(), SEAL_INTERVAL);
         let (rules, budget, id) = (self.rules, self.budget, self.is_replica.then(|| scene.random.u64(1..)));
         self.machine.step(scene, |disk, started_ms| {
             let config = config(rules);
             let couriers = [0, 1].map(|sink| Courier::new(&config.sinks[sink]));
-            let aggregator = Aggregator::new(simulation::open(disk, config, budget, Abilities::CURRENT, started_ms)?);
+            let aggregator = Aggregator::new(simulation::open_with_storage(disk, sealing, config, budget, started_ms)?);
             let replica = id.map(|id| simulation::join(&aggregator, id));
             Ok(Running { aggregator, replica, couriers, started_ms, ticked_ms: None })
         })?;
@@ -120,9 +136,11 @@ impl Node {
         Ok(())
     }
 
-    /// Whether it has closed all matches and finished all jobs.
+    /// Whether it has closed all matches, sealed all events and finished all jobs.
     pub(crate) fn is_idle(&self) -> bool {
-        !self.is_busy && self.engine().is_some_and(|engine| engine.store().table_bytes("open_match_deadlines") == 0)
+        let is_done =
+            |engine: &Engine| ["open_match_deadlines", "events"].map(|it| engine.store().table_bytes(it)) == [0, 0];
+        !self.is_busy && self.engine().is_some_and(is_done)
     }
 
     pub(crate) fn has_nothing_for(&self, sink: usize) -> bool {

@@ -30,7 +30,7 @@ const SETTLING_MS: i64 = 15 * 60_000;
 const ROLLUP_SPACING_MS: i64 = 60_000;
 
 /// What a run of hundreds of seeds must have met, beyond the faults themselves, to prove anything.
-const RARE: [&str; 18] = [
+const RARE: [&str; 19] = [
     "a batch comes twice",
     "a death within a commit",
     "a file is damaged",
@@ -48,6 +48,7 @@ const RARE: [&str; 18] = [
     "an erasure is read through before its job",
     "batches come out of order",
     "replicas agree on a match of other rules",
+    "the object store is down",
     "two replicas own a partition",
 ];
 

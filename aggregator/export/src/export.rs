@@ -28,6 +28,7 @@ pub struct Export {
     meter: Mutex<Meter>,
     pipeline: PipelineMetrics,
     otlp: ExportHistory,
+    can_seal: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Export {
@@ -39,9 +40,15 @@ impl Export {
             meter: Mutex::new(Meter::new(max_metric_series)),
             collectors: Collectors::default(),
             otlp: ExportHistory::default(),
+            can_seal: Box::new(|| true),
             sinks,
             state,
         }
+    }
+
+    /// Has the metrics ask `can_seal` whether the folder or the object store of the segments works.
+    pub fn with_sealing(self, can_seal: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { can_seal: Box::new(can_seal), ..self }
     }
 
     /// Counts `items` into the metrics, once they are committed.
@@ -129,6 +136,7 @@ impl Export {
             sinks: read_sinks(&self.state, &self.sinks, now_ms),
             otlp: self.otlp.status(),
             rejected_log_records: self.sinks.iter().find_map(SinkTask::rejected_log_records),
+            can_seal: (self.can_seal)(),
         };
         let mut families = self.meter.lock().snapshot(now_ms);
         families.extend(self.pipeline.snapshot(&peers, now_ms));

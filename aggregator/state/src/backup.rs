@@ -3,8 +3,8 @@
 use std::fs::File;
 
 use bytes::Bytes;
-use matchspool_model::segments::SegmentFile;
-use matchspool_queue::{KeyRange, Result};
+use matchspool_model::segments::{Home, SegmentFile};
+use matchspool_queue::{KeyRange, Result, Store};
 
 use crate::{
     segments::{identity::BUCKET_FOLDER, manifest, retired::RETIRED},
@@ -23,4 +23,13 @@ pub fn write(state: &State, file: File, fetch: impl Fn(&SegmentFile) -> Result<B
         backup.write(|txn| txn.remove_range(table, &KeyRange::all()))?;
     }
     backup.finish()
+}
+
+/// Has a `store` that no aggregator runs on carry the segments that it has in a folder, as a backup does.
+pub fn take_in_folder(store: &Store, fetch: impl Fn(&SegmentFile) -> Result<Bytes>) -> Result<()> {
+    let segments = store.read(|txn| manifest::to_carry(txn))?;
+    segments.iter().filter(|segment| segment.file.home() == Home::Folder).try_for_each(|segment| {
+        let content = fetch(&segment.file)?;
+        store.write(|txn| manifest::rows_to_carry(segment, &content).try_for_each(|row| txn.apply(&row)))
+    })
 }

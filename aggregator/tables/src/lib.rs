@@ -16,6 +16,8 @@ pub mod events;
 pub mod exchange;
 pub mod histogram;
 pub mod records;
+#[cfg(test)]
+mod reference;
 pub mod text;
 
 pub use arrow_array::RecordBatch;

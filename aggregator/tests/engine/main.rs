@@ -8,6 +8,7 @@ mod ratings;
 mod replicas;
 mod rescoring;
 mod retention;
+mod segments;
 mod space;
 
 use axum::{body::Body, http::Request};

@@ -72,7 +72,9 @@ aggregator:
     annotations: {}
   maxUnavailable: 1
   resources:
+    # A memory limit must also leave room for SQL: two queries of 1 GiB each, by default.
     requests: {cpu: 500m, memory: 512Mi}
+  # For Parquet files in S3, give MATCHSPOOL_OBJECT_STORE here, and a Secret with the AWS_* variables in envFrom.
   env: []
   envFrom: []
   volumes: []

@@ -11,7 +11,7 @@ pub(crate) mod wire;
 
 use std::time::{Duration, Instant};
 
-pub(crate) use http::{get, get_json, http};
+pub(crate) use http::{Answer, get, get_json, http};
 pub(crate) use pipeline::Pipeline;
 pub(crate) use process::{Output, Process, matchspool, run};
 

@@ -2,10 +2,10 @@
 
 use std::{path::PathBuf, process::Command};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Process, eventually, get_json, matchspool};
+use super::{Answer, Process, eventually, get_json, http, matchspool};
 
 pub(crate) struct Pipeline {
     pub(crate) collector: Process,
@@ -75,6 +75,12 @@ impl Pipeline {
         self.aggregator.url("api");
     }
 
+    /// Like [`restart_aggregator`](Self::restart_aggregator), with another value of a variable from now on.
+    pub(crate) fn restart_aggregator_with(&mut self, variable: &str, value: &str) {
+        self.commands[1].env(variable, value);
+        self.restart_aggregator();
+    }
+
     /// The answer of `/api/v1/{path}`.
     #[track_caller]
     pub(crate) fn api(&self, path: &str) -> Value {
@@ -85,6 +91,26 @@ impl Pipeline {
     #[track_caller]
     pub(crate) fn items(&self, path: &str) -> Vec<Value> {
         self.api(path)["items"].as_array().unwrap().clone()
+    }
+
+    /// What the API answers to a statement about the default project.
+    pub(crate) fn sql(&self, statement: &str) -> Answer {
+        http(|client| client.post(format!("{}/api/v1/query", self.api)).json(&json!({"sql": statement})))
+    }
+
+    /// The rows that a statement gives.
+    #[track_caller]
+    pub(crate) fn rows(&self, statement: &str) -> Value {
+        let answer = self.sql(statement);
+        assert_eq!(answer.status, 200, "{statement}: {}", answer.text);
+        answer.json()["rows"].take()
+    }
+
+    /// Waits until there are segments, and no record is left to seal.
+    #[track_caller]
+    pub(crate) fn await_sealed(&self) {
+        let is_sealed = |segments: &Value| segments["unsealedBytes"] == 0 && segments["files"] != 0;
+        eventually("all to be sealed", || is_sealed(&self.api("status")["segments"]).then_some(()));
     }
 
     /// Waits for the list at `/api/v1/{path}` to have `count` items or more.

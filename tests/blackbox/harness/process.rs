@@ -78,6 +78,14 @@ impl Process {
         peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
     }
 
+    /// How many processes it has started that are still there.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn children(&self) -> usize {
+        let own_line = format!("\nPPid:\t{}\n", self.child.id());
+        let statuses = std::fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().path().join("status"));
+        statuses.filter(|path| std::fs::read_to_string(path).is_ok_and(|status| status.contains(&own_line))).count()
+    }
+
     /// Waits for a line on stderr that contains `text`, and returns it.
     #[track_caller]
     pub(crate) fn await_log(&mut self, text: &str) -> String {

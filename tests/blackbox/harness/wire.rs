@@ -83,8 +83,18 @@ pub(crate) fn forward(url: &str, batch: Batch) {
 
 #[track_caller]
 pub(crate) fn forward_as_received_at(url: &str, batch: Batch, received_unix_ms: i64) {
+    forward_admitted(url, "default", batch, received_unix_ms);
+}
+
+#[track_caller]
+pub(crate) fn forward_for(project: &str, url: &str, batch: Batch) {
+    forward_admitted(url, project, batch, now_ms());
+}
+
+#[track_caller]
+fn forward_admitted(url: &str, project: &str, batch: Batch, received_unix_ms: i64) {
     let admitted =
-        AdmittedBatch { project: "default".into(), batch: Some(batch), received_unix_ms, ..Default::default() };
+        AdmittedBatch { project: project.into(), batch: Some(batch), received_unix_ms, ..Default::default() };
     let mut request = ForwardRequest { batches: vec![admitted.encode_to_vec().into()], ..ForwardRequest::default() };
     Key::new(LINK_KEY).unwrap().sign_forward(&mut request);
     let forwarding = async {

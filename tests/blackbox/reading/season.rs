@@ -27,7 +27,7 @@ pub(super) struct Side {
 }
 
 /// A pipeline that has applied both servers' records, whose names all begin with `prefix`.
-pub(super) fn played(prefix: &str) -> Pipeline {
+pub(crate) fn played(prefix: &str) -> Pipeline {
     let pipeline = Pipeline::start();
     send(&pipeline, prefix);
     pipeline.await_items("dead-batches", 2);

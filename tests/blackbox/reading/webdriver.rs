@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use crate::harness::{Process, eventually, http};
 
-pub(super) struct Browser {
+pub(crate) struct Browser {
     session: String,
     _driver: Process,
 }
 
 impl Browser {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let driver = Process::start(Command::new("chromedriver").arg("--port=0"));
         let port = eventually("ChromeDriver", || {
             Some(driver.stdout().split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
@@ -34,30 +34,30 @@ impl Browser {
         browser
     }
 
-    pub(super) fn open(&self, url: &str) {
+    pub(crate) fn open(&self, url: &str) {
         self.post("/url", json!({"url": url}));
     }
 
     /// The value of a JavaScript expression.
-    pub(super) fn evaluate(&self, expression: &str) -> Value {
+    pub(crate) fn evaluate(&self, expression: &str) -> Value {
         self.post("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
     }
 
     #[track_caller]
-    pub(super) fn await_text(&self, text: &str) {
+    pub(crate) fn await_text(&self, text: &str) {
         eventually(text, || self.evaluate("document.body.innerText").as_str()?.contains(text).then_some(()));
     }
 
-    pub(super) fn click(&self, selector: &str) {
+    pub(crate) fn click(&self, selector: &str) {
         self.post(&format!("{}/click", self.element(selector)), json!({}));
     }
 
-    pub(super) fn type_into(&self, selector: &str, text: &str) {
+    pub(crate) fn type_into(&self, selector: &str, text: &str) {
         self.post(&format!("{}/value", self.element(selector)), json!({"text": text}));
     }
 
     /// `scheme` is `light` or `dark`.
-    pub(super) fn emulate(&self, width: u32, scheme: &str) {
+    pub(crate) fn emulate(&self, width: u32, scheme: &str) {
         let screen = json!({"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": false});
         self.devtools("Emulation.setDeviceMetricsOverride", screen);
         self.devtools(
@@ -66,13 +66,13 @@ impl Browser {
         );
     }
 
-    pub(super) fn screenshot(&self, path: &Path) {
+    pub(crate) fn screenshot(&self, path: &Path) {
         let whole = self.devtools("Page.captureScreenshot", json!({"captureBeyondViewport": true}));
         std::fs::write(path, BASE64_STANDARD.decode(whole["data"].as_str().unwrap()).unwrap()).unwrap();
     }
 
     /// The console's warnings and errors since the last call. What the content security policy blocks is among them.
-    pub(super) fn complaints(&self) -> Value {
+    pub(crate) fn complaints(&self) -> Value {
         self.post("/se/log", json!({"type": "browser"}))
     }
 

@@ -87,6 +87,11 @@ catalog! {
     StoreLimit: "matchspool.aggregator.store.limit", Gauge, "By", &[], "Its quota, or what its disk has if that is less";
     StoreHeld: "matchspool.aggregator.store.held", Gauge, "By", &[],
         "Batches that wait for a newer release to read them";
+    SegmentFiles: "matchspool.aggregator.segments.files", Gauge, "{file}", &[], "Parquet files";
+    SegmentUsage: "matchspool.aggregator.segments.usage", Gauge, "By", &[], "What they take, as a part of the store's usage";
+    Unsealed: "matchspool.aggregator.segments.unsealed", Gauge, "By", &[], "Records that wait to be sealed into them";
+    SealingUp: "matchspool.aggregator.segments.up", Gauge, "", &[],
+        "0 while their folder or object store fails, else 1";
     JobDue: "matchspool.aggregator.job.due", Gauge, "", &["job"], "1 while a background job has work to do, else 0";
     Quarantined: "matchspool.aggregator.quarantined_rows", Gauge, "{row}", &[], "Damaged rows that were set aside";
     LossUnacknowledged: "matchspool.aggregator.loss.unacknowledged", Gauge, "", &[],

@@ -34,6 +34,8 @@ pub(crate) struct Peers {
     pub(crate) otlp: Option<OtlpStatus>,
     /// The log records that partial successes have left out, if OTLP logs are exported.
     pub(crate) rejected_log_records: Option<u64>,
+    /// Whether the folder or the object store of the segments works.
+    pub(crate) can_seal: bool,
 }
 
 /// Counts by metric and attribute values.
@@ -86,6 +88,7 @@ impl PipelineMetrics {
         peers.collectors.iter().for_each(|collector| figures.set_collector(collector, now_ms));
         peers.sinks.iter().for_each(|sink| figures.set_sink(sink));
         figures.set_counters(self.rise_since_start(sink_totals(&peers.sinks)));
+        figures.set(Metric::SealingUp, &[], peers.can_seal.into());
         figures.set_otlp(peers);
         figures.series.families()
     }
@@ -116,6 +119,10 @@ impl Figures {
         self.set(Metric::StoreUsage, &[], space.charged_bytes() as f64);
         self.set(Metric::StoreLimit, &[], space.room_bytes() as f64);
         self.set(Metric::StoreHeld, &[], space.held_bytes() as f64);
+        let segments = space.segments().sum();
+        self.set(Metric::SegmentFiles, &[], segments.files as f64);
+        self.set(Metric::SegmentUsage, &[], segments.bytes as f64);
+        self.set(Metric::Unsealed, &[], space.unsealed_bytes() as f64);
         if let Ok(rows) = state.store().quarantined() {
             self.set(Metric::Quarantined, &[], rows as f64);
         }

@@ -23,7 +23,7 @@ pub fn bucket_folder(store: &Store, proposed: String) -> Result<String> {
 /// store that it has `replaced`.
 pub(crate) fn inherit_bucket_folder(restored: &Store, replaced: &Store) -> Result<()> {
     let name = replaced.read(|txn| BUCKET_FOLDER.get(txn, &Key::default()))?;
-    name.map_or(Ok(()), |name| restored.write(|txn| BUCKET_FOLDER.put(txn, &Key::default(), &name)))
+    name.map_or(Ok(()), |name| bucket_folder(restored, name).map(drop))
 }
 
 /// See [`SegmentChange::copies`](matchspool_model::segments::SegmentChange::copies).

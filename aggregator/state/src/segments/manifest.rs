@@ -15,6 +15,11 @@ pub fn all(txn: &impl Read) -> Result<Vec<Segment>> {
     Ok(MANIFEST.list(txn, &KeyRange::all(), usize::MAX)?.into_iter().map(|(_, segment)| segment).collect())
 }
 
+/// The entry that a row of `table` is, if it is one. It is for a store that is not open.
+pub fn entry_in(table: &str, value: &[u8]) -> Option<Segment> {
+    (table == MANIFEST.name()).then(|| Segment::decode(value).ok())?
+}
+
 /// A project's segments of one kind that can be read, oldest first.
 pub fn readable(txn: &impl Read, project: &str, kind: SegmentKind) -> Result<Vec<Segment>> {
     let entries = MANIFEST.list(txn, &KeyRange::under(&prefix(project, kind)), usize::MAX)?;

@@ -1,0 +1,170 @@
+//! Segments in MinIO.
+
+use std::{fs, net::TcpListener, path::Path, process::Command};
+
+use matchspool_proto::{hash_player_id, v1::Event};
+use serde_json::json;
+use tempfile::TempDir;
+
+use super::{SEAL_INTERVAL, apply, event};
+use crate::harness::{Pipeline, Process, eventually, get, http, matchspool, proxy::Proxy, run, wire::Source};
+
+const OBJECT_STORE: &str = "MATCHSPOOL_OBJECT_STORE";
+const URL: &str = "s3://games/telemetry";
+const USER: &str = "the-tests";
+const PASSWORD: &str = "a password for the tests";
+const COUNT: &str = "select count(*), count(distinct number) from event.shot";
+
+struct Minio {
+    process: Process,
+    command: Command,
+    url: String,
+    folder: TempDir,
+}
+
+impl Minio {
+    fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir_all(folder.path().join("data/games")).unwrap();
+        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let mut command = Command::new("minio");
+        command.args(["server", "--address", &address]).arg(folder.path().join("data")).env("HOME", folder.path());
+        command.envs([("MINIO_ROOT_USER", USER), ("MINIO_ROOT_PASSWORD", PASSWORD)]);
+        command.envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")]);
+        let minio = Self { process: Process::start(&mut command), command, url: format!("http://{address}"), folder };
+        minio.await_ready();
+        minio
+    }
+
+    fn restart(&mut self) {
+        self.process = Process::start(&mut self.command);
+        self.await_ready();
+    }
+
+    fn await_ready(&self) {
+        eventually("MinIO", || (self.process.stderr() + &self.process.stdout()).contains("API: ").then_some(()));
+    }
+
+    /// MinIO keeps each object in a folder of that name.
+    fn objects(&self) -> usize {
+        files_under(&self.folder.path().join("data/games"))
+    }
+}
+
+/// How many things that are called `*.parquet` are anywhere under `folder`.
+fn files_under(folder: &Path) -> usize {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.map(|path| if path.extension().is_some_and(|it| it == "parquet") { 1 } else { files_under(&path) }).sum()
+}
+
+/// One that could reach the object store at `endpoint`.
+fn pipeline_near(endpoint: &str, variables: &[(&str, &str)]) -> Pipeline {
+    let account = [("AWS_ENDPOINT_URL", endpoint), ("AWS_ACCESS_KEY_ID", USER), ("AWS_SECRET_ACCESS_KEY", PASSWORD)];
+    let variables = [&account, &[(SEAL_INTERVAL, "50ms")][..], variables].concat();
+    Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.envs(variables))
+}
+
+fn shots(numbers: std::ops::Range<i64>) -> impl Iterator<Item = Event> {
+    numbers.map(|number| Event {
+        player_id: hash_player_id("default", "ada"),
+        ..event("shot", [("number", number.into())])
+    })
+}
+
+fn await_trouble(pipeline: &Pipeline) -> String {
+    eventually("the trouble", || Some(pipeline.api("status")["segments"]["trouble"].as_str()?.to_owned()))
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn local_files_move_to_the_bucket_where_erasure_and_backup_reach_them() {
+    let (minio, mut source) = (Minio::start(), Source::new("s"));
+    let mut pipeline = pipeline_near(&minio.url, &[]);
+    apply(&pipeline, &mut source, shots(0..10));
+    pipeline.await_sealed();
+
+    pipeline.restart_aggregator_with(OBJECT_STORE, URL);
+    apply(&pipeline, &mut source, shots(10..30));
+    pipeline.await_sealed();
+    eventually("the move", || (minio.objects() == 2 && files_under(&pipeline.path("aggregator")) == 0).then_some(()));
+    assert_eq!((pipeline.rows(COUNT), pipeline.items("events").len()), (json!([[30, 30]]), 30));
+
+    let before = pipeline.items("segments");
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api))).status, 200);
+    eventually("the erasure", || pipeline.api("status")["jobs"].as_array()?.is_empty().then_some(()));
+    let is_new = |it: &serde_json::Value| !before.contains(it) && it["file"].as_str().unwrap().starts_with(URL);
+    assert!(minio.objects() == 2 && pipeline.items("segments").iter().all(is_new));
+
+    let folder = pipeline.path("backup");
+    assert_eq!(run(matchspool(&["backup", "--api", &pipeline.api]).arg(&folder)).code, Some(0));
+    drop(minio);
+    let restored = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.arg("--data-dir").arg(&folder));
+    assert_eq!(restored.rows("select count(*), count(player_id) from events"), json!([[30, 0]]));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn ingest_goes_on_while_the_object_store_is_down_or_silent() {
+    let (mut minio, mut source) = (Minio::start(), Source::new("s"));
+    let proxy = Proxy::start(&minio.url);
+    let mut pipeline = pipeline_near(&proxy.url, &[(OBJECT_STORE, URL)]);
+    apply(&pipeline, &mut source, shots(0..10));
+    pipeline.await_sealed();
+
+    minio.process.kill();
+    apply(&pipeline, &mut source, shots(10..20));
+    assert!(await_trouble(&pipeline).contains(URL));
+    assert!(get(&format!("{}/metrics", pipeline.api)).text.contains("matchspool_aggregator_segments_up 0"));
+    assert_eq!((pipeline.sql(COUNT).status, pipeline.sql("select * from matches").status), (503, 200));
+    pipeline.restart_aggregator();
+    apply(&pipeline, &mut source, shots(20..30));
+    minio.restart();
+    pipeline.await_sealed();
+
+    // The file arrives, and the aggregator never hears that.
+    proxy.stall(false, true);
+    apply(&pipeline, &mut source, shots(30..40));
+    assert!(await_trouble(&pipeline).contains("no answer"));
+    apply(&pipeline, &mut source, shots(40..50));
+    proxy.stall(false, false);
+    pipeline.await_sealed();
+
+    assert_eq!(pipeline.rows(COUNT), json!([[50, 50]]));
+    eventually("the sweep", || (minio.objects() == pipeline.items("segments").len()).then_some(()));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn kills_lose_and_double_nothing_in_a_bucket() {
+    let (minio, mut source) = (Minio::start(), Source::new("s"));
+    let mut pipeline = pipeline_near(&minio.url, &[(OBJECT_STORE, URL)]);
+    for round in 0..30 {
+        let objects = minio.objects();
+        apply(&pipeline, &mut source, shots(round * 100..(round + 1) * 100));
+        // Every other kill comes as a file appears, which is about when the manifest is to name it.
+        eventually("a change", || (round % 2 == 0 || minio.objects() != objects).then_some(()));
+        pipeline.restart_aggregator();
+    }
+    pipeline.await_sealed();
+
+    assert_eq!((pipeline.rows(COUNT), pipeline.api("status")["losses"].take()), (json!([[3000, 3000]]), json!([])));
+    eventually("the sweep", || (minio.objects() == pipeline.items("segments").len()).then_some(()));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn a_wrong_bucket_or_password_is_named_and_loses_nothing() {
+    let minio = Minio::start();
+    for (variable, wrong, right, words) in
+        [(OBJECT_STORE, "s3://other", URL, "NoSuchBucket"), ("AWS_SECRET_ACCESS_KEY", "wrong", PASSWORD, "Signature")]
+    {
+        let mut pipeline = pipeline_near(&minio.url, &[(OBJECT_STORE, URL), (variable, wrong)]);
+        apply(&pipeline, &mut Source::new("s"), shots(0..10));
+        let trouble = await_trouble(&pipeline);
+        assert!(trouble.contains(words) && pipeline.rows(COUNT) == json!([[10, 10]]), "{trouble}");
+
+        pipeline.restart_aggregator_with(variable, right);
+        pipeline.await_sealed();
+        assert_eq!(pipeline.rows(COUNT), json!([[10, 10]]));
+    }
+}
