@@ -109,6 +109,8 @@ fn every_function_reaches_the_api_and_takes_nulls_bad_text_and_late_calls() {
     let players: Vec<_> = players.map(|it| json!([it["displayName"], it["team"]])).collect();
     assert_eq!(json!(players), json!([["Zoé", "red"], ["Bot", "blue"]]));
     assert_eq!(scored["players"][0]["rawScore"], 12);
+    let victim = "select character, loadout from event.frag join match_players p on p.player_id = victim";
+    assert_eq!(pipeline.rows(victim), json!([["tank", "heavy"]]));
     for shot in pipeline.await_items("events?match=m1&name=shot", 3) {
         assert_eq!(shot["attributes"], json!({"int": -1, "float": 0.5, "bool": true, "text": "café"}));
     }

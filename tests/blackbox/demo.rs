@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::harness::{Process, eventually, get, get_json, matchspool, run};
 
-fn demo(folder: &Path) -> std::process::Command {
+pub(crate) fn demo(folder: &Path) -> std::process::Command {
     let listeners = ["grpc", "http", "api"].map(|name| format!("--{name}-listen=127.0.0.1:0"));
     let mut command = matchspool(&["demo"]);
     command.args(listeners).env_remove("MATCHSPOOL_API_KEY").env("TMPDIR", folder).current_dir(folder);

@@ -30,13 +30,17 @@ pub(crate) fn refusal(mut message: String, place: Option<TextPlace>) -> Failure 
     Failure { cause: Cause::Statement.into(), message, place, suspect_path: None }
 }
 
+fn out_of_memory() -> Failure {
+    Failure { cause: Cause::Memory.into(), ..Failure::default() }
+}
+
 /// What to tell of an `error` in the statement that has these `tokens`.
 pub(crate) fn explain(error: &DataFusionError, tokens: &Tokens) -> Failure {
     let error = error.iter().next().unwrap_or(error);
     let start = error.diagnostic().and_then(|diagnostic| diagnostic.span).map(|span| span.start);
     let place = start.filter(|start| start.line > 0).map(|start| TextPlace { line: start.line, column: start.column });
     match error.find_root() {
-        DataFusionError::ResourcesExhausted(_) => Failure { cause: Cause::Memory.into(), ..Failure::default() },
+        DataFusionError::ResourcesExhausted(_) => out_of_memory(),
         DataFusionError::External(cause) if let Some(cause) = cause.downcast_ref::<matchspool_segments::Error>() => {
             let suspect_path = cause.suspect_path().map(str::to_owned);
             Failure { cause: Cause::Segments.into(), message: cause.to_string(), place: None, suspect_path }
@@ -55,6 +59,8 @@ pub(crate) fn explain(error: &DataFusionError, tokens: &Tokens) -> Failure {
             };
             refusal(message, place.or_else(|| tokens.place_of_word(&field.name)))
         }
+        // Some functions ask for their memory themselves, and pass the refusal on in words.
+        other if other.message().contains("memory allocation failed") => out_of_memory(),
         other => refusal(other.message().trim().into(), place),
     }
 }

@@ -35,10 +35,10 @@ pub const EVENT_SCHEMA: &str = "event";
 pub type EventTables = BTreeMap<String, BTreeMap<String, AttributeType>>;
 
 /// The words that a game might well call an attribute, and that SQL does not take as a name without quotes.
-const RESERVED_WORDS: &str = "all and array as between by case cast collate cross cube current_catalog current_date current_time \
+const RESERVED_WORDS: &str = "all and any array as between by case cast collate cross cube current_catalog current_date current_time \
     current_timestamp current_user distinct div else end except exclude exists explain false fetch for format from full group grouping having \
     ilike in inner intersect interval into is join lambda lateral left like limit localtime localtimestamp minus natural not null offset on or order outer prior qualify returning right rollup select session_user \
-    set settings sort struct table then top trim true union unnest user using value values view when where window with xor";
+    set settings some sort struct table then top trim true union unnest user using value values view when where window with xor";
 
 /// A name as a statement must have it.
 pub fn as_written(name: &str) -> String {

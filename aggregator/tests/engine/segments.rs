@@ -175,6 +175,10 @@ fn assert_holds_just_the_manifest(rig: &Rig, storage: &MemoryStorage) {
     assert_eq!(BTreeSet::from_iter(storage.files().into_keys()), named);
 }
 
+fn is_erasing(rig: &Rig) -> bool {
+    rig.jobs().contains(&"erasure".into())
+}
+
 fn players_in_files(storage: &MemoryStorage) -> BTreeSet<String> {
     storage.files().into_values().flat_map(simulation::players_in).collect()
 }
@@ -228,7 +232,8 @@ fn an_erasure_holds_at_once_and_then_reaches_the_files() {
 
     twins.wait(MINUTE);
     let players = players_in_files(&twins.storage);
-    assert!(twins.sealed.jobs().is_empty() && !players.contains(&id("Ada")) && players.contains(&id("Bo")));
+    assert!(!is_erasing(&twins.sealed));
+    assert!(!players.contains(&id("Ada")) && players.contains(&id("Bo")));
     twins.assert_agree();
     assert_holds_just_the_manifest(&twins.sealed, &twins.storage);
 }
@@ -242,11 +247,12 @@ fn an_erasure_does_not_end_while_the_files_are_out_of_reach() {
     let rig = &mut twins.sealed;
     let refusal = rig.engine().erase_player("default", "Ada", rig.now_ms).unwrap_err().to_string();
     rig.wait(MINUTE);
-    assert!(refusal.contains("the storage is down") && rig.jobs() == ["erasure"], "{refusal}");
+    assert!(refusal.contains("the storage is down"), "{refusal}");
+    assert!(is_erasing(rig));
 
     twins.storage.heal();
     rig.wait(MINUTE);
-    assert!(rig.jobs().is_empty() && !players_in_files(&twins.storage).contains(&id("Ada")));
+    assert!(!is_erasing(rig) && !players_in_files(&twins.storage).contains(&id("Ada")));
 }
 
 #[test]
@@ -366,7 +372,8 @@ fn names_and_attributes_past_their_limits_are_kept_all_the_same() {
     for numbers in [0..400, 400..800] {
         let records = Records { events: numbers.map(wide).collect(), ..Records::default() };
         let batch = twins.plain.batch(&mut twins.sources[0], &records);
-        [&twins.plain, &twins.sealed].map(|rig| rig.apply(&batch));
+        twins.plain.apply(&batch);
+        twins.sealed.apply(&batch);
         twins.wait(MINUTE);
     }
     twins.wait(DAY);

@@ -36,6 +36,9 @@
 // `data.text` holds a text.
 #define MATCHSPOOL_VALUE_TEXT 3
 
+// `data.integer` holds a player, who is sent as their hashed id.
+#define MATCHSPOOL_VALUE_PLAYER 4
+
 // Of use only while looking for a fault.
 #define MATCHSPOOL_SEVERITY_DEBUG 0
 
@@ -128,7 +131,7 @@ typedef union matchspool_data_t {
     matchspool_text_t text;
 } matchspool_data_t;
 
-// An attribute, setting or statistic, from `matchspool_int`, `_float`, `_bool` or `_text`.
+// An attribute, setting or statistic, from `matchspool_int`, `_float`, `_bool`, `_text` or `_player_value`.
 typedef struct matchspool_value_t {
     uint32_t kind;
     union matchspool_data_t data;
@@ -258,6 +261,18 @@ matchspool_player_t matchspool_join(struct matchspool_recorder_t *recorder,
                                     matchspool_text_t team,
                                     matchspool_text_t car,
                                     bool is_bot);
+
+// Like `matchspool_join`, with the class, hero or ship that they play as, and the equipment that they have picked. If
+// they change either, they join again, and the last one counts.
+matchspool_player_t matchspool_join_as(struct matchspool_recorder_t *recorder,
+                                       matchspool_run_t game,
+                                       matchspool_text_t id,
+                                       matchspool_text_t name,
+                                       matchspool_text_t team,
+                                       matchspool_text_t car,
+                                       matchspool_text_t character,
+                                       matchspool_text_t loadout,
+                                       bool is_bot);
 
 // Notes that a player left before the end. They are still scored.
 void matchspool_leave(struct matchspool_recorder_t *recorder, matchspool_run_t game, matchspool_player_t player);
@@ -510,6 +525,12 @@ static inline matchspool_value_t matchspool_float(double number) {
 static inline matchspool_value_t matchspool_bool(bool flag) {
     matchspool_value_t value = matchspool_int(flag ? 1 : 0);
     value.kind = MATCHSPOOL_VALUE_BOOL;
+    return value;
+}
+
+static inline matchspool_value_t matchspool_player_value(matchspool_player_t player) {
+    matchspool_value_t value = matchspool_int(player);
+    value.kind = MATCHSPOOL_VALUE_PLAYER;
     return value;
 }
 

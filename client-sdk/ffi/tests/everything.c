@@ -69,7 +69,8 @@ static void play_match(const matchspool_t *telemetry, matchspool_recorder_t *rec
 
     // Their ids differ only in a byte that is not UTF-8.
     matchspool_player_t zoe = matchspool_join(recorder, match, OR_NULL("id-\xe9"), OR_NULL("Zo\xe9"), red, NULL, false);
-    matchspool_player_t bot = matchspool_join(recorder, match, OR_NULL("id-\xe8"), OR_NULL("Bot"), red, NULL, true);
+    matchspool_player_t bot = matchspool_join_as(recorder, match, OR_NULL("id-\xe8"), OR_NULL("Bot"), red, NULL,
+                                                 OR_NULL("tank"), OR_NULL("heavy"), true);
     matchspool_change_team(recorder, match, bot, blue);
     matchspool_set_metric(recorder, match, zoe, OR_NULL("rawScore"), 10);
     matchspool_add_metric(recorder, match, zoe, OR_NULL("rawScore"), 2);
@@ -86,6 +87,11 @@ static void play_match(const matchspool_t *telemetry, matchspool_recorder_t *rec
     matchspool_event(recorder, shot, OR_NULL(values), 4);
     matchspool_player_event(recorder, zoe, shot, OR_NULL(values), 4);
     matchspool_marked_event(recorder, shot, OR_NULL(values), 4);
+
+    const char *victim_key = OR_NULL("victim");
+    matchspool_value_t victim = matchspool_player_value(bot);
+    matchspool_event_type_t frag = matchspool_register_event(telemetry, OR_NULL("frag"), OR_NULL(&victim_key), 1, 1);
+    matchspool_player_event(recorder, zoe, frag, OR_NULL(&victim), 1);
 
     matchspool_set_gauge(recorder, matchspool_register_gauge(telemetry, OR_NULL("entities")), 40);
     matchspool_count(recorder, matchspool_register_counter(telemetry, OR_NULL("packets")), 6);

@@ -66,7 +66,7 @@ fn send(pipeline: &Pipeline, random: &mut Rng, sent: &mut String) {
 fn duckdb_answers(events: &str) -> Vec<Value> {
     let setup = format!(
         "create view events as {events}; create schema event; create view event.kill as from events where name = 'kill'; \
-         create macro percentile(value, share) as quantile_disc(value, share); create macro seconds(at) as epoch_us(at) // 1000000"
+         create macro percentile(value, share) as quantile_disc(value, share); create macro seconds(t) as epoch_us(t) // 1000000"
     );
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/peers/duck.py");
     let output = run(Command::new("python3").arg(script).arg(setup).args(STATEMENTS));

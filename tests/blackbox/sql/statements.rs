@@ -65,7 +65,7 @@ fn an_attribute_widens_across_builds_and_a_sampled_event_has_its_weight() {
 fn an_attribute_can_have_any_name_that_the_list_of_tables_gives() {
     let pipeline = Pipeline::start();
     let names = "all any character current_date date day end filter floor from group index interval key left level limit \
-                 Map order position rank right round row select size some table timestamp top trim type user value window";
+                 Kills order position rank right round row select size some table timestamp top trim type user value window";
     let mut any = event("order", []);
     any.attributes = names.split(' ').map(|name| (name.into(), 7.into())).collect();
     apply(&pipeline, &mut Source::new("s"), [any]);
@@ -181,7 +181,7 @@ fn an_error_has_its_place_and_what_was_meant() {
 
     for (statement, line, column, words) in [
         ("select build,\n  wepon from event.kill", 2, 3, "did you mean weapon?"),
-        ("select 1 from event.kil", 1, 15, "did you mean event.kill?"),
+        ("select 1 from event.kil", 1, 21, "did you mean event.kill?"),
         ("select 1 from kill", 1, 15, "event.kill"),
         ("select 1 from matchs", 1, 15, "did you mean matches?"),
         ("select 1 from events wher name = 'a'", 1, 27, "name"),

@@ -37,7 +37,7 @@ pub(in crate::dashboard) fn draw(visit: &Visit<'_>, session: &Session) -> Result
             let answer = Answer::read(json)?;
             let download = more(visit.here.clone().at(CSV_PATH), "Download CSV");
             (
-                html! { small { (counted(answer.row_count() as u64, "row", "rows")) } (download) },
+                html! { span { small { (counted(answer.row_count() as u64, "row", "rows")) " · " } (download) } },
                 found(session, &answer),
             )
         }

@@ -191,14 +191,14 @@ fn funnel(scope: &Scope) -> String {
     let each_build = if scope.compares_builds() { "partition by build " } else { "" };
     format!(
         "with ends as (
-  select {build}coalesce({stage}) as stage, count(*) as ended_here
+  select {build}coalesce({stage}) as stage, count(*)::double as ended_here
   from runs {}
   group by {build}stage
 )
 select {build}stage,
-       sum(ended_here::float) over ({each_build}order by stage desc) / sum(ended_here) over ({}) as reached_share,
+       sum(ended_here) over ({each_build}order by stage desc) / sum(ended_here) over ({}) as reached_share,
        ended_here,
-       ended_here::float / sum(ended_here) over ({each_build}order by stage desc) as end_rate
+       ended_here / sum(ended_here) over ({each_build}order by stage desc) as end_rate
 from ends
 where stage is not null
 order by stage
@@ -217,7 +217,7 @@ fn causes_of_death(catalog: &Catalog, scope: &Scope) -> String {
     };
     format!(
         "select {build}{cause},
-       {deaths}::float / sum({deaths}) over ({each_build}) as share,
+       {deaths}::double / sum({deaths}) over ({each_build}) as share,
        {deaths} as deaths
 from {table}{}
 group by {build}{cause}
