@@ -16,7 +16,7 @@ const KEY: &str = "a key for the benchmark";
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 18] = [
+const PARTS: [(&str, Part); 19] = [
     ("calls", sdk::calls::measure),
     ("game", sdk::whole::measure),
     ("size", sdk::size::measure),
@@ -27,6 +27,7 @@ const PARTS: [(&str, Part); 18] = [
     ("overload", pipeline::overload::measure),
     ("reports", pipeline::reports::measure),
     ("backlog", pipeline::backlog::measure),
+    ("sql", pipeline::queries::measure),
     ("quota", limits::full_store),
     ("expiry", limits::expiry),
     ("erasure", limits::erasure),

@@ -34,6 +34,15 @@ impl Process {
         mebibytes(self.0.id(), "VmHWM:")
     }
 
+    /// Of those that it has just now, together.
+    pub fn peak_mebibytes_of_children(&self) -> Result<f64> {
+        let own_line = format!("\nPPid:\t{}\n", self.0.id());
+        let ids = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse::<u32>().ok());
+        let is_child =
+            |id: &u32| fs::read_to_string(format!("/proc/{id}/status")).is_ok_and(|it| it.contains(&own_line));
+        Ok(ids.filter(is_child).filter_map(|id| mebibytes(id, "VmHWM:").ok()).sum())
+    }
+
     pub fn is_running(&mut self) -> Result<bool> {
         Ok(self.0.try_wait()?.is_none())
     }

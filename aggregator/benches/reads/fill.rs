@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use fastrand::Rng;
-use matchspool_aggregator::Engine;
+use matchspool_aggregator::{Engine, simulation};
 use matchspool_proto::v1::{
     AdmittedBatch, Batch, BatchHeader, Crash, Diagnostic, Encounter, EncounterSample, Event, Frame, FrameDetail,
     FrameHistogram, Heartbeat, MatchReport, Module, PassTiming, Records, RingRow, RunSummary, Server, Session, Stack,
@@ -48,15 +48,18 @@ pub(crate) fn fill(engine: &Engine, matches: usize) -> Result<()> {
         apply(vec![fleet.batch(server, &records)])?;
     }
 
-    // The first server has a day of heartbeats, and each of the others ten minutes.
-    let stretches = (1..144).map(|stretch| (0, stretch)).chain((0..SERVERS).map(|server| (server, 0)));
+    // The first server has a day of heartbeats, and each of the others ten minutes. Each stretch is sealed by itself.
     let ended_us = now_us();
-    let batches = stretches.map(|(server, stretch)| {
-        let heartbeats =
-            (0..120).map(|index| fleet.heartbeat(ended_us - (stretch * 120 + index) * HEARTBEAT_US)).collect();
-        fleet.batch(server, &Records { heartbeats, ..Records::default() })
-    });
-    apply(batches.collect())?;
+    for stretch in (0..144).rev() {
+        let batches = (0..if stretch == 0 { SERVERS } else { 1 }).map(|server| {
+            let times_us = (0..120).map(|index| ended_us - (stretch * 120 + index) * HEARTBEAT_US);
+            let heartbeats = times_us.map(|time_us| fleet.heartbeat(time_us)).collect();
+            fleet.batch(server, &Records { heartbeats, ..Records::default() })
+        });
+        apply(batches.collect())?;
+        simulation::hasten_sealing(engine);
+        engine.maintain(now_us() / 1000)?;
+    }
 
     for line in engine.ledger("default")? {
         let is_whole = line.applied == line.recorded && (line.kind != "match_report" || line.applied == matches as u64);

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use matchspool_aggregator::{Aggregator, Config, Engine};
+use matchspool_aggregator::{Aggregator, Config, Engine, SegmentSettings};
 use matchspool_queue::FileDisk;
 use serde_json::Value;
 
@@ -34,7 +34,9 @@ fn main() -> Result<()> {
     let matches = std::env::args().skip(1).find(|arg| arg != "--bench").map_or(Ok(100_000), |arg| arg.parse())?;
     let folder = tempfile::tempdir()?;
     let now_ms = jiff::Timestamp::now().as_millisecond();
-    let engine = Engine::open(FileDisk::new(folder.path().join("aggregator.redb")), Config::default(), now_ms)?;
+    let [disk, list_disk] = ["aggregator.redb", "erasures.redb"].map(|name| FileDisk::new(folder.path().join(name)));
+    let segments = SegmentSettings::in_folder(folder.path().join("segments"));
+    let engine = Engine::open_with_segments(disk, list_disk, &segments, Config::default(), now_ms)?;
 
     let started = Instant::now();
     fill::fill(&engine, matches)?;

@@ -112,7 +112,7 @@ impl Aggregator {
         wait_until("the jobs", Duration::from_millis(200), are_done)
     }
 
-    /// What its file takes of the disk.
+    /// What its store's file takes of the disk.
     pub fn occupied_bytes(&self) -> Result<u64> {
         Ok(fs::metadata(self.setup.folder.path().join("aggregator.redb"))?.blocks() * 512)
     }

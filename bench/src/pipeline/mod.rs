@@ -3,10 +3,12 @@
 pub mod backlog;
 pub mod fleet;
 pub mod overload;
+pub mod queries;
 pub mod reports;
 pub mod throughput;
 
 use std::{
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     time::Duration,
@@ -85,6 +87,11 @@ impl Pipeline {
             ensure!(applied <= records, "{applied} records were applied, and {records} sent");
             Ok(applied == records)
         })
+    }
+
+    /// What `aggregator.redb` takes of the disk.
+    fn state_file_bytes(&self) -> Result<u64> {
+        Ok(std::fs::metadata(self.setup.path("aggregator.redb"))?.blocks() * 512)
     }
 
     /// Of the collector and of the aggregator.

@@ -190,7 +190,7 @@ fn a_designer_picks_a_heat_map_edits_its_sql_and_sees_every_view_on_every_screen
 
     for view in VIEWS {
         browser.open(&format!("{}/explore", demo.api));
-        browser.click(&format!(".choices a[href*='view={view}']"));
+        browser.click(&format!(".choices a:is([href$='view={view}'], [href*='view={view}&'])"));
         browser.await_text("Download CSV");
         inspect(view);
     }

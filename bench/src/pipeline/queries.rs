@@ -1,0 +1,130 @@
+//! SQL on millions of events, beside DuckDB on the same files.
+
+use std::{
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use hyper::Request;
+use serde_json::{Value, json};
+
+use super::{
+    Options, Pipeline, repeat,
+    throughput::{BATCH, STREAMS},
+};
+use crate::{
+    http,
+    process::{Process, wait_until},
+    table::{Samples, Target, row, row_beside},
+};
+
+const FEW: usize = 20_000_000;
+const MANY: usize = 10 * FEW;
+const ROUNDS: usize = 5;
+
+/// DuckDB calls its percentile `approx_quantile`, and otherwise takes them as they are.
+const QUERIES: [(&str, &str); 4] = [
+    ("a group by", "select build, weapon, count(*), avg(damage) from event.shot group by 1, 2"),
+    ("a heat map", "select floor(x / 64), floor(y / 64), count(*) from event.shot group by 1, 2"),
+    ("p95", "select weapon, percentile(x, 0.95) from event.shot group by 1"),
+    (
+        "a selective filter",
+        "select count(*), avg(x) from event.shot where shooter = 7 and damage = 99 and weapon = 'railgun'",
+    ),
+];
+
+/// The seconds that each query took, here and in DuckDB.
+type Round = Vec<[f64; 2]>;
+
+pub fn measure() -> Result<()> {
+    let few = measure_on(FEW, Target::AtMost(1.0))?;
+    let many = measure_on(MANY, Target::None)?;
+    row_beside("SQL on 200 million events: all four, beside 20 million, s", &many, &few, Target::AtMost(10.0));
+    Ok(())
+}
+
+/// Returns the seconds that all queries took together.
+fn measure_on(events: usize, target: Target) -> Result<Samples> {
+    let pipeline = Pipeline::start(Options::default())?;
+    pipeline.load(events, BATCH, STREAMS, None)?.json()?;
+    pipeline.await_applied("event", events)?;
+    let files = await_segments(&pipeline)?;
+    let (_, counted) = ask(&pipeline, "select count(*) from event.shot")?;
+    ensure!(counted[0][0] == events, "{events} events were sent, and SQL counts {counted}");
+
+    let what = format!("SQL on {} million events", events / 1_000_000);
+    let rounds = repeat(ROUNDS, || take_turns(&pipeline, &files))?;
+    for (index, (name, _)) in QUERIES.iter().enumerate() {
+        let [ours, peers] = [0, 1].map(|side| Samples::of(&rounds, |round| round[index][side]));
+        row_beside(&format!("{what}: {name}, s"), &ours, &peers, Target::None);
+    }
+    let slowest = Samples::of(&rounds, |round| round.iter().map(|[ours, _]| *ours).fold(0.0, f64::max));
+    row(&format!("{what}: the slowest of those, s"), &slowest, target);
+    let [ours, peers] = [0, 1].map(|side| Samples::of(&rounds, |round| round.iter().map(|both| both[side]).sum()));
+    row_beside(&format!("{what}: all four, s"), &ours, &peers, Target::AtMost(1.5));
+
+    let memory = peak_mebibytes_of_queries(&pipeline)? + pipeline.aggregator.peak_mebibytes()?;
+    row(
+        &format!("{what}: peak MiB of the aggregator and a query"),
+        &Samples::from_iter([memory]),
+        Target::AtMost(1024.0),
+    );
+    let bytes: f64 = files.iter().filter_map(|file| file["bytes"].as_f64()).sum();
+    row(&format!("{what}: bytes of Parquet for an event"), &Samples::from_iter([bytes / events as f64]), Target::None);
+    let in_all = (bytes + pipeline.state_file_bytes()? as f64) / events as f64;
+    row(&format!("{what}: the same, with all of `aggregator.redb`"), &Samples::from_iter([in_all]), Target::None);
+    Ok(ours)
+}
+
+/// Waits until all is sealed and nothing more is being merged.
+fn await_segments(pipeline: &Pipeline) -> Result<Vec<Value>> {
+    let mut files = Value::Null;
+    wait_until("the segments", Duration::from_secs(3), || {
+        let before = std::mem::replace(&mut files, get(pipeline, "segments")?["items"].take());
+        Ok(before == files && get(pipeline, "status")?["segments"]["unsealedBytes"] == 0)
+    })?;
+    Ok(serde_json::from_value(files)?)
+}
+
+/// DuckDB is timed within its own process, and on its second run, when it has the files' footers already.
+fn take_turns(pipeline: &Pipeline, files: &[Value]) -> Result<Round> {
+    let paths = json!(Vec::from_iter(files.iter().map(|file| &file["file"]))).to_string().replace('"', "'");
+    let setup = format!("create schema event; create view event.shot as from read_parquet({paths})");
+    let both = |(_, statement): &(&str, &str)| {
+        let (seconds, rows) = ask(pipeline, statement)?;
+        let theirs = statement.replace("percentile", "approx_quantile");
+        let printed = Process::start(Command::new("python3").args(["tests/peers/duck.py", &setup, &theirs, &theirs]))?;
+        let peer: Value = serde_json::from_str(printed.succeed()?.lines().last().unwrap_or_default())?;
+        let count = |rows: &Value| rows.as_array().map(Vec::len);
+        ensure!(count(&rows) == count(&peer["rows"]), "DuckDB has other rows for {statement}");
+        Ok([seconds, peer["seconds"].as_f64().context("DuckDB was not timed")?])
+    };
+    QUERIES.iter().map(both).collect()
+}
+
+/// Looking takes time, so this is a round of its own.
+fn peak_mebibytes_of_queries(pipeline: &Pipeline) -> Result<f64> {
+    thread::scope(|scope| {
+        let asking = scope.spawn(|| QUERIES.iter().try_for_each(|(_, statement)| ask(pipeline, statement).map(drop)));
+        let mut peak = 0.0_f64;
+        while !asking.is_finished() {
+            peak = peak.max(pipeline.aggregator.peak_mebibytes_of_children()?);
+        }
+        asking.join().expect("a request does not panic").map(|()| peak)
+    })
+}
+
+/// The seconds that the whole request took, and its rows.
+fn ask(pipeline: &Pipeline, statement: &str) -> Result<(f64, Value)> {
+    let request = Request::post(format!("http://{}/api/v1/query", pipeline.setup.api));
+    let (request, started) = (request.body(json!({"sql": statement}).to_string().into())?, Instant::now());
+    let answer = http::call(request)?;
+    Ok((started.elapsed().as_secs_f64(), serde_json::from_slice::<Value>(&answer)?["rows"].take()))
+}
+
+fn get(pipeline: &Pipeline, path: &str) -> Result<Value> {
+    let request = Request::get(format!("http://{}/api/v1/{path}", pipeline.setup.api));
+    Ok(serde_json::from_slice(&http::call(request.body(Default::default())?)?)?)
+}
