@@ -25,6 +25,9 @@ use crate::{
 /// How long it rests when nothing is due, or when the store has failed.
 const REST: Duration = Duration::from_secs(1);
 
+/// Under load, a whole rest would leave the sealer several stretches behind.
+const BACKLOG_POLL: Duration = Duration::from_millis(100);
+
 const WARNING_INTERVAL: Duration = Duration::from_hours(1);
 
 pub(crate) struct Upkeep {
@@ -133,7 +136,19 @@ impl Upkeep {
 
     /// Runs the jobs on segments. It returns only if a task has died.
     pub(crate) async fn run_sealer(&self) {
-        repeat(&Notify::new(), || self.seal()).await;
+        let has_backlog = Notify::new();
+        let watching = async {
+            loop {
+                tokio::time::sleep(BACKLOG_POLL).await;
+                if self.sealer.has_backlog() {
+                    has_backlog.notify_one();
+                }
+            }
+        };
+        tokio::select! {
+            () = repeat(&has_backlog, || self.seal()) => {}
+            () = watching => {}
+        }
     }
 
     /// Takes one step of each job on segments, and says whether any was due.

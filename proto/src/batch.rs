@@ -4,6 +4,7 @@ use bytes::Bytes;
 use prost::Message;
 
 use crate::{
+    decoding,
     limits::{
         MAX_BATCH_BYTES, MAX_HEADER_BYTES, MAX_HEADER_COUNTS, MAX_LABELS, MAX_MESSAGES_PER_BATCH, MAX_NAME_BYTES,
         MAX_RECORDS_PER_BATCH, MAX_UNCOMPRESSED_BYTES,
@@ -147,7 +148,7 @@ impl Records {
             within("the number of records", outer, MAX_RECORDS_PER_BATCH as usize)?;
             within("the number of messages", nested_messages(&plain, MAX_NESTING), MAX_MESSAGES_PER_BATCH)?;
         }
-        Self::decode(plain).map_err(|error| undecodable(format!("the payload does not decode: {error}")))
+        decoding::records(&plain).map_err(|error| undecodable(format!("the payload does not decode: {error}")))
     }
 }
 

@@ -42,8 +42,11 @@ impl FieldName {
     /// Whether the field always identifies a player, as `guid` and `victimId` do.
     pub fn is_player_id(&self) -> bool {
         let singular = self.0.strip_suffix('s').unwrap_or(&self.0);
+        // This is asked for every column of every batch, and the last letter rules out nearly all endings.
+        let ends_in =
+            |name: &str, ending: &str| name.as_bytes().last() == ending.as_bytes().last() && name.ends_with(ending);
         IDS.contains(&self.as_str())
-            || ID_ENDINGS.iter().any(|ending| self.0.ends_with(ending) || singular.ends_with(ending))
+            || ID_ENDINGS.iter().any(|ending| ends_in(&self.0, ending) || ends_in(singular, ending))
     }
 
     /// Whether the field holds a network address, as `ip` does. The address may be a player's or a server's.

@@ -5,6 +5,7 @@
 mod backoff;
 mod batch;
 mod counts;
+mod decoding;
 mod field_name;
 mod histogram;
 mod identity;

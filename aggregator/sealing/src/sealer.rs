@@ -3,7 +3,10 @@
 use std::{collections::BTreeSet, fs::File, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use matchspool_model::segments::{Segment, SegmentFile};
+use matchspool_model::{
+    DataKind,
+    segments::{Segment, SegmentFile},
+};
 use matchspool_queue::Losses;
 use matchspool_segments::Files;
 use matchspool_state::{State, backup, copy, recovery, segments::identity};
@@ -16,6 +19,7 @@ use crate::{
     erasing, merging, moving, rolling_up,
     sealing::Passes,
     sweeping::Sweeper,
+    unsealed::MAX_STRETCH_BYTES,
     workshop::{Commit, Workshop, open},
 };
 
@@ -75,6 +79,11 @@ impl Sealer {
     /// Has the file at `path` looked at, which a read has found missing or damaged.
     pub fn suspect(&self, path: &str) {
         self.suspects.lock().insert(path.into());
+    }
+
+    /// Whether there may be enough events for a full stretch. It does not block.
+    pub fn has_backlog(&self) -> bool {
+        self.state.store().table_bytes(DataKind::Events.table()) >= MAX_STRETCH_BYTES
     }
 
     /// Has the next rounds seal all that there is, however new.

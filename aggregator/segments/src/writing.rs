@@ -21,6 +21,9 @@ const ROWS_PER_GROUP: usize = 128 << 10;
 /// To read one row is to decompress its page. This is the size of a page of whole records.
 const RECORDS_PER_PAGE: usize = 128;
 
+/// Otherwise so many rows of a column are encoded at once.
+const ROWS_AT_ONCE: usize = 8192;
+
 /// How a file is mostly read, which decides the size of its pages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -42,9 +45,8 @@ pub fn encode(
         .set_max_row_group_row_count(Some(ROWS_PER_GROUP))
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_key_value_metadata(Some(vec![version]));
-    if access == Access::Records {
-        properties = properties.set_write_batch_size(RECORDS_PER_PAGE);
-    }
+    properties =
+        properties.set_write_batch_size(if access == Access::Records { RECORDS_PER_PAGE } else { ROWS_AT_ONCE });
     for field in schema.fields() {
         let column = ColumnPath::from(field.name().as_str());
         let encoding = match field.data_type() {

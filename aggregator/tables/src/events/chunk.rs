@@ -5,7 +5,7 @@ use std::{iter::repeat_n, sync::Arc};
 use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
 };
-use arrow_buffer::{NullBuffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use matchspool_model::segments::AttributeType;
 use matchspool_segments::{Result, Texts};
@@ -135,14 +135,9 @@ impl Chunk {
     /// Its rows, in the columns of its [`schema`](Self::schema).
     pub(super) fn finish(self, dictionary: &ArrayRef) -> Result<RecordBatch> {
         let (schema, rows) = (self.schema(), self.rows());
-        let texts = |keys: Vec<TextKey>| {
-            let presence = NullBuffer::from(arrow_buffer::BooleanBuffer::collect_bool(rows, |row| keys[row] != 0));
-            keyed(keys, Some(presence).filter(|presence| presence.null_count() > 0), dictionary)
-        };
-
         let mut values = Vec::new();
         for place in 0..SHARED_TEXTS.len() {
-            values.push(texts(self.spread(|stretch| stretch.texts[place]))?);
+            values.push(keyed(self.spread(|stretch| stretch.texts[place]), self.presence_of(place), dictionary)?);
         }
         let mut after_player: Vec<ArrayRef> = vec![
             Arc::new(Float64Array::from(self.spread(|stretch| 1.0 / stretch.sample_rate))),
@@ -154,7 +149,8 @@ impl Chunk {
             after_player.push(Arc::new(Float64Array::from(self.spread(|stretch| stretch.sample_rate))));
         }
         values.insert(0, column::times(self.times_unix_us.into()));
-        values.push(texts(self.players)?);
+        let has_player = NullBuffer::from(BooleanBuffer::collect_bool(rows, |row| self.players[row] != 0));
+        values.push(keyed(self.players, Some(has_player), dictionary)?);
         values.append(&mut after_player);
         if !self.others.is_empty() {
             values.push(text_column(in_rows(self.others, rows), Texts::Dictionaries));
@@ -170,6 +166,15 @@ impl Chunk {
 
     fn is_sampled(&self) -> bool {
         self.stretches.iter().any(|stretch| stretch.sample_rate != 1.0)
+    }
+
+    /// Which rows have the shared text in this `place`.
+    fn presence_of(&self, place: usize) -> Option<NullBuffer> {
+        let mut presence = NullBufferBuilder::new(self.rows());
+        for Stretch { texts, events, .. } in &self.stretches {
+            if texts[place] == 0 { presence.append_n_nulls(*events) } else { presence.append_n_non_nulls(*events) }
+        }
+        presence.finish()
     }
 
     /// One value of each stretch, once for each of its events.
