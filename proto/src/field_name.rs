@@ -12,6 +12,9 @@ const ID_ENDINGS: &[&str] = &[
     "email", "emailaddress", "ipaddress", "macaddress", "hwid", "hardwareid",
 ];
 
+/// Every one of those ends in one of these.
+const LAST_LETTERS: [char; 7] = ['d', 'g', 'l', 's', '2', '3', '4'];
+
 /// These hold a player's id too, but are matched whole: `gpuid` is none.
 const IDS: [&str; 3] = ["auth", "puid", "emailaddresses"];
 
@@ -42,11 +45,11 @@ impl FieldName {
     /// Whether the field always identifies a player, as `guid` and `victimId` do.
     pub fn is_player_id(&self) -> bool {
         let singular = self.0.strip_suffix('s').unwrap_or(&self.0);
-        // This is asked for every column of every batch, and the last letter rules out nearly all endings.
-        let ends_in =
-            |name: &str, ending: &str| name.as_bytes().last() == ending.as_bytes().last() && name.ends_with(ending);
-        IDS.contains(&self.as_str())
-            || ID_ENDINGS.iter().any(|ending| ends_in(&self.0, ending) || ends_in(singular, ending))
+        let has_id_ending = |name: &str| {
+            // This is asked for every column of every batch, and the last letter rules out most names.
+            name.ends_with(LAST_LETTERS) && ID_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        };
+        IDS.contains(&self.as_str()) || has_id_ending(&self.0) || has_id_ending(singular)
     }
 
     /// Whether the field holds a network address, as `ip` does. The address may be a player's or a server's.
@@ -90,6 +93,11 @@ mod tests {
         ] {
             assert!(FieldName::new(name).is_player_id(), "{name}");
         }
+    }
+
+    #[test]
+    fn no_ending_is_ruled_out_by_its_last_letter() {
+        assert_eq!(ID_ENDINGS.iter().find(|ending| !FieldName::new(ending).is_player_id()), None);
     }
 
     #[test]

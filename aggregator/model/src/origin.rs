@@ -75,6 +75,7 @@ impl Origin {
 
     /// A record's `time_us` as Unix microseconds.
     #[doc(hidden)]
+    #[inline]
     pub fn unix_us(&self, time_us: i64) -> i64 {
         self.corrected(self.by_senders_clock(time_us))
     }

@@ -51,6 +51,8 @@ pub fn encode(
         let column = ColumnPath::from(field.name().as_str());
         let encoding = match field.data_type() {
             DataType::Int32 | DataType::Int64 | DataType::Timestamp(..) => Encoding::DELTA_BINARY_PACKED,
+            // A float that no row can lack, such as a weight, seldom changes and so compresses well as it is.
+            DataType::Float64 if !field.is_nullable() => Encoding::PLAIN,
             DataType::Float64 => Encoding::BYTE_STREAM_SPLIT,
             DataType::Binary if access == Access::Records => {
                 properties = properties

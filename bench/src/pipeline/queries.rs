@@ -38,44 +38,74 @@ const QUERIES: [(&str, &str); 4] = [
 /// The seconds that each query took, here and in DuckDB.
 type Round = Vec<[f64; 2]>;
 
+/// A pipeline that has sealed so many events.
+struct Filled {
+    pipeline: Pipeline,
+    events: usize,
+    files: Vec<Value>,
+}
+
+/// The two sizes take turns, since the machine's speed drifts.
 pub fn measure() -> Result<()> {
-    let few = measure_on(FEW, Target::AtMost(1.0))?;
-    let many = measure_on(MANY, Target::None)?;
+    let (few, many) = (Filled::with(FEW)?, Filled::with(MANY)?);
+    let both = repeat(ROUNDS, || Ok((few.take_turns()?, many.take_turns()?)))?;
+    let (few_rounds, many_rounds): (Vec<_>, Vec<_>) = both.into_iter().unzip();
+    let (few, many) = (few.show(&few_rounds, Target::AtMost(1.0))?, many.show(&many_rounds, Target::None)?);
     row_beside("SQL on 200 million events: all four, beside 20 million, s", &many, &few, Target::AtMost(10.0));
     Ok(())
 }
 
-/// Returns the seconds that all queries took together.
-fn measure_on(events: usize, target: Target) -> Result<Samples> {
-    let pipeline = Pipeline::start(Options::default())?;
-    pipeline.load(events, BATCH, STREAMS, None)?.json()?;
-    pipeline.await_applied("event", events)?;
-    let files = await_segments(&pipeline)?;
-    let (_, counted) = ask(&pipeline, "select count(*) from event.shot")?;
-    ensure!(counted[0][0] == events, "{events} events were sent, and SQL counts {counted}");
-
-    let what = format!("SQL on {} million events", events / 1_000_000);
-    let rounds = repeat(ROUNDS, || take_turns(&pipeline, &files))?;
-    for (index, (name, _)) in QUERIES.iter().enumerate() {
-        let [ours, peers] = [0, 1].map(|side| Samples::of(&rounds, |round| round[index][side]));
-        row_beside(&format!("{what}: {name}, s"), &ours, &peers, Target::None);
+impl Filled {
+    fn with(events: usize) -> Result<Self> {
+        let pipeline = Pipeline::start(Options::default())?;
+        pipeline.load(events, BATCH, STREAMS, None)?.json()?;
+        pipeline.await_applied("event", events)?;
+        let files = await_segments(&pipeline)?;
+        let (_, counted) = ask(&pipeline, "select count(*) from event.shot")?;
+        ensure!(counted[0][0] == events, "{events} events were sent, and SQL counts {counted}");
+        Ok(Self { pipeline, events, files })
     }
-    let slowest = Samples::of(&rounds, |round| round.iter().map(|[ours, _]| *ours).fold(0.0, f64::max));
-    row(&format!("{what}: the slowest of those, s"), &slowest, target);
-    let [ours, peers] = [0, 1].map(|side| Samples::of(&rounds, |round| round.iter().map(|both| both[side]).sum()));
-    row_beside(&format!("{what}: all four, s"), &ours, &peers, Target::AtMost(1.5));
 
-    let memory = peak_mebibytes_of_queries(&pipeline)? + pipeline.aggregator.peak_mebibytes()?;
-    row(
-        &format!("{what}: peak MiB of the aggregator and a query"),
-        &Samples::from_iter([memory]),
-        Target::AtMost(1024.0),
-    );
-    let bytes: f64 = files.iter().filter_map(|file| file["bytes"].as_f64()).sum();
-    row(&format!("{what}: bytes of Parquet for an event"), &Samples::from_iter([bytes / events as f64]), Target::None);
-    let in_all = (bytes + pipeline.state_file_bytes()? as f64) / events as f64;
-    row(&format!("{what}: the same, with all of `aggregator.redb`"), &Samples::from_iter([in_all]), Target::None);
-    Ok(ours)
+    /// DuckDB is timed within its own process, and on its second run, when it has the files' footers already.
+    fn take_turns(&self) -> Result<Round> {
+        let paths = json!(Vec::from_iter(self.files.iter().map(|file| &file["file"]))).to_string().replace('"', "'");
+        let setup = format!("create schema event; create view event.shot as from read_parquet({paths})");
+        let both = |(_, statement): &(&str, &str)| {
+            let (seconds, rows) = ask(&self.pipeline, statement)?;
+            let theirs = statement.replace("percentile", "approx_quantile");
+            let printed =
+                Process::start(Command::new("python3").args(["tests/peers/duck.py", &setup, &theirs, &theirs]))?;
+            let peer: Value = serde_json::from_str(printed.succeed()?.lines().last().unwrap_or_default())?;
+            let count = |rows: &Value| rows.as_array().map(Vec::len);
+            ensure!(count(&rows) == count(&peer["rows"]), "DuckDB has other rows for {statement}");
+            Ok([seconds, peer["seconds"].as_f64().context("DuckDB was not timed")?])
+        };
+        QUERIES.iter().map(both).collect()
+    }
+
+    /// Returns the seconds that all queries took together. `target` is for the slowest.
+    fn show(&self, rounds: &[Round], target: Target) -> Result<Samples> {
+        let Self { pipeline, events, files } = self;
+        let what = format!("SQL on {} million events", events / 1_000_000);
+        for (index, (name, _)) in QUERIES.iter().enumerate() {
+            let [ours, peers] = [0, 1].map(|side| Samples::of(rounds, |round| round[index][side]));
+            row_beside(&format!("{what}: {name}, s"), &ours, &peers, Target::None);
+        }
+        let slowest = Samples::of(rounds, |round| round.iter().map(|[ours, _]| *ours).fold(0.0, f64::max));
+        row(&format!("{what}: the slowest of those, s"), &slowest, target);
+        let [ours, peers] = [0, 1].map(|side| Samples::of(rounds, |round| round.iter().map(|both| both[side]).sum()));
+        row_beside(&format!("{what}: all four, s"), &ours, &peers, Target::AtMost(1.5));
+
+        let show =
+            |figure: &str, value, target| row(&format!("{what}: {figure}"), &Samples::from_iter([value]), target);
+        let memory = peak_mebibytes_of_queries(pipeline)? + pipeline.aggregator.peak_mebibytes()?;
+        show("peak MiB of the aggregator and a query", memory, Target::AtMost(1024.0));
+        let bytes: f64 = files.iter().filter_map(|file| file["bytes"].as_f64()).sum();
+        show("bytes of Parquet for an event", bytes / *events as f64, Target::None);
+        let in_all = bytes + pipeline.state_file_bytes()? as f64;
+        show("the same, with all of `aggregator.redb`", in_all / *events as f64, Target::None);
+        Ok(ours)
+    }
 }
 
 /// Waits until all is sealed and nothing more is being merged.
@@ -86,22 +116,6 @@ fn await_segments(pipeline: &Pipeline) -> Result<Vec<Value>> {
         Ok(before == files && get(pipeline, "status")?["segments"]["unsealedBytes"] == 0)
     })?;
     Ok(serde_json::from_value(files)?)
-}
-
-/// DuckDB is timed within its own process, and on its second run, when it has the files' footers already.
-fn take_turns(pipeline: &Pipeline, files: &[Value]) -> Result<Round> {
-    let paths = json!(Vec::from_iter(files.iter().map(|file| &file["file"]))).to_string().replace('"', "'");
-    let setup = format!("create schema event; create view event.shot as from read_parquet({paths})");
-    let both = |(_, statement): &(&str, &str)| {
-        let (seconds, rows) = ask(pipeline, statement)?;
-        let theirs = statement.replace("percentile", "approx_quantile");
-        let printed = Process::start(Command::new("python3").args(["tests/peers/duck.py", &setup, &theirs, &theirs]))?;
-        let peer: Value = serde_json::from_str(printed.succeed()?.lines().last().unwrap_or_default())?;
-        let count = |rows: &Value| rows.as_array().map(Vec::len);
-        ensure!(count(&rows) == count(&peer["rows"]), "DuckDB has other rows for {statement}");
-        Ok([seconds, peer["seconds"].as_f64().context("DuckDB was not timed")?])
-    };
-    QUERIES.iter().map(both).collect()
 }
 
 /// Looking takes time, so this is a round of its own.

@@ -241,7 +241,7 @@ impl Series {
 impl OpenSeries {
     fn make_room(&mut self, events: usize) {
         if self.chunk.rows() > 0 && self.chunk.rows() + events > ROWS_PER_CHUNK {
-            self.full_chunks.push(std::mem::take(&mut self.chunk));
+            self.full_chunks.push(std::mem::replace(&mut self.chunk, Chunk::expecting(ROWS_PER_CHUNK)));
         }
     }
 

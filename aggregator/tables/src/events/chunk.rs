@@ -5,7 +5,7 @@ use std::{iter::repeat_n, sync::Arc};
 use arrow_array::{
     ArrayRef, BinaryArray, BooleanArray, DictionaryArray, Float64Array, Int32Array, Int64Array, RecordBatch,
 };
-use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBuffer, NullBuffer, NullBufferBuilder, ScalarBuffer};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use matchspool_model::segments::AttributeType;
 use matchspool_segments::{Result, Texts};
@@ -55,6 +55,8 @@ pub(super) struct Chunk {
     /// Each with its row. Few events have any.
     others: Vec<(usize, String)>,
     snapshots: Vec<(usize, Vec<u8>)>,
+    /// Each column starts with room for so many rows.
+    expected_rows: usize,
 }
 
 /// The values of one type that an attribute has had. It ends at the last row that has one.
@@ -68,6 +70,12 @@ struct Attribute {
 }
 
 impl Chunk {
+    /// One for a busy event, whose columns would otherwise be copied again and again as they grow.
+    pub(super) fn expecting(expected_rows: usize) -> Self {
+        let (times_unix_us, players) = (Vec::with_capacity(expected_rows), Vec::with_capacity(expected_rows));
+        Self { times_unix_us, players, expected_rows, ..Self::default() }
+    }
+
     pub(super) fn rows(&self) -> usize {
         self.times_unix_us.len()
     }
@@ -87,11 +95,12 @@ impl Chunk {
             self.attributes.len() - 1
         });
         let attribute = &mut self.attributes[index];
-        let length_before = attribute.values.len();
+        let room_before = attribute.values.capacity();
+        attribute.values.reserve(self.expected_rows.saturating_sub(attribute.values.len()));
         attribute.pad_to(rows);
         attribute.values.extend(values);
         attribute.presence.append_n_non_nulls(attribute.values.len() - rows);
-        size_of::<i64>() * (attribute.values.len() - length_before)
+        size_of::<i64>() * (attribute.values.capacity() - room_before)
     }
 
     /// Gives the `other_attributes` of the coming event with this index.
@@ -203,12 +212,11 @@ impl Attribute {
 
     fn finish(mut self, rows: usize, dictionary: &ArrayRef) -> Result<ArrayRef> {
         self.pad_to(rows);
-        let (presence, each) = (self.presence.finish(), self.values.iter());
+        let (presence, values) = (self.presence.finish(), ScalarBuffer::from(self.values));
+        let each = values.iter();
         Ok(match self.value_type {
-            AttributeType::Integer => Arc::new(Int64Array::new(self.values.into(), presence)),
-            AttributeType::Float => {
-                Arc::new(Float64Array::new(each.map(|bits| f64::from_bits(bits.cast_unsigned())).collect(), presence))
-            }
+            AttributeType::Integer => Arc::new(Int64Array::new(values, presence)),
+            AttributeType::Float => Arc::new(Float64Array::new(values.into_inner().into(), presence)),
             AttributeType::Flag => Arc::new(BooleanArray::new(each.map(|flag| *flag != 0).collect(), presence)),
             AttributeType::Text => keyed(each.map(|key| *key as TextKey).collect(), presence, dictionary)?,
         })
