@@ -83,6 +83,11 @@ impl Aggregators {
         self.broker.as_ref().is_none_or(|broker| broker.is_drained(&self.nodes))
     }
 
+    /// Until an operator has done this, a file that no manifest names is kept.
+    pub(crate) fn acknowledge_losses(&self) {
+        self.nodes.iter().filter_map(Node::engine).for_each(|engine| _ = engine.store().acknowledge_loss().unwrap());
+    }
+
     pub(crate) fn are_idle(&self) -> bool {
         self.nodes.iter().all(Node::is_idle)
     }

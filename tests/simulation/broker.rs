@@ -87,7 +87,7 @@ impl Broker {
     ) -> Result<(), Error> {
         let now_ms = nodes[index].machine.clock_ms(scene);
         if replica.position()?.log != LOG_ID {
-            return self.enter(scene, replica, nodes[(index + 1) % REPLICAS].replica(), now_ms);
+            return self.enter(scene, replica, &nodes[(index + 1) % REPLICAS], now_ms);
         }
         if !scene.strikes("a replica lags", 5) {
             self.follow(replica, now_ms)?;
@@ -137,13 +137,7 @@ impl Broker {
     }
 
     /// Gives a replica its place in the log, by replaying all of it or by copying `peer`.
-    fn enter(
-        &mut self,
-        scene: &mut Scene<'_>,
-        replica: &Replica,
-        peer: Option<Replica>,
-        now_ms: i64,
-    ) -> Result<(), Error> {
+    fn enter(&mut self, scene: &mut Scene<'_>, replica: &Replica, peer: &Node, now_ms: i64) -> Result<(), Error> {
         if self.log.is_empty() {
             self.append(replica.founding(now_ms)?);
         }
@@ -152,8 +146,10 @@ impl Broker {
 
         // A fault of the peer's disk is none of this replica's, and only leaves it without a copy.
         let mut pieces = Vec::new();
-        let peer =
-            peer.filter(|peer| peer.position().is_ok_and(|position| position.log == LOG_ID && position.sequence > 1));
+        let may_break_off = peer.outage.lasts(scene);
+        let peer = peer
+            .replica()
+            .filter(|peer| peer.position().is_ok_and(|position| position.log == LOG_ID && position.sequence > 1));
         let keep = |piece| {
             pieces.push(piece);
             true
@@ -164,7 +160,7 @@ impl Broker {
         scene.note("a replica copies another");
         let mut import = replica.import()?;
         pieces.iter().try_for_each(|piece| import.take(piece))?;
-        assert!(import.finish()?, "a whole copy was taken for a part");
+        assert!(import.finish()? || may_break_off, "a whole copy was taken for a part");
         Ok(())
     }
 }

@@ -39,7 +39,8 @@ pub(crate) struct Node {
     pub(crate) machine: Machine<Running>,
     /// Its object store.
     pub(crate) storage: MemoryStorage,
-    outage: Spell,
+    /// While it lasts, that fails.
+    pub(crate) outage: Spell,
     rules: RuleSet,
     budget: Budget,
     is_replica: bool,

@@ -136,6 +136,7 @@ impl World {
         self.now_ms += 2 * MAX_CLOCK_ERROR_MS + 2 * SHORT_LIFE.as_millis() as i64;
         self.now_ms -= self.now_ms % 1000;
         self.settle("finish their matches and jobs", |all| all.are_idle() && all.have_delivered_to(0))?;
+        self.aggregators.acknowledge_losses();
         // A roll-up that was half way through when time leapt has left the servers behind it to its next pass.
         self.now_ms += ROLLUP_SPACING_MS;
         self.settle("finish the next roll-up", Aggregators::are_idle)?;
