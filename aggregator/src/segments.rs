@@ -18,7 +18,7 @@ use matchspool_state::{
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SegmentSettings {
-    /// A folder that is this aggregator's alone. Whatever else in it is called `*.parquet` is deleted.
+    /// The store makes a folder of its own in this one.
     pub folder: PathBuf,
     /// `s3://bucket/prefix`. With it, segments go to a folder of their own there, and those in `folder` follow.
     /// The `AWS_*` variables say where the bucket is, and how to sign in.
@@ -43,10 +43,12 @@ pub struct Verified {
 
 /// Checks the store in `file`, which no process has open, and its segments in `folder`. It changes nothing.
 pub fn verify(file: File, folder: &Path) -> Result<Verified> {
-    let mut segments = Vec::new();
-    let contents =
-        matchspool_queue::verify_and_visit(file, FORMAT, |table, row| segments.extend(manifest::entry_in(table, row)))?;
-    let files = files_in(folder)?;
+    let (mut segments, mut own_name) = (Vec::new(), String::new());
+    let contents = matchspool_queue::verify_and_visit(file, FORMAT, |table, row| {
+        segments.extend(manifest::entry_in(table, row));
+        own_name.extend(identity::own_folder_in(table, row));
+    })?;
+    let files = files_in(&folder.join(own_name))?;
 
     let mut verified = Verified { contents, sound_segments: 0, remote_segments: 0, faults: Vec::new() };
     // The loss of a segment that is known to be lost is among the contents, until it is acknowledged.
@@ -62,8 +64,9 @@ pub fn verify(file: File, folder: &Path) -> Result<Verified> {
 
 /// Makes a copy of a data folder's `store` as whole as a backup is, with its segments in `folder`.
 pub fn take_in_segments(store: &Store, folder: &Path) -> Result<()> {
-    let files = files_in(folder)?;
-    backup::take_in_folder(store, |file| files.content(file).map_err(as_store_error))
+    backup::take_in_folder(store, |own_name, file| {
+        files_in(&folder.join(own_name))?.content(file).map_err(as_store_error)
+    })
 }
 
 fn files_in(folder: &Path) -> Result<Files> {
@@ -87,16 +90,23 @@ impl SegmentSettings {
 
     /// The files of `state`.
     pub(crate) fn files(&self, state: &State) -> Result<Files> {
-        let own_folder = || identity::bucket_folder(state.store(), format!("{:016x}", fastrand::u64(..)));
-        let own_url = |url: &String| Ok::<_, Error>(format!("{}/{}", url.trim_end_matches('/'), own_folder()?));
-        let bucket_url = self.object_store.as_ref().map(own_url).transpose()?;
+        let own_name = identity::own_folder(state.store(), format!("{:016x}", fastrand::u64(..)))?;
+        let bucket_url = self.object_store.as_ref().map(|url| format!("{}/{own_name}", url.trim_end_matches('/')));
+        let others =
+            self.folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != *own_name);
+        for other in others.filter(|entry| entry.file_name().len() == own_name.len()) {
+            tracing::warn!(
+                "{} has the segments of another store; delete it, unless that is to be put back",
+                other.path().display()
+            );
+        }
 
         let segments = state.store().read(|txn| manifest::all(txn))?;
         if bucket_url.is_none() && segments.iter().any(|it| it.file.home() == Home::Bucket && !it.is_lost) {
             let advice = "its segments are in an object store, so give --object-store; to leave one, restore a backup";
             return Err(Error::Format(advice.into()));
         }
-        let folder = Some(std::path::absolute(&self.folder)?);
+        let folder = Some(std::path::absolute(self.folder.join(own_name))?);
         Files::at(Location { folder, bucket_url }).map_err(as_store_error)
     }
 }

@@ -108,7 +108,7 @@ fn prepare(service: Service, backup: &Path, data_dir: &Path) -> anyhow::Result<P
     restored.note_restore(fs::metadata(backup)?.modified()?)?;
     if service == Service::Aggregator {
         matchspool_aggregator::take_in_segments(&restored, &backup.with_file_name(SEGMENT_FOLDER))
-            .with_context(cannot_write)?;
+            .with_context(|| format!("cannot take in the segments of {}", backup.display()))?;
     }
     if let Some(replaced) = &replaced {
         let inherit = match service {

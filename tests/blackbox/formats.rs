@@ -111,7 +111,7 @@ fn segments_of_version_1_open_whole_out_of_a_backup() {
 
     aggregator.engine().maintain(fixture.now_ms).unwrap();
 
-    assert!(fixture.scratch.path().join("segments/default/events").exists());
+    assert!(api(&aggregator, "segments")["items"].as_array().unwrap().iter().all(|it| it["file"].is_string()));
     assert_serves(&aggregator, &fixture.expected["served"]);
 }
 

@@ -1,6 +1,6 @@
 //! Segments: the Parquet files into which events, heartbeats and frame details are sealed, as the manifest knows them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prost::{Enumeration, Message, Oneof};
 
@@ -107,6 +107,9 @@ pub struct Segment {
     /// Its file is missing or damaged. Every read passes over it, unless the file comes back.
     #[prost(bool, tag = "17")]
     pub is_lost: bool,
+    /// The builds that its events may be from, so that they can be offered without reading it.
+    #[prost(string, repeated, tag = "18")]
+    pub builds: Vec<String>,
 }
 
 /// A batch's place in the order in which its project's events came.
@@ -137,8 +140,8 @@ pub enum SegmentStep {
     #[prost(message, tag = "2")]
     Seal(Seal),
     /// Put a segment in the place of some others.
-    #[prost(message, tag = "3")]
-    Replace(Replace),
+    #[prost(message, boxed, tag = "3")]
+    Replace(Box<Replace>),
     /// Have files deleted that the manifest does not name.
     #[prost(message, tag = "4")]
     Retire(FileList),
@@ -243,6 +246,14 @@ impl AttributeType {
 }
 
 impl Segment {
+    /// An entry names no more builds than this.
+    pub const MAX_BUILDS: usize = 16;
+
+    /// Names the last of `builds`, which are likely the latest.
+    pub fn set_builds(&mut self, builds: &BTreeSet<String>) {
+        self.builds = builds.iter().rev().take(Self::MAX_BUILDS).cloned().collect();
+    }
+
     /// The attributes that have a column, in the order of their names.
     pub fn attribute_types(&self) -> impl Iterator<Item = (&str, AttributeType)> {
         let typed = |number: &i32| AttributeType::try_from(*number).unwrap_or_default();

@@ -30,23 +30,26 @@ pub(crate) struct Scrubber {
     rest_ms: u64,
 }
 
-/// Compares the list of the files in each home with the manifest.
-pub(crate) fn audit(workshop: Workshop<'_>, has_loss: bool) -> Result<()> {
+/// Compares the list of the files in each home with the manifest, and says whether that has shown a new loss.
+pub(crate) fn audit(workshop: Workshop<'_>) -> Result<bool> {
+    let (has_loss, mut has_found_loss) = (workshop.has_loss, false);
     for home in workshop.files.homes() {
         let storage = workshop.files.storage(home)?;
         let mut sizes: BTreeMap<String, u64> = storage.list()?.into_iter().map(|it| (it.path, it.bytes)).collect();
         let (segments, retired) = workshop.state.store().read(|txn| Ok((manifest::all(txn)?, retired::all(txn)?)))?;
 
-        let mut steps = Vec::new();
+        let (mut steps, mut named, mut found) = (Vec::new(), 0, 0);
         for segment in segments.into_iter().filter(|segment| segment.file.home() == home) {
-            let is_there = take_file(&**storage, &mut sizes, &segment.file.path)? == Some(segment.file.bytes);
+            let size = take_file(&**storage, &mut sizes, &segment.file.path)?;
+            (named, found) = (named + 1, found + usize::from(size.is_some()));
+            let is_there = size == Some(segment.file.bytes);
             let is_sound = is_there && (!segment.is_lost || fault_of(workshop, &segment)?.is_none());
             steps.extend(mark(segment, (!is_sound).then(|| "it is missing, or has another size".into())));
         }
         retired.iter().filter(|it| it.file.home() == home).for_each(|it| _ = sizes.remove(&it.file.path));
 
         let mut files = Vec::new();
-        for (path, bytes) in sizes.into_iter().filter(|(path, _)| path.contains(EXTENSION)) {
+        for (path, bytes) in sizes.into_iter().filter(|(path, _)| is_segment(path)) {
             if has_loss && path.ends_with(EXTENSION) {
                 tracing::warn!(
                     path,
@@ -60,8 +63,16 @@ pub(crate) fn audit(workshop: Workshop<'_>, has_loss: bool) -> Result<()> {
         let has_new_loss = steps.iter().any(is_loss);
         steps.extend((!files.is_empty() && !has_new_loss).then_some(SegmentStep::Retire(FileList { files })));
         workshop.commit(steps)?;
+        has_found_loss |= has_new_loss;
+
+        // New files would be stranded if the place turns out to be the wrong one.
+        if named > 0 && found == 0 && (has_loss || has_new_loss) {
+            let cause =
+                format!("none of the {named} segments is there; give the right place, or acknowledge their loss");
+            return Err(matchspool_segments::Error::Unavailable(cause).into());
+        }
     }
-    Ok(())
+    Ok(has_found_loss)
 }
 
 /// Looks whether the file at `path` is really missing or damaged, and says whether it is.
@@ -115,6 +126,11 @@ fn mark(segment: Segment, fault: Option<String>) -> Option<SegmentStep> {
     }
     let marked = Segment { is_lost: fault.is_some(), ..segment.clone() };
     Some(change_of_entry(segment, Some(marked)))
+}
+
+/// Whether it is, was or was about to be one.
+fn is_segment(path: &str) -> bool {
+    path.trim_end_matches(SET_ASIDE).trim_end_matches(".partial").ends_with(EXTENSION)
 }
 
 fn is_loss(step: &SegmentStep) -> bool {

@@ -28,19 +28,20 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
     }
     let mut reached = workshop.manifest()?;
     reached.retain(|segment| erasures.reaching(&segment.project, segment.erasures_before).next().is_some());
+    reached.retain(|segment| !(segment.is_lost && workshop.has_loss));
     // That way the oldest erasure ends, however many others keep coming.
     reached.sort_by_key(|segment| segment.erasures_before);
 
     let (is_due, mut cleared) = (!reached.is_empty(), Vec::new());
     for segment in reached.into_iter().take(MAX_SEARCHED) {
-        // A lost file cannot be rewritten, and so must never come back.
+        // A lost file cannot be rewritten, and so must never come back. The erasure has waited for an operator to give it up.
         if segment.is_lost {
             cleared.push(change_of_entry(segment, None));
             continue;
         }
         let ids = events::player_ids(&open(state, files, &segment.file)?)?;
         if erasures.reaching(&segment.project, segment.erasures_before).any(|it| ids.contains(&it.player_id)) {
-            rewrite(workshop, vec![segment])?;
+            cleared.extend(rewrite(state, files, vec![segment])?);
             break;
         }
         let clear = Segment { erasures_before: so_far, ..segment.clone() };

@@ -1,10 +1,14 @@
 //! Merging small segments, so that a query opens few files.
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use matchspool_model::segments::{Segment, SegmentKind};
 
-use crate::{Result, rewriting::rewrite, workshop::Workshop};
+use crate::{
+    Result,
+    rewriting::rewrite,
+    workshop::{MAX_TARGET_BYTES, Workshop},
+};
 
 /// Events that hardly differ take next to no room, and still take time. Other records are all in memory during a merge.
 const MAX_ROWS: u64 = 2 << 20;
@@ -20,10 +24,33 @@ const MIN_GROWTH: u64 = 3;
 
 const MAX_PARTS: usize = 64;
 
-/// Makes one merge, and says whether any was due.
-pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
+/// Once so many segments wait to be merged, sealing waits for that. Otherwise it could add files faster than they go.
+const MAX_WAITING: usize = 512;
+
+/// The merges that are due, each with its parts. Those with the most come first.
+pub(crate) struct Merges(Vec<Vec<Segment>>);
+
+impl Merges {
+    pub(crate) fn are_behind(&self) -> bool {
+        self.0.iter().map(Vec::len).sum::<usize>() > MAX_WAITING
+    }
+
+    /// Makes the first, and with it as many others as take no more memory together than one can. Says whether there was any.
+    pub(crate) fn step(self, workshop: Workshop<'_>) -> Result<bool> {
+        let (Workshop { state, files, .. }, Self(mut merges)) = (workshop, self);
+        merges.truncate(files.at_once());
+        while merges.len() > 1 && !fits(&merges.concat(), 1, MAX_TARGET_BYTES) {
+            merges.pop();
+        }
+        let steps = files.for_each(merges, |parts| rewrite(state, files, parts))?;
+        let has_merged = !steps.is_empty();
+        workshop.commit(steps.into_iter().flatten()).map(|()| has_merged)
+    }
+}
+
+pub(crate) fn due(workshop: Workshop<'_>) -> Result<Merges> {
     if !workshop.has_room() {
-        return Ok(false);
+        return Ok(Merges(Vec::new()));
     }
     let targets = SegmentKind::ALL.map(|kind| workshop.target_bytes(kind));
     let mut groups: BTreeMap<_, Vec<Segment>> = BTreeMap::new();
@@ -41,10 +68,9 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
         let is_growing = *period == workshop.now_ms.div_euclid(workshop.period_ms(*kind));
         choose(small, is_growing, targets[*kind as usize])
     });
-    match merges.max_by_key(|parts| parts.len()).filter(|parts| parts.len() > 1) {
-        Some(parts) => rewrite(workshop, parts.to_vec()).map(|()| true),
-        None => Ok(false),
-    }
+    let mut merges: Vec<_> = merges.filter(|parts| parts.len() > 1).map(<[Segment]>::to_vec).collect();
+    merges.sort_by_key(|parts| Reverse(parts.len()));
+    Ok(Merges(merges))
 }
 
 /// Which to merge of the `small` segments of one period, which are in order.

@@ -5,7 +5,7 @@ use matchspool_tables::Encoded;
 
 use crate::{
     Result,
-    workshop::{Workshop, change_of_entry, content},
+    workshop::{Workshop, change_of_entry, content, put},
 };
 
 /// Moves one file, and says whether any was due.
@@ -15,6 +15,6 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
     let Some(old) = workshop.manifest()?.into_iter().find(is_away) else { return Ok(false) };
 
     let content = content(workshop.state, workshop.files, &old.file)?;
-    let new = workshop.put(Encoded { segment: old.clone(), content })?;
+    let new = put(workshop.files, Encoded { segment: old.clone(), content })?;
     workshop.commit([change_of_entry(old, Some(new))]).map(|()| true)
 }

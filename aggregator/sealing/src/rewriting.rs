@@ -6,8 +6,8 @@ use matchspool_model::{
     Erasure,
     segments::{Replace, Segment, SegmentKind, SegmentStep},
 };
-use matchspool_segments::Texts;
-use matchspool_state::Erasures;
+use matchspool_segments::{Files, Texts};
+use matchspool_state::{Erasures, State};
 use matchspool_tables::{
     Encoded,
     events::{Eraser, layout::Layout},
@@ -16,15 +16,15 @@ use matchspool_tables::{
 
 use crate::{
     Result,
-    workshop::{Workshop, open_checked},
+    workshop::{open_checked, put},
 };
 
-/// Writes the segment that takes the place of `old`, which are of one project, kind and event name, and in order.
-pub(crate) fn rewrite(workshop: Workshop<'_>, old: Vec<Segment>) -> Result<()> {
-    let Some(last) = old.last() else { return Ok(()) };
-    let Workshop { state, files, .. } = workshop;
+/// Writes the segment that is to take the place of `old`, which are of one project, kind and event name, and in order.
+/// Returns the step that puts it there.
+pub(crate) fn rewrite(state: &State, files: &Files, old: Vec<Segment>) -> Result<Option<SegmentStep>> {
+    let Some(last) = old.last() else { return Ok(None) };
     let (erasures, so_far) = state.store().read(|txn| Ok((Erasures::pending(txn)?, Erasures::so_far(txn)?)))?;
-    let opened = old.iter().map(|segment| open_checked(state, files, &segment.file)).collect::<Result<Vec<_>>>()?;
+    let opened = files.for_each(&old, |segment| open_checked(state, files, &segment.file))?;
 
     let mut erased_batches = BTreeMap::new();
     let Encoded { mut segment, content } = if last.kind() == SegmentKind::Events {
@@ -54,8 +54,9 @@ pub(crate) fn rewrite(workshop: Workshop<'_>, old: Vec<Segment>) -> Result<()> {
 
     erased_batches.retain(|_, batches| *batches > 0);
     (segment.project, segment.number) = (last.project.clone(), last.number);
+    segment.set_builds(&old.iter().flat_map(|segment| segment.builds.clone()).collect());
     segment.stored_ms = old.iter().map(|segment| segment.stored_ms).max().unwrap_or(0);
     segment.erasures_before = segment.erasures_before.max(so_far);
-    let new = Some(workshop.put(Encoded { segment, content })?);
-    workshop.commit([SegmentStep::Replace(Replace { old, new, erased_batches, rollups: Vec::new() })])
+    let new = Some(put(files, Encoded { segment, content })?);
+    Ok(Some(SegmentStep::Replace(Box::new(Replace { old, new, erased_batches, rollups: Vec::new() }))))
 }

@@ -26,7 +26,10 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
     let oldest_ms =
         *state.timeline().stamps_within(state.settings().retention.max_age_ms(DataKind::Heartbeats)).start();
     let is_due = |it: &Segment| it.kind() == SegmentKind::Heartbeats && (it.is_expired || it.stored_ms < oldest_ms);
-    let Some(segment) = workshop.manifest()?.into_iter().find(is_due) else { return Ok(false) };
+    let Some(segment) = workshop.manifest()?.into_iter().filter(is_due).find(|it| !(it.is_lost && workshop.has_loss))
+    else {
+        return Ok(false);
+    };
     if segment.is_lost {
         return workshop.commit([change_of_entry(segment, None)]).map(|()| true);
     }
@@ -48,6 +51,11 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
 
     let new = has_more.then(|| Segment { is_expired: true, rolled_up_rows, ..segment.clone() });
     let rollups = rollups.into_iter().map(|((server_id, ..), point)| ServerPoint { server_id, point }).collect();
-    workshop.commit([SegmentStep::Replace(Replace { old: vec![segment], new, rollups, ..Replace::default() })])?;
+    workshop.commit([SegmentStep::Replace(Box::new(Replace {
+        old: vec![segment],
+        new,
+        rollups,
+        ..Replace::default()
+    }))])?;
     Ok(true)
 }

@@ -148,28 +148,37 @@ impl Sealer {
         if is_partial {
             return Ok(false);
         }
-        let workshop = Workshop { state: &self.state, files: &self.files, now_ms, copies: standing.copies, commit };
+        let Standing { copies, has_loss } = standing;
+        let workshop = Workshop { state: &self.state, files: &self.files, now_ms, copies, has_loss, commit };
 
         // Reads do not ask an object store that has failed, so the audit is also what finds out that it is back.
         let is_fresh =
             |(audited_ms, then): (i64, _)| then == standing && now_ms.abs_diff(audited_ms) < AUDIT_INTERVAL_MS;
+        let mut has_new_loss = false;
         if !jobs.audited.is_some_and(is_fresh) || self.files.outage().is_some() {
-            checking::audit(workshop, standing.has_loss)?;
+            has_new_loss = checking::audit(workshop)?;
             jobs.audited = Some((now_ms, standing));
         }
-        let mut has_worked = false;
         for path in std::mem::take(&mut *self.suspects.lock()) {
-            has_worked |= checking::examine(workshop, &path)?;
+            has_new_loss |= checking::examine(workshop, &path)?;
+        }
+        // The jobs must know of it, or they would give up what an operator can still put back.
+        if has_new_loss {
+            return Ok(true);
         }
 
         // What frees room or ends an erasure comes first, since it must not wait for a write that keeps failing.
-        has_worked |= jobs.sweeper.step(workshop)?;
+        let mut has_worked = jobs.sweeper.step(workshop)?;
         has_worked |= erasing::finish(workshop)?;
         has_worked |= rolling_up::step(workshop)?;
         has_worked |= erasing::step(workshop)?;
-        has_worked |= jobs.passes.step(workshop, u64::try_from(self.interval.as_millis()).unwrap_or(u64::MAX))?;
+        let merges = merging::due(workshop)?;
+        let are_merges_behind = merges.are_behind();
+        has_worked |= merges.step(workshop)?;
+        if !are_merges_behind {
+            has_worked |= jobs.passes.step(workshop, u64::try_from(self.interval.as_millis()).unwrap_or(u64::MAX))?;
+        }
         has_worked |= moving::step(workshop)?;
-        has_worked |= merging::step(workshop)?;
         jobs.scrubber.step(workshop)?;
         Ok(has_worked)
     }

@@ -11,7 +11,7 @@ use matchspool_state::{ledger, views::events};
 use crate::{
     Result,
     unsealed::{Bounds, MAX_STRETCH_BYTES, Stretch},
-    workshop::Workshop,
+    workshop::{Workshop, put},
 };
 
 /// How far the passes have got.
@@ -83,14 +83,14 @@ fn bounds(workshop: Workshop<'_>, kind: SegmentKind) -> Bounds {
 
 /// Seals a project's first stretch of one kind.
 fn seal(workshop: Workshop<'_>, project: &str, kind: SegmentKind) -> Result<Outcome> {
-    let bounds = bounds(workshop, kind);
+    let (files, bounds) = (workshop.files, bounds(workshop, kind));
     let stretch = workshop.state.store().read(|txn| Stretch::read(txn, project, kind, &Key::default(), bounds))?;
     if stretch.rows.is_empty() {
         return Ok(Outcome::Nothing);
     }
     let outcome = if stretch.next.is_some() { Outcome::More } else { Outcome::All };
     let rows = stretch.rows.iter().map(|key| key.as_bytes().to_vec()).collect();
-    let segments = stretch.encode().map(|encoded| workshop.put(encoded?)).collect::<Result<_>>()?;
+    let segments = files.for_each(stretch.encode(), |encoded| put(files, encoded?))?;
     workshop.commit([SegmentStep::Seal(Seal { project: project.into(), kind: kind.into(), rows, segments })])?;
     Ok(outcome)
 }

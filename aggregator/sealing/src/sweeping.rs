@@ -28,7 +28,8 @@ impl Sweeper {
 
         // A file in a home that is no longer given is swept up if that is ever given again.
         let is_in_reach = |file: &&SegmentFile| workshop.files.homes().any(|home| home == file.home());
-        files.iter().filter(is_in_reach).try_for_each(|file| workshop.files.delete(file))?;
+        let storage = workshop.files;
+        storage.for_each(files.iter().filter(is_in_reach), |file| storage.delete(file))?;
         workshop.commit([SegmentStep::Deleted(FileList { files })]).map(|()| true)
     }
 }

@@ -52,6 +52,7 @@ pub struct Stretch {
     /// When the latest was stored.
     stored_ms: Option<i64>,
     erasures_before: u64,
+    builds: BTreeSet<String>,
     series: Vec<Series>,
     records: Vec<Record>,
 }
@@ -64,9 +65,10 @@ impl Bounds {
 impl Stretch {
     /// Reads the stretch that begins at `from`, which is empty for the first.
     pub fn read(txn: &impl Read, project: &str, kind: SegmentKind, from: &Key, bounds: Bounds) -> Result<Self> {
-        let (rows, next, bytes, stored_ms, series, records) = Default::default();
+        let (rows, next, bytes, stored_ms, builds, series, records) = Default::default();
         let (project, erasures_before) = (project.to_owned(), Erasures::so_far(txn)?);
-        let mut stretch = Self { rows, next, project, kind, bytes, stored_ms, erasures_before, series, records };
+        let mut stretch =
+            Self { rows, next, project, kind, bytes, stored_ms, erasures_before, builds, series, records };
         match kind {
             SegmentKind::Events => stretch.read_events(txn, from, bounds)?,
             SegmentKind::Heartbeats => stretch.read_heartbeats(txn, from, bounds)?,
@@ -88,12 +90,13 @@ impl Stretch {
 
     /// Makes its segments, one at a time.
     pub fn encode(self) -> impl Iterator<Item = matchspool_segments::Result<Encoded>> {
-        let Self { project, kind, stored_ms, erasures_before, series, records, .. } = self;
+        let Self { project, kind, stored_ms, erasures_before, builds, series, records, .. } = self;
         let of_records = Some(records).filter(|records| !records.is_empty()).into_iter();
         let all = series.into_iter().map(Series::encode).chain(of_records.map(move |it| records::encode(kind, it)));
         all.map(move |encoded| {
             let Encoded { mut segment, content } = encoded?;
             segment.project.clone_from(&project);
+            segment.set_builds(&builds);
             segment.stored_ms = stored_ms.unwrap_or(segment.last_unix_us / 1000);
             segment.erasures_before = segment.erasures_before.max(erasures_before);
             Ok(Encoded { segment, content })
@@ -133,6 +136,9 @@ impl Stretch {
             for (mut stored, batch) in batches.into_iter().zip(0..) {
                 if !stored.has_labels {
                     circumstances.add_labels(&mut stored.origin)?;
+                }
+                if !self.builds.contains(&stored.origin.server.build) {
+                    self.builds.insert(stored.origin.server.build.clone());
                 }
                 let mut failure = Ok(());
                 let mut place_of = |match_id: &str| {

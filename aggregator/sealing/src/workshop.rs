@@ -25,7 +25,7 @@ const SHARE_OF_LIMIT: u64 = 16;
 
 /// A segment aims at a size within these. A whole one is in memory when it is written or rewritten.
 const MIN_TARGET_BYTES: u64 = 32 << 10;
-const MAX_TARGET_BYTES: u64 = 16 << 20;
+pub(crate) const MAX_TARGET_BYTES: u64 = 16 << 20;
 
 /// No file is added to a disk that has less than this left, since the store needs that room more.
 const MIN_FREE_BYTES: u64 = 96 << 20;
@@ -37,6 +37,8 @@ pub(crate) struct Workshop<'a> {
     pub(crate) now_ms: i64,
     /// See [`SegmentChange::copies`].
     pub(crate) copies: u64,
+    /// Whether the store has a loss that no operator has acknowledged. Until then, what is lost may yet be put back.
+    pub(crate) has_loss: bool,
     pub(crate) commit: Commit<'a>,
 }
 
@@ -56,11 +58,6 @@ impl Workshop<'_> {
         self.files.homes().next().is_some_and(|home| home == Home::Bucket || has_disk())
     }
 
-    /// Stores a new segment's file, and returns its entry.
-    pub(crate) fn put(&self, Encoded { segment, content }: Encoded) -> Result<Segment> {
-        Ok(Segment { file: self.files.put(&segment, content)?, ..segment })
-    }
-
     /// The size that a segment of this kind should grow to.
     pub(crate) fn target_bytes(&self, kind: SegmentKind) -> u64 {
         let max_bytes = self.state.settings().retention.limit(kind.data()).max_bytes;
@@ -73,9 +70,14 @@ impl Workshop<'_> {
     }
 }
 
+/// Stores a new segment's file, and returns its entry.
+pub(crate) fn put(files: &Files, Encoded { segment, content }: Encoded) -> Result<Segment> {
+    Ok(Segment { file: files.put(&segment, content)?, ..segment })
+}
+
 /// The step that changes one entry, or without a `new` one removes it.
 pub(crate) fn change_of_entry(old: Segment, new: Option<Segment>) -> SegmentStep {
-    SegmentStep::Replace(Replace { old: vec![old], new, ..Replace::default() })
+    SegmentStep::Replace(Box::new(Replace { old: vec![old], new, ..Replace::default() }))
 }
 
 /// All of a file that the store carries, once it has been checked.

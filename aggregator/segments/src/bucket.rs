@@ -22,6 +22,11 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 512 << 10;
 /// A list takes a request for each thousand files.
 const LIST_PATIENCE: Duration = Duration::from_secs(120);
 
+const PROBE: &str = "probe";
+
+/// A request mostly waits, and a game with many kinds of event makes many small files.
+const REQUESTS_AT_ONCE: usize = 16;
+
 /// The files under one prefix of a bucket.
 #[derive(Debug)]
 pub struct Bucket {
@@ -81,7 +86,7 @@ impl Bucket {
         let request = make(self.store.clone(), location);
         let limited = async move { tokio::time::timeout(patience, request).await };
         let running = self.runtime.as_ref().map(|runtime| runtime.spawn(limited));
-        let answer = match running.map(futures_executor::block_on) {
+        match running.map(futures_executor::block_on) {
             Some(Ok(Ok(Ok(answer)))) => Ok(answer),
             Some(Ok(Ok(Err(object_store::Error::NotFound { source, .. }))))
                 if !path.is_empty() && !source.to_string().contains("NoSuchBucket") =>
@@ -90,7 +95,11 @@ impl Bucket {
             }
             Some(Ok(Ok(Err(error)))) => Err(self.unavailable(&with_causes(&error))),
             _ => Err(self.unavailable(&format!("no answer came in {} s", patience.as_secs()))),
-        };
+        }
+    }
+
+    /// Only reads tell of an outage, since a bucket that is full or read-only still serves those.
+    fn note_read<T>(&self, answer: Result<T>) -> Result<T> {
         *self.outage.lock() = if let Err(Error::Unavailable(cause)) = &answer { Some(cause.clone()) } else { None };
         answer
     }
@@ -109,7 +118,11 @@ impl Storage for Bucket {
     fn read(&self, path: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let patience = patience_for(ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum());
         let ranges = ranges.to_vec();
-        self.request(path, patience, |store, path| async move { store.get_ranges(&path, &ranges).await })
+        self.note_read(self.request(
+            path,
+            patience,
+            |store, path| async move { store.get_ranges(&path, &ranges).await },
+        ))
     }
 
     fn delete(&self, path: &str) -> Result<()> {
@@ -126,7 +139,16 @@ impl Storage for Bucket {
 
     fn list(&self) -> Result<Vec<Listed>> {
         let listed = |object: object_store::ObjectMeta| Listed { path: object.location.into(), bytes: object.size };
+        // A list may take long, so a request for a file that is not there first finds out whether the store answers at all.
+        match self.read(PROBE, std::slice::from_ref(&(0..1))) {
+            Ok(_) | Err(Error::Missing(_)) => {}
+            Err(error) => return Err(error),
+        }
         self.request("", LIST_PATIENCE, |store, _| store.list(None).map_ok(listed).try_collect())
+    }
+
+    fn at_once(&self) -> usize {
+        REQUESTS_AT_ONCE
     }
 
     fn outage(&self) -> Option<String> {

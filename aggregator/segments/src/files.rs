@@ -85,6 +85,31 @@ impl Files {
         self.bucket.as_ref()?.outage()
     }
 
+    /// How many files are best worked on at once.
+    pub fn at_once(&self) -> usize {
+        self.bucket.as_ref().map_or(1, |bucket| bucket.at_once())
+    }
+
+    /// Does `work` for each of `items`, [so many](Self::at_once) at once. It stops soon after the first failure.
+    pub fn for_each<I: Send, T: Send, E: Send>(
+        &self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> std::result::Result<T, E> + Sync,
+    ) -> std::result::Result<Vec<T>, E> {
+        let (mut items, mut outcomes) = (items.into_iter(), Vec::new());
+        while let Some(first) = items.next() {
+            std::thread::scope(|scope| {
+                let others =
+                    Vec::from_iter(items.by_ref().take(self.at_once() - 1).map(|item| scope.spawn(|| work(item))));
+                outcomes.push(work(first)?);
+                others.into_iter().try_for_each(|other| {
+                    other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map(|it| outcomes.push(it))
+                })
+            })?;
+        }
+        Ok(outcomes)
+    }
+
     /// Stores `content` as the file of `segment`, under a new name.
     pub fn put(&self, segment: &Segment, content: Bytes) -> Result<SegmentFile> {
         let home = self.homes().next().unwrap_or_default();

@@ -37,19 +37,21 @@ impl Folder {
 
     fn write(&self, file: &Path, partial: &Path, content: &[u8]) -> io::Result<()> {
         let new_folders = self.folders_of(file).take_while(|folder| !folder.exists()).count();
+        let is_first = !self.root.exists();
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut written = File::create(partial)?;
         written.write_all(content)?;
         written.sync_all()?;
         fs::rename(partial, file)?;
-        // A name is durable only once the folder that has it is synced.
-        file.ancestors().skip(1).take(1 + new_folders).try_for_each(sync_folder)
+        // A name is durable only once the folder that has it is synced. The root may be in a new one too.
+        file.ancestors().skip(1).take(1 + new_folders + usize::from(is_first)).try_for_each(sync_folder)
     }
 
     fn list_into(&self, folder: &str, all: &mut Vec<Listed>) -> io::Result<()> {
         for entry in fs::read_dir(self.root.join(folder))? {
             let entry = entry?;
-            let (path, metadata) = (format!("{folder}{}", entry.file_name().display()), fs::metadata(entry.path())?);
+            let metadata = fs::metadata(entry.path()).or_else(|_| entry.metadata())?;
+            let path = format!("{folder}{}", entry.file_name().display());
             if metadata.is_dir() {
                 self.list_into(&format!("{path}/"), all)?;
             } else {

@@ -99,6 +99,11 @@ impl OpenFile {
         Ok(open)
     }
 
+    /// Whether reading it takes no further request.
+    pub fn is_in_memory(&self) -> bool {
+        self.source.storage.is_none()
+    }
+
     /// Its columns, as they are read with `texts`.
     pub fn schema(&self, texts: Texts) -> Result<SchemaRef> {
         Ok(self.metadata_for(texts)?.schema().clone())

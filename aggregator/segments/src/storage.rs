@@ -24,6 +24,11 @@ pub trait Storage: Debug + Send + Sync {
     /// Every file.
     fn list(&self) -> Result<Vec<Listed>>;
 
+    /// How many requests are best made at once.
+    fn at_once(&self) -> usize {
+        1
+    }
+
     /// Why its last answer failed to come, if it did and another might take as long.
     fn outage(&self) -> Option<String> {
         None

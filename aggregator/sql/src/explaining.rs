@@ -8,7 +8,7 @@ use datafusion::{
     sql::sqlparser::parser::ParserError,
 };
 use matchspool_tables::{
-    catalog::as_written,
+    catalog::{Table, as_written},
     exchange::{Cause, Failure, TextPlace},
 };
 
@@ -55,21 +55,56 @@ pub(crate) fn explain(error: &DataFusionError, tokens: &Tokens) -> Failure {
                 Some(table) if known.is_empty() => {
                     format!("there is no table called {table} in this part of the statement")
                 }
+                _ if tokens.has_quoted(&field.name) => {
+                    no_such("column", &as_written(&field.name), known) + " (a text goes in single quotes)"
+                }
+                _ if valid_fields.iter().any(|it| table_of(it).as_deref() == Some(Table::Events.name())) => {
+                    no_such("column", &as_written(&field.name), known) + " (attributes have columns only in event.NAME)"
+                }
                 _ => no_such("column", &as_written(&field.name), known),
             };
             refusal(message, place.or_else(|| tokens.place_of_word(&field.name)))
         }
         // Some functions ask for their memory themselves, and pass the refusal on in words.
         other if other.message().contains("memory allocation failed") => out_of_memory(),
-        other => refusal(other.message().trim().into(), place),
+        DataFusionError::NotImplemented(what) => {
+            refusal(format!("this SQL does not have: {what}"), place.or_else(|| tokens.place_of_word(what)))
+        }
+        other => reword(&error.to_string(), other.message().trim(), place, tokens),
     }
+}
+
+/// The commonest mistakes in types and groups come with no place, and in DataFusion's own terms. `whole` is the error with all
+/// of its context, and `message` its cause.
+fn reword(whole: &str, message: &str, place: Option<TextPlace>, tokens: &Tokens) -> Failure {
+    let between = |before: &str, after: &str| Some(whole.split_once(before)?.1.split_once(after)?.0);
+    let at = |name: &str| place.or_else(|| tokens.place_of_word(name.rsplit('.').next().unwrap_or(name)));
+    if let Some((function, types)) = between("name and argument types '", ")'").and_then(|call| call.split_once('(')) {
+        let types = types
+            .replace("Utf8View", "text")
+            .replace("Utf8", "text")
+            .replace("Int64", "integer")
+            .replace("Float64", "float");
+        let advice = "cast a flag with ::int, or a text with try_cast(… as double)";
+        return refusal(format!("{function} does not take ({}); {advice}", types.to_lowercase()), at(function));
+    }
+    if let Some(column) = between("column \"", "\" must appear in the GROUP BY") {
+        let name = column.rsplit('.').next().unwrap_or(column);
+        return refusal(format!("{name} must be in `group by`, or inside a function such as sum or max"), at(name));
+    }
+    let advice = if message.contains("Cannot cast string") {
+        "; try_cast(… as double) gives null for what is no number"
+    } else {
+        ""
+    };
+    refusal(message.split_whitespace().collect::<Vec<_>>().join(" ") + advice, place)
 }
 
 /// Says that there is no `thing` called `name`, and which of the `known` ones may have been meant.
 pub(crate) fn no_such(thing: &str, name: &str, known: impl IntoIterator<Item = String>) -> String {
     let known: Vec<String> = known.into_iter().collect();
     // A table of events is like a name that lacks its `event.`, and not like every other such table for having that.
-    let bare = |name: &str| name.trim_start_matches("event.").replace('"', "").to_lowercase();
+    let bare = |name: &str| name.replace('"', "").trim_start_matches("event.").to_lowercase();
     let likeness = |other: &&String| strsim::jaro_winkler(&bare(name), &bare(other));
     let advice = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
         Some(closest) if likeness(&closest) >= MIN_LIKENESS => format!("; did you mean {closest}?"),

@@ -3,7 +3,7 @@
 //! The session has the tables that the statement names, and nothing else: no object store, no file format, no temporary
 //! folder, and no table of settings.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
 use datafusion::{
@@ -20,7 +20,8 @@ use datafusion::{
 };
 use matchspool_tables::{
     catalog::{EVENT_SCHEMA, EventTables, Table, event_table_name},
-    column, events,
+    column,
+    events::{self, layout::column_name},
     exchange::{Failure, Order},
 };
 
@@ -47,7 +48,9 @@ pub(crate) async fn answer(order: &Order, aggregator: Arc<Aggregator>, threads: 
     let mut event_tables = EventTables::new();
     if tokens.place_of_word(EVENT_SCHEMA).is_some() {
         event_tables = sources.event_tables().map_err(|error| explain(&error, &tokens))?;
-        tokens.keep_case_of(|word| event_tables.iter().any(|(name, own)| name == word || own.contains_key(word)));
+        let columns = event_tables.values().flat_map(|attributes| attributes.keys()).map(|name| column_name(name));
+        let own_names: BTreeSet<String> = event_tables.keys().cloned().chain(columns).collect();
+        tokens.keep_case_of(|word| own_names.contains(word));
     }
     let (statement, failed) = (tokens.parse()?, |error| explain(&error, &tokens));
 

@@ -11,7 +11,10 @@ use datafusion::sql::{
         tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word},
     },
 };
-use matchspool_tables::exchange::{Failure, TextPlace};
+use matchspool_tables::{
+    catalog::is_reserved,
+    exchange::{Failure, TextPlace},
+};
 
 use crate::explaining::{explain, refusal};
 
@@ -44,16 +47,28 @@ impl Tokens {
     }
 
     /// SQL takes a name without quotes in lower case, which would miss a game's `playerKilled`. So a word that is spelled
-    /// just as one of the game's own names is taken as if it had them.
+    /// just as one of the game's own names is taken as if it had them, unless it may be meant as a word of SQL or a function.
     pub(crate) fn keep_case_of(&mut self, is_games_own: impl Fn(&str) -> bool) {
-        for token in &mut self.0 {
-            if let Token::Word(word @ Word { quote_style: None, keyword: Keyword::NoKeyword, .. }) = &mut token.token
+        let mut is_called = false;
+        for token in self.0.iter_mut().rev().filter(|token| !matches!(token.token, Token::Whitespace(_))) {
+            if let Token::Word(word @ Word { quote_style: None, .. }) = &mut token.token
                 && word.value.contains(char::is_uppercase)
+                && (word.keyword == Keyword::NoKeyword
+                    || (word.value.contains(char::is_lowercase) && !is_reserved(&word.value)))
+                && !is_called
                 && is_games_own(&word.value)
             {
-                word.quote_style = Some('"');
+                (word.quote_style, word.keyword) = (Some('"'), Keyword::NoKeyword);
             }
+            is_called = token.token == Token::LParen;
         }
+    }
+
+    /// Whether `name` stands in double quotes.
+    pub(crate) fn has_quoted(&self, name: &str) -> bool {
+        self.0
+            .iter()
+            .any(|token| matches!(&token.token, Token::Word(it) if it.quote_style.is_some() && it.value == name))
     }
 
     pub(crate) fn parse(&self) -> Result<Statement, Failure> {
@@ -81,8 +96,7 @@ impl Tokens {
 }
 
 /// What every statement is told that would change or show anything but rows.
-pub(crate) const READ_ONLY: &str =
-    "this is not allowed: SQL here is read-only, and takes only select, describe and explain";
+pub(crate) const READ_ONLY: &str = "this is not allowed: SQL here is read-only, and takes only select, describe and explain; /api/v1/tables lists the tables";
 
 impl Visitor for DepthGauge {
     type Break = ();

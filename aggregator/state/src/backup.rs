@@ -4,10 +4,10 @@ use std::fs::File;
 
 use bytes::Bytes;
 use matchspool_model::segments::{Home, SegmentFile};
-use matchspool_queue::{KeyRange, Result, Store};
+use matchspool_queue::{Error, Key, KeyRange, Result, Store, WriteTxn};
 
 use crate::{
-    segments::{identity::BUCKET_FOLDER, manifest, retired::RETIRED},
+    segments::{identity::OWN_FOLDER, manifest, retired::RETIRED},
     state::State,
 };
 
@@ -19,17 +19,26 @@ pub fn write(state: &State, file: File, fetch: impl Fn(&SegmentFile) -> Result<B
         let content = fetch(&segment.file)?;
         backup.write(|txn| manifest::rows_to_carry(&segment, &content).try_for_each(|row| txn.apply(&row)))?;
     }
-    for table in [RETIRED.name(), BUCKET_FOLDER.name()] {
-        backup.write(|txn| txn.remove_range(table, &KeyRange::all()))?;
-    }
+    backup.write(forget_folder)?;
     backup.finish()
 }
 
-/// Has a `store` that no aggregator runs on carry the segments that it has in a folder, as a backup does.
-pub fn take_in_folder(store: &Store, fetch: impl Fn(&SegmentFile) -> Result<Bytes>) -> Result<()> {
-    let segments = store.read(|txn| manifest::to_carry(txn))?;
-    segments.iter().filter(|segment| segment.file.home() == Home::Folder).try_for_each(|segment| {
-        let content = fetch(&segment.file)?;
-        store.write(|txn| manifest::rows_to_carry(segment, &content).try_for_each(|row| txn.apply(&row)))
-    })
+/// Makes a backup of a `store` that was copied out of a data folder. `fetch` gives a file in the folder with that name.
+pub fn take_in_folder(store: &Store, fetch: impl Fn(&str, &SegmentFile) -> Result<Bytes>) -> Result<()> {
+    let (segments, folder) = store.read(|txn| Ok((manifest::to_carry(txn)?, OWN_FOLDER.get(txn, &Key::default())?)))?;
+    if segments.iter().any(|segment| segment.file.home() == Home::Bucket) {
+        let cause =
+            "this copy of a data folder is no backup: its segments are in an object store, which has moved on since";
+        return Err(Error::Format(cause.into()));
+    }
+    for segment in segments {
+        let content = fetch(folder.as_deref().unwrap_or_default(), &segment.file)?;
+        store.write(|txn| manifest::rows_to_carry(&segment, &content).try_for_each(|row| txn.apply(&row)))?;
+    }
+    store.write(forget_folder)
+}
+
+/// The aggregator that a backup was taken from may still be using its folder.
+fn forget_folder(txn: &WriteTxn<'_>) -> Result<()> {
+    [RETIRED.name(), OWN_FOLDER.name()].into_iter().try_for_each(|table| txn.remove_range(table, &KeyRange::all()))
 }

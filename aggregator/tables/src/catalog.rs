@@ -26,6 +26,7 @@ pub enum Table {
     Crashes = 10,
     Diagnostics = 11,
     Sessions = 12,
+    Merges = 13,
 }
 
 /// What the names of the tables of single events begin with, before the dot.
@@ -40,11 +41,16 @@ const RESERVED_WORDS: &str = "all and any array as between by case cast collate 
     ilike in inner intersect interval into is join lambda lateral left like limit localtime localtimestamp minus natural not null offset on or order outer prior qualify returning right rollup select session_user \
     set settings some sort struct table then top trim true union unnest user using value values view when where window with xor";
 
+/// Whether `name`, in any case, is a word that SQL keeps for itself.
+pub fn is_reserved(name: &str) -> bool {
+    RESERVED_WORDS.split_whitespace().any(|word| word.eq_ignore_ascii_case(name))
+}
+
 /// A name as a statement must have it.
 pub fn as_written(name: &str) -> String {
     let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase() || first == '_')
         && name.chars().all(|letter| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_')
-        && !RESERVED_WORDS.split_whitespace().any(|word| word == name);
+        && !is_reserved(name);
     if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 
@@ -55,11 +61,12 @@ pub fn event_table_name(name: &str) -> String {
 
 impl Table {
     /// Every table, in the order in which they are shown.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Events,
         Self::Matches,
         Self::MatchPlayers,
         Self::Ratings,
+        Self::Merges,
         Self::Runs,
         Self::Encounters,
         Self::Heartbeats,
@@ -101,6 +108,7 @@ impl Table {
             Self::Matches => of(&definitions::matches()),
             Self::MatchPlayers => of(&definitions::match_players()),
             Self::Ratings => of(&definitions::ratings()),
+            Self::Merges => of(&definitions::merges()),
             Self::Runs => of(&definitions::runs()),
             Self::Encounters => of(&definitions::encounters()),
             Self::Heartbeats => of(&definitions::heartbeats()),
@@ -138,6 +146,9 @@ impl Table {
             Self::Matches => ("matches", "Each match, as its latest revision has it."),
             Self::MatchPlayers => ("match_players", "Each player of each match."),
             Self::Ratings => ("ratings", "Each player's rating in each mode, as it is now."),
+            Self::Merges => {
+                ("merges", "Each id that was merged into another. Only `ratings` has the two as one player.")
+            }
             Self::Runs => ("runs", "Each run, as its latest summary has it."),
             Self::Encounters => ("encounters", "Each encounter with an enemy."),
             Self::Heartbeats => ("heartbeats", "Each heartbeat, until it is rolled up."),

@@ -110,7 +110,7 @@ fn random_events_give_the_same_answers_here_and_in_duckdb() {
         assert_agrees(&pipeline, &format!("select make_timestamp(us) as time, * from '{}'", path.display()));
 
         seal(&mut pipeline);
-        let files = pipeline.path("aggregator/segments/default/events/*/*.parquet");
+        let files = pipeline.path("aggregator/segments/*/default/events/*/*.parquet");
         assert_agrees(&pipeline, &format!("from read_parquet('{}', union_by_name = true)", files.display()));
     }
 }

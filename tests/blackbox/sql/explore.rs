@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use matchspool_proto::v1::Event;
+use matchspool_proto::v1::{Event, MatchReport, Records};
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::{apply, event};
 use crate::{
     demo::demo,
-    harness::{Pipeline, Process, eventually, get, wire::Source},
+    harness::{
+        Pipeline, Process, eventually, get, http,
+        wire::{self, Source},
+    },
     reading::{HOSTILE, escaped, webdriver::Browser},
 };
 
@@ -90,11 +93,18 @@ fn the_demo_answers_the_manuals_five_questions_as_the_manual_says() {
 #[test]
 fn each_measure_weighs_sampled_events_and_each_filter_holds() {
     let pipeline = Pipeline::start();
-    let hit = |weapon: &str, damage: i64, sample_rate| Event {
+    let hit = |weapon: &str, damage: i64, sample_rate, mixed| Event {
         sample_rate,
-        ..event("hit", [("weapon", weapon.into()), ("damage", damage.into())])
+        ..event(
+            "hit",
+            [("weapon", weapon.into()), ("damage", damage.into()), ("victimId", weapon.into()), ("mixed", mixed)],
+        )
     };
-    apply(&pipeline, &mut Source::new("s"), [hit("rail", 100, 1.0), hit("rail", 20, 0.25), hit("it's", 5, 1.0)]);
+    apply(
+        &pipeline,
+        &mut Source::new("s"),
+        [hit("rail", 100, 1.0, 9.into()), hit("rail", 20, 0.25, 100.into()), hit("it's", 5, 1.0, "n/a".into())],
+    );
 
     let of_rail = "if1=weapon&is1=is&value1=rail&of=damage&measure";
     for (picks, expected) in [
@@ -106,6 +116,9 @@ fn each_measure_weighs_sampled_events_and_each_filter_holds() {
         (format!("{of_rail}=p95"), 100.0),
         (format!("{of_rail}=max"), 100.0),
         ("by=weapon&measure=share".into(), 5.0 / 6.0),
+        ("if1=mixed&is1=above&value1=50".into(), 4.0),
+        ("if1=victimId&value1=rail".into(), 5.0),
+        ("if1=weapon&value1=none".into(), 0.0),
         ("if1=weapon&is1=not&value1=rail".into(), 1.0),
         ("if1=weapon&is1=has&value1=T%27S".into(), 1.0),
         ("if1=damage&is1=above&value1=5&if2=damage&is2=below&value2=100".into(), 4.0),
@@ -113,6 +126,87 @@ fn each_measure_weighs_sampled_events_and_each_filter_holds() {
         let first = rows(&pipeline.api, &format!("event=hit&{picks}")).remove(0);
         assert_eq!(number(&first, first.len() - 1), expected, "{picks}");
     }
+}
+
+#[test]
+fn a_chart_has_the_steps_of_its_statement_and_says_what_it_leaves_out() {
+    let pipeline = Pipeline::start();
+    let sizes = |name, sizes: &[f64]| Vec::from_iter(sizes.iter().map(|size| event(name, [("size", (*size).into())])));
+    let near_fifty = Vec::from_iter((0..300).map(|index| 45.0 + f64::from(index % 10)).chain([1e6, f64::NAN]));
+    let moments = Vec::from_iter((0..100).map(|index| 1.7e12 + 7.0 * f64::from(index)));
+    let events = [
+        ("price", &[100.0, 500.0, 1000.0][..]),
+        ("wild", &near_fifty),
+        ("tenths", &[0.0, 0.3, 0.7, 4.0]),
+        ("moment", &moments),
+    ];
+    apply(&pipeline, &mut Source::new("s"), events.into_iter().flat_map(|(name, values)| sizes(name, values)));
+    let page = |event: &str| get(&format!("{}/explore?event={event}&chart=histogram", pipeline.api)).text;
+    let bins = |event: &str| rows(&pipeline.api, &format!("event={event}&chart=histogram"));
+
+    assert!(page("price").contains("size: 100 to under 120"));
+    assert!(bins("wild").len() == 10 && page("wild").contains("whose size is not between"));
+    assert_eq!(Vec::from_iter(bins("tenths").iter().map(|row| number(row, 0))), [0.0, 0.3, 0.7, 4.0]);
+    assert_eq!(bins("moment").iter().map(|row| number(row, 1)).sum::<f64>(), 100.0);
+    assert_eq!(number(&rows(&pipeline.api, "event=wild&measure=max&of=size")[0], 0), 1e6);
+}
+
+#[test]
+fn groups_past_a_charts_room_still_count_and_a_limit_takes_both_builds_alike() {
+    let pipeline = Pipeline::start();
+    for (build, times) in [("1.0", 2), ("2.0", 1)] {
+        let mut source = Source::new("s");
+        source.header.server.as_mut().unwrap().build = build.into();
+        let buys = (0..600 * times).map(|index| event("buy", [("item", format!("item {}", index % 600).into())]));
+        apply(&pipeline, &mut source, buys);
+    }
+
+    let lines = rows(&pipeline.api, "event=buy&by=item&measure=share&chart=line&build=2.0");
+    assert!(lines.len() == 8 && lines[0][0] == "(all others)" && number(&lines[0], 2) == 593.0 / 600.0, "{lines:?}");
+
+    let compared = "event=buy&by=item&build=1.0&versus=2.0";
+    assert_eq!(rows(&pipeline.api, compared).iter().filter(|row| row[0] == "2.0").count(), 500);
+    assert!(get(&format!("{}/explore?{compared}", pipeline.api)).text.contains("limit has been reached"));
+}
+
+#[test]
+fn a_fair_game_has_no_weapon_that_is_too_strong_and_a_view_can_be_filtered() {
+    let (pipeline, mut source) = (Pipeline::start(), Source::new("s"));
+    for round in 0..8 {
+        // Of four players, two have a kill, and one of those wins.
+        let players = Vec::from_iter(
+            (0..4).map(|seat| json!({"playerId": format!("p{seat}"), "rawScore": 4 - seat, "isBot": seat == 3})),
+        );
+        let (match_id, map) = (format!("m{round}"), if round < 6 { "dust" } else { "docks" });
+        let report = json!({"matchId": match_id, "mode": "GT_DEATHMATCH", "server": {"map": map}, "players": players});
+        let by = |seat: usize, name, weapon: &str| Event {
+            run_id: match_id.clone(),
+            player_id: format!("p{seat}"),
+            ..event(name, [("weapon", weapon.into())])
+        };
+        let kills = [0, 1].map(|seat| by(seat, "playerKilled", ["bow", "axe"][(round + seat) % 2]));
+        let (events, json) = ([&kills[..], &[by(3, "skill_used", "wand")]].concat(), report.to_string());
+        let records = Records { events, match_reports: vec![MatchReport { json, time_us: 0 }], ..Records::default() };
+        wire::forward(&pipeline.intake, source.batch(&records));
+    }
+
+    // The columns are the rate, its two ends, chance, and how often it was played.
+    for (filter, played) in [("", 8.0), ("&if1=map&value1=docks", 2.0)] {
+        let weapons = rows(&pipeline.api, &format!("view=weapons{filter}"));
+        assert_eq!(
+            Vec::from_iter(weapons.iter().map(|row| [1, 4, 5].map(|it| number(row, it)))),
+            [[0.5, 0.5, played]; 2]
+        );
+    }
+    assert_eq!(get(&format!("{}/explore?view=weapons&if1=weight&value1=1", pipeline.api)).status, 400);
+
+    let new_players = || rows(&pipeline.api, "view=returning").iter().map(|row| number(row, 2)).sum::<f64>();
+    assert_eq!(new_players(), 3.0);
+    let report = json!({"matchId": "other", "mode": "GT_DEATHMATCH", "players": [{"playerId": "p1", "rawScore": 1}, {"playerId": "alias", "rawScore": 2}]});
+    let match_reports = vec![MatchReport { json: report.to_string(), time_us: 0 }];
+    wire::forward(&pipeline.intake, source.batch(&Records { match_reports, ..Records::default() }));
+    assert_eq!(http(|client| client.post(format!("{}/api/v1/players/alias/merge?into=p0", pipeline.api))).status, 200);
+    assert_eq!(new_players(), 3.0);
 }
 
 #[test]

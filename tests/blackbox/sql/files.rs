@@ -92,3 +92,42 @@ fn a_file_that_a_crash_left_behind_is_swept_up_and_never_counted() {
     eventually("the sweep", || strays.iter().all(|stray| !stray.exists()).then_some(()));
     assert!(get(&format!("{}/metrics", pipeline.api)).text.contains("matchspool_aggregator_segments_files 2"));
 }
+
+#[test]
+fn files_that_were_out_of_reach_for_a_while_all_count_again_less_who_was_erased_meanwhile() {
+    let mut pipeline = sealed();
+    let (folder, away) = (pipeline.path("aggregator/segments"), pipeline.path("away"));
+    pipeline.aggregator.kill();
+    fs::rename(&folder, &away).unwrap();
+    pipeline.restart_aggregator();
+    apply(&pipeline, &mut Source::new("t"), [event("later", [])]);
+    let erased = http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api))).json();
+    let trouble = pipeline.api("status")["segments"]["trouble"].take();
+    assert!(
+        erased["finished"] == false && trouble.to_string().contains("none of the 2 segments"),
+        "{erased} {trouble}"
+    );
+
+    fs::rename(&away, &folder).unwrap();
+
+    eventually("the erasure", || pipeline.api("status")["jobs"].as_array()?.is_empty().then_some(()));
+    assert_eq!(pipeline.rows(NAMES), json!([["kill", false], ["lap", false], ["later", false]]));
+}
+
+#[test]
+fn a_new_store_leaves_the_files_of_the_one_before_it_alone() {
+    let mut pipeline = sealed();
+    let (file, away) = (pipeline.path("aggregator/aggregator.redb"), pipeline.path("away.redb"));
+    pipeline.aggregator.kill();
+    fs::rename(&file, &away).unwrap();
+    pipeline.restart_aggregator();
+    pipeline.aggregator.await_log("has the segments of another store");
+    apply(&pipeline, &mut Source::new("t"), [event("meanwhile", [])]);
+    pipeline.await_sealed();
+
+    pipeline.aggregator.kill();
+    fs::rename(&away, &file).unwrap();
+    pipeline.restart_aggregator();
+
+    assert_eq!(pipeline.rows(NAMES), json!([["kill", true], ["lap", false]]));
+}

@@ -97,6 +97,11 @@ fn local_files_move_to_the_bucket_where_erasure_and_backup_reach_them() {
 
     let folder = pipeline.path("backup");
     assert_eq!(run(matchspool(&["backup", "--api", &pipeline.api]).arg(&folder)).code, Some(0));
+    pipeline.aggregator.kill();
+    let of_copy =
+        run(matchspool(&["restore", "--data-dir"]).args(["elsewhere", "aggregator"].map(|it| pipeline.path(it))));
+    assert!(of_copy.code == Some(1) && of_copy.stderr.contains("is no backup"), "{of_copy:?}");
+
     drop(minio);
     let restored = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.arg("--data-dir").arg(&folder));
     assert_eq!(restored.rows("select count(*), count(player_id) from events"), json!([[30, 0]]));
@@ -149,6 +154,20 @@ fn kills_lose_and_double_nothing_in_a_bucket() {
 
     assert_eq!((pipeline.rows(COUNT), pipeline.api("status")["losses"].take()), (json!([[3000, 3000]]), json!([])));
     eventually("the sweep", || (minio.objects() == pipeline.items("segments").len()).then_some(()));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn many_names_leave_few_files_and_are_all_listed() {
+    let (minio, mut source) = (Minio::start(), Source::new("s"));
+    let pipeline = pipeline_near(&minio.url, &[(OBJECT_STORE, URL)]);
+    for _ in 0..9 {
+        apply(&pipeline, &mut source, (0..100).map(|number| event(&format!("name {number}"), [])));
+        pipeline.await_sealed();
+    }
+
+    eventually("the merges", || (minio.objects() == 200).then_some(()));
+    assert_eq!((pipeline.items("events?limit=1000").len(), pipeline.items("events?player=nobody").len()), (900, 0));
 }
 
 #[test]

@@ -78,6 +78,15 @@ fn an_attribute_can_have_any_name_that_the_list_of_tables_gives() {
 }
 
 #[test]
+fn a_games_own_name_keeps_its_case_without_quotes() {
+    let pipeline = Pipeline::start();
+    let attributes = [("Level", 1.into()), ("level", 2.into()), ("Count", 3.into()), ("hitBy", 4.into())];
+    apply(&pipeline, &mut Source::new("s"), [event("Start", attributes)]);
+    let statement = "Select Level, level, LEVEL + 0, Count, Count(*), hitBy From event.Start Group By 1, 2, 3, 4, 6";
+    assert_eq!(pipeline.rows(statement), json!([[1, 2, 2, 3, 1, 4]]));
+}
+
+#[test]
 fn heartbeats_give_the_percentiles_of_all_their_frames() {
     let (mut pipeline, mut source) = (not_sealing(), Source::new("s"));
     for (time_us, frames, seconds) in [(1, 980, 0.010), (2, 20, 0.100)] {
@@ -100,7 +109,7 @@ fn heartbeats_give_the_percentiles_of_all_their_frames() {
 #[test]
 fn every_table_has_the_rows_of_its_list_with_the_columns_that_it_is_listed_with() {
     let mut pipeline = season::played("");
-    let counts = "events 6, matches 6, match_players 12, ratings 4, runs 6, encounters 6, heartbeats 6, spikes 3, hangs 3, \
+    let counts = "events 6, matches 6, match_players 12, ratings 4, merges 0, runs 6, encounters 6, heartbeats 6, spikes 3, hangs 3, \
                   long_tasks 0, crashes 6, diagnostics 6, sessions 2";
     for _ in 0..2 {
         for (table, (name, count)) in
@@ -187,6 +196,11 @@ fn an_error_has_its_place_and_what_was_meant() {
         ("select 1 from events wher name = 'a'", 1, 27, "name"),
         ("select 'é' from events where", 1, 29, ""),
         ("select 'open", 1, 8, "string"),
+        ("select avg(won) from match_players", 1, 8, "avg does not take (boolean)"),
+        ("select weapon, count(*) from event.kill", 1, 8, "weapon must be in `group by`"),
+        ("select 1 from event.kill where weapon = \"rail\"", 1, 41, "single quotes"),
+        ("select weapon from events", 1, 8, "only in event.NAME"),
+        ("select top 5 * from events", 1, 8, "does not have: TOP"),
         ("select avrg(weight) from events", 1, 8, "avg"),
     ] {
         let refusal = pipeline.sql(statement).json();

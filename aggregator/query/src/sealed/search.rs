@@ -20,6 +20,9 @@ use crate::{error::Result, project::ProjectSnapshot};
 const MAX_SEARCHED_ROWS: usize = 32 << 20;
 const MIN_GROUP_ROWS: usize = 32 << 10;
 
+/// Each wait for an object store counts for so many.
+const ROWS_PER_WAIT: usize = MAX_SEARCHED_ROWS / 32;
+
 /// Where a row stands in its list, which has the highest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place {
@@ -97,22 +100,31 @@ impl ProjectSnapshot<'_> {
             leads.extend(search.lead(ranks(segment), (segment.first_unix_us, segment.last_unix_us), index, None));
         }
 
+        let top_rank = leads.peek().map_or(i64::MAX, |first| first.highest_rank.saturating_add(1));
+        let top_rank = search.before.as_ref().map_or(top_rank, |before| before.rank.min(top_rank));
         let (mut found, mut searched_rows) = (Found { segments, ..Found::default() }, 0);
         while let Some(Lead { highest_rank, segment, group }) = leads.pop() {
             if found.hits.get(search.limit.saturating_sub(1)).is_some_and(|last| last.place.rank > highest_rank) {
                 break;
             }
             // A page that ended where it began would never get on.
-            let has_got_on = search.before.as_ref().is_none_or(|before| highest_rank.saturating_add(1) < before.rank);
+            let has_got_on = highest_rank.saturating_add(1) < top_rank;
             if searched_rows >= MAX_SEARCHED_ROWS && has_got_on {
                 found.hits.retain(|hit| hit.place.rank > highest_rank);
                 found.horizon = Some(highest_rank);
                 break;
             }
 
-            let file =
-                found.files.get(&segment).cloned().map_or_else(|| self.open_segment(&found.segments[segment]), Ok)?;
-            found.files.insert(segment, file.clone());
+            let is_remote = found.segments[segment].file.home() == Home::Bucket;
+            if !found.files.contains_key(&segment) {
+                // The next leads are likely to be needed too, and fetching them now takes no longer.
+                let next =
+                    Vec::from_iter((1..if is_remote { self.files.at_once() } else { 1 }).map_while(|_| leads.pop()));
+                self.open_all(&mut found, segment, &next)?;
+                leads.extend(next);
+                searched_rows += if is_remote { ROWS_PER_WAIT } else { 0 };
+            }
+            let Some(file) = found.files.get(&segment).cloned() else { continue };
             let Some(group) = group else {
                 for group in 0..file.group_sizes().count() {
                     let (ranks, times) = (file.bounds(group, search.rank_column()), file.bounds(group, columns::TIME));
@@ -120,13 +132,34 @@ impl ProjectSnapshot<'_> {
                 }
                 continue;
             };
-            searched_rows += file.group_sizes().nth(group).unwrap_or(0).max(MIN_GROUP_ROWS);
+            let least_rows = if is_remote && !file.is_in_memory() { ROWS_PER_WAIT } else { MIN_GROUP_ROWS };
+            searched_rows += file.group_sizes().nth(group).unwrap_or(0).max(least_rows);
             let rows = search.wanted_rows(&found.segments[segment], &file, group)?;
             found.hits.extend(rows.into_iter().map(|(place, row)| Hit { place, segment, group, row }));
             found.hits.sort_by(|a, b| b.cmp(a));
             found.hits.truncate(search.limit);
+            if file.group_sizes().count() == 1 && found.hits.iter().all(|hit| hit.segment != segment) {
+                found.files.remove(&segment);
+            }
         }
         Ok(found)
+    }
+
+    /// Opens the segment with the index `needed`, and with it those of the `next` leads that are in an object store.
+    fn open_all(&self, found: &mut Found, needed: usize, next: &[Lead]) -> Result<()> {
+        let (segments, files) = (&found.segments, self.files);
+        if segments[needed].file.home() != Home::Bucket {
+            found.files.insert(needed, self.open_segment(&segments[needed])?);
+            return Ok(());
+        }
+        let is_wanted =
+            |index: &usize| segments[*index].file.home() == Home::Bucket && !found.files.contains_key(index);
+        let indexes =
+            Vec::from_iter([needed].into_iter().chain(next.iter().map(|lead| lead.segment)).filter(is_wanted));
+        found
+            .files
+            .extend(files.for_each(indexes, |index| files.open(&segments[index].file).map(|file| (index, file)))?);
+        Ok(())
     }
 }
 

@@ -5,7 +5,10 @@
 
 use matchspool_model::{Facet, documents::Match};
 use matchspool_queue::{Key, KeyRange};
-use matchspool_state::views::{documents, players::STANDINGS};
+use matchspool_state::{
+    ratings::accounts,
+    views::{documents, players::STANDINGS},
+};
 use matchspool_tables::{
     catalog::Table,
     column::{Column, batch},
@@ -40,6 +43,10 @@ impl ProjectSnapshot<'_> {
             Table::Diagnostics => self.documents_page(request, definitions::diagnostics(), |it| [it.document]),
             Table::Sessions => self.documents_page(request, definitions::sessions(), |it| [it.document]),
             Table::Ratings => self.ratings_page(request),
+            Table::Merges => {
+                let (rows, next) = accounts::merges(self.txn, self.name, &request.from[..].into(), MAX_ROWS)?;
+                page_of(request, definitions::merges(), &rows, next)
+            }
             sealed @ (Table::Events | Table::Heartbeats | Table::Spikes | Table::Hangs | Table::LongTasks) => {
                 Err(Error::Unanswerable(format!("{} is not read by pages", sealed.name())))
             }

@@ -1,5 +1,7 @@
 //! The events, heartbeats and frame details of one snapshot, for whatever reads them as Parquet.
 
+use std::collections::BTreeSet;
+
 use matchspool_model::{
     segments::{AttributeType, Home, Segment, SegmentKind},
     values::{Time, unless_empty},
@@ -84,6 +86,11 @@ impl ProjectSnapshot<'_> {
             add(name, &mut attributes.iter().map(|(name, its_type)| (name.as_str(), *its_type)));
         }
         Ok(tables)
+    }
+
+    /// Some of the builds that the sealed events are from: of each segment, up to [`Segment::MAX_BUILDS`].
+    pub fn builds_of_events(&self) -> Result<BTreeSet<String>> {
+        Ok(self.segments(SegmentKind::Events)?.into_iter().flat_map(|segment| segment.builds).collect())
     }
 
     /// Every record of one kind, once. The rows that are still in the store are made into segments just as the sealer will

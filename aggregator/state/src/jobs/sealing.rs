@@ -32,8 +32,9 @@ pub(crate) fn apply(context: Context<'_>, change: SegmentChange) -> Result<Optio
             add_segments(context, seal)?;
         }
         Some(SegmentStep::Seal(seal)) => seal.segments.iter().try_for_each(|segment| give_up(txn, segment))?,
-        Some(SegmentStep::Replace(step)) if is_same_data && has_all_entries(txn, &step.old)? => replace(txn, step)?,
-        Some(SegmentStep::Replace(Replace { old, new, .. })) => {
+        Some(SegmentStep::Replace(step)) if is_same_data && has_all_entries(txn, &step.old)? => replace(txn, *step)?,
+        Some(SegmentStep::Replace(step)) => {
+            let Replace { old, new, .. } = *step;
             let has_own_file = |new: &Segment| old.iter().all(|old| old.file != new.file);
             new.filter(has_own_file).map_or(Ok(()), |new| give_up(txn, &new))?;
         }

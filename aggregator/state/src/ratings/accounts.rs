@@ -53,6 +53,21 @@ pub struct Player {
     pub merged: Vec<Account>,
 }
 
+/// Looks at up to `limit` accounts, beginning with the key `from`. Returns the ids of those that were merged, each with the id
+/// that it was merged into, and the key to go on from.
+pub fn merges(txn: &impl Read, project: &str, from: &Key, limit: usize) -> Result<(Vec<[String; 2]>, Option<Key>)> {
+    let prefix = Key::of(project);
+    let mut found = ACCOUNTS.list(txn, &KeyRange::under(&prefix).from(prefix.clone().join(from)), limit + 1)?;
+    let next = (found.len() > limit).then(|| found.pop()).flatten().map(|(key, _)| key.after(&prefix));
+    let mut merges = Vec::new();
+    for (_, account) in found.into_iter().filter(|(_, account)| !account.is_erased()) {
+        if let Some(main) = account.merged_into {
+            merges.push([account.player_id, Account::load(txn, project, main)?.player_id]);
+        }
+    }
+    Ok((merges, next))
+}
+
 impl Account {
     /// One whose row was damaged is nobody's.
     pub(crate) fn load(txn: &impl Read, project: &str, number: u64) -> Result<Self> {

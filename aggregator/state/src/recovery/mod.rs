@@ -74,7 +74,7 @@ pub(crate) fn note_copy(txn: &WriteTxn<'_>) -> Result<()> {
 /// that the restore loses, and not only what senders who are still running will announce again. The backup also takes
 /// over that store's folder in the object store.
 pub fn inherit_accounts(restored: &Store, replaced: &Store) -> Result<()> {
-    identity::inherit_bucket_folder(restored, replaced)?;
+    identity::inherit_own_folder(restored, replaced)?;
     if restored.read(|txn| Position::load(txn))?.is_some() {
         return Ok(());
     }

@@ -121,6 +121,14 @@ pub fn ratings() -> Vec<Column<RatingRow>> {
     ]
 }
 
+/// The columns of `merges`. A row is an id, and the one that it was merged into.
+pub fn merges() -> Vec<Column<[String; 2]>> {
+    vec![
+        Column::new("player_id", "", Text(|[id, _]| Some(id))),
+        Column::new("merged_into", "The id that the player is rated under.", Text(|[_, id]| Some(id))),
+    ]
+}
+
 impl MatchRow {
     /// A row for each of its players.
     pub fn players(self) -> impl Iterator<Item = MatchPlayerRow> {

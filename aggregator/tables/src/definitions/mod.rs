@@ -8,5 +8,5 @@ mod play;
 
 pub use diagnosis::{crashes, diagnostics, sessions};
 pub use frames::{HeartbeatRow, frame_details, heartbeats};
-pub use matches::{MatchPlayerRow, MatchRow, RatingRow, match_players, matches, ratings};
+pub use matches::{MatchPlayerRow, MatchRow, RatingRow, match_players, matches, merges, ratings};
 pub use play::{encounters, runs};

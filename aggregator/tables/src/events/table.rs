@@ -1,8 +1,11 @@
 //! Sealed events as SQL sees them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, UInt32Array, builder::StringBuilder, new_null_array};
+use arrow_array::{
+    ArrayRef, BooleanArray, RecordBatch, UInt32Array, builder::StringBuilder, cast::AsArray, new_null_array,
+    types::Float64Type,
+};
 use arrow_schema::{FieldRef, Schema, SchemaRef};
 use matchspool_model::segments::AttributeType;
 use matchspool_segments::{Result, Texts};
@@ -70,11 +73,23 @@ pub fn table_rows(wanted: &SchemaRef, mut stored: RecordBatch, only_name: Option
         }
         (columns::LABELS, Some(labels)) => label_maps(labels),
         (name, own) => match attribute_of(name) {
-            Some(attribute) => attributes.column(attribute, attribute_type(field.data_type()), Texts::Views),
+            Some(attribute) => {
+                attributes.column(attribute, attribute_type(field.data_type()), Texts::Views).map(only_finite)
+            }
             None => Ok(own.cloned().unwrap_or_else(|| new_null_array(field.data_type(), rows))),
         },
     };
     batch_of(wanted.clone(), wanted.fields().iter().map(values).collect::<Result<_>>()?, rows)
+}
+
+/// One float that is not a number would spoil every sum and mean, and count as greater than all others.
+fn only_finite(values: ArrayRef) -> ArrayRef {
+    match values.as_primitive_opt::<Float64Type>() {
+        Some(floats) if floats.values().iter().fold(false, |any, float| any | !float.is_finite()) => {
+            Arc::new(floats.unary_opt::<_, Float64Type>(|float| float.is_finite().then_some(float)))
+        }
+        _ => values,
+    }
 }
 
 /// The events of one batch are next to one another and have the same labels, so those are parsed once for all of them.

@@ -49,8 +49,14 @@ pub(super) struct Field {
 impl Catalog {
     pub(super) fn read(project: &ProjectSnapshot<'_>) -> Result<Self> {
         let servers = project.servers(&Query::first(SAMPLED_SERVERS))?.items;
+        // The list of builds has none that has sent nothing but events.
+        let mut others = project.builds_of_events()?;
+        others.extend(servers.iter().map(|server| server.identity.build.clone()));
+        let mut builds = project.build_names()?;
+        builds.iter().for_each(|build| _ = others.remove(build));
+        builds.extend(others.into_iter().rev());
+        builds.retain(|name| !name.is_empty());
         let label_names = servers.into_iter().flat_map(|server| server.identity.labels.into_keys()).collect();
-        let builds = project.build_names()?.into_iter().filter(|name| !name.is_empty()).collect();
         Ok(Self { event_tables: project.event_tables()?, builds, label_names })
     }
 

@@ -16,7 +16,7 @@ type Options = Vec<(String, String)>;
 /// The form in which an event, a measure, a grouping and filters are picked.
 pub(super) fn picks(visit: &Visit<'_>, session: &Session) -> Markup {
     let Session { catalog, question, chart, plan, .. } = session;
-    let fields = catalog.fields(question.picks.event.as_deref());
+    let fields = session.fields();
     let named = |fits: fn(&Field) -> bool| of_names(fields.iter().filter(|field| fits(field)).map(|field| &field.name));
     // What the plan has filled in by itself is shown as if it had been picked.
     let planned = |field: Option<&Field>, parameter: &str| {
@@ -26,8 +26,6 @@ pub(super) fn picks(visit: &Visit<'_>, session: &Session) -> Markup {
         select(label, name, &options, chosen.as_deref())
     };
     let plan = plan.as_ref();
-    let used_filters =
-        FILTERS.iter().rposition(|[field, ..]| visit.here.param(field).is_some()).map_or(0, |last| last + 1);
     html! {
         form.picks action=(PATH) {
             div {
@@ -43,16 +41,7 @@ pub(super) fn picks(visit: &Visit<'_>, session: &Session) -> Markup {
                 }
                 (scope_controls(visit, session))
             }
-            @for (index, [field, test, value]) in FILTERS.into_iter().enumerate().take(used_filters + 1) {
-                div.filter {
-                    (select(if index == 0 { "Only if" } else { "and" }, field, with_none("Anything", named(|_| true)), planned(None, field)))
-                    @if visit.here.param(field).is_some() {
-                        (select("Test", test, of_choices(Test::OPTIONS), planned(None, test)))
-                        label { span { "Value" } input name=(value) value=[visit.here.param(value)] autocomplete="off"; }
-                    }
-                    @if index == used_filters.min(FILTERS.len() - 1) { button { "Show" } }
-                }
-            }
+            (filters(visit, &fields))
             (keep(visit, "project"))
         }
     }
@@ -60,9 +49,11 @@ pub(super) fn picks(visit: &Visit<'_>, session: &Session) -> Markup {
 
 /// The form of a ready-made view.
 pub(super) fn of_view(visit: &Visit<'_>, session: &Session) -> Markup {
+    let fields = session.fields();
     html! {
         form.picks action=(PATH) {
-            div { (scope_controls(visit, session)) button { "Show" } }
+            div { (scope_controls(visit, session)) @if fields.is_empty() { button { "Show" } } }
+            @if !fields.is_empty() { (filters(visit, &fields)) }
             (keep(visit, "view")) (keep(visit, "project"))
         }
     }
@@ -85,6 +76,23 @@ pub(super) fn editor(visit: &Visit<'_>, session: &Session) -> Markup {
             (keep(visit, "project"))
         }
     }
+}
+
+/// The filters that are in use, an empty one, and the form's button.
+fn filters(visit: &Visit<'_>, fields: &[Field]) -> Markup {
+    let param = |name| visit.here.param(name);
+    let used = FILTERS.iter().rposition(|[field, ..]| param(field).is_some()).map_or(0, |last| last + 1);
+    let options = with_none("Anything", of_names(fields.iter().map(|field| &field.name)));
+    html! { @for (index, [field, test, value]) in FILTERS.into_iter().enumerate().take(used + 1) {
+        div.filter {
+            (select(if index == 0 { "Only if" } else { "and" }, field, &options, param(field)))
+            @if param(field).is_some() {
+                (select("Test", test, &of_choices(Test::OPTIONS), param(test)))
+                label { span { "Value" } input name=(value) value=[param(value)] autocomplete="off"; }
+            }
+            @if index == used.min(FILTERS.len() - 1) { button { "Show" } }
+        }
+    } }
 }
 
 fn scope_controls(visit: &Visit<'_>, session: &Session) -> Markup {

@@ -7,17 +7,19 @@
 //! |---|---|
 //! | `session` | From an address to an answer |
 //! | `page`, `form`, `charts` | What is drawn |
-//! | `ready_made`, `statement` | The SQL of a ready-made view, and of what was picked |
-//! | `question`, `catalog` | What the address asks for, and what there is to ask about |
+//! | `ready_made`, `statement`, `steps` | The SQL of a ready-made view, and of what was picked |
+//! | `question`, `filter`, `catalog` | What the address asks for, and what there is to ask about |
 
 mod catalog;
 mod charts;
+mod filter;
 mod form;
 mod page;
 mod question;
 mod ready_made;
 mod session;
 mod statement;
+mod steps;
 
 pub(super) use page::draw;
 pub(super) use session::{Session, download};

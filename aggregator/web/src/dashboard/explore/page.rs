@@ -95,12 +95,19 @@ fn found(session: &Session, answer: &Answer<'_>) -> Markup {
     html! {
         @if let Some(view) = session.view { p.muted { (view.about) " " (view.key().unwrap_or_default()) } }
         (charts::draw(session.chart, answer, &session.question.scope.builds))
+        @for remark in &session.remarks { p.muted { (printable(remark)) } }
+        @if session.sql.split_whitespace().rev().take(2).eq([&*answer.row_count().to_string(), "limit"]) {
+            p.muted { "The statement's limit has been reached, so there may be more rows." }
+        }
     }
 }
 
 fn nothing(session: &Session) -> Markup {
     let advice = match session.view {
-        Some(view) => html! { "This view needs " (view.needs) "." },
+        Some(view) => html! {
+            @if !session.question.scope.conditions().is_empty() { "No row fits what was asked for. " }
+            "This view needs " (view.needs) "."
+        },
         None if session.catalog.event_tables.is_empty() => html! { "No game has sent an event yet." },
         None => html! { "No row fits what was asked for." },
     };

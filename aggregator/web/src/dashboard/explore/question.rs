@@ -2,7 +2,10 @@
 
 use matchspool_tables::{column::ColumnType, events::layout::columns};
 
-use super::catalog::{Catalog, Field, literal};
+use super::{
+    catalog::{Catalog, Field, literal},
+    filter::condition,
+};
 use crate::{
     error::{Result, WebError},
     params::Params,
@@ -102,6 +105,10 @@ pub(super) struct Scope {
     pub(super) period: Period,
     /// None, one, or the two that stand side by side.
     pub(super) builds: Vec<String>,
+    /// Each with its field's name, its test and its value.
+    picked_filters: Vec<(String, Test, String)>,
+    /// The same in SQL, once they have been [resolved](Self::resolve_filters).
+    filters: Vec<String>,
 }
 
 /// What has been picked in the form.
@@ -113,7 +120,6 @@ pub(super) struct Picks {
     by: Option<String>,
     x: Option<String>,
     y: Option<String>,
-    filters: Vec<(String, Test, String)>,
 }
 
 /// The picks, once they are known to make sense for their chart.
@@ -125,8 +131,6 @@ pub(super) struct Plan {
     pub(super) by: Option<Field>,
     /// One for a histogram, two for a heat map, and otherwise none.
     pub(super) axes: Vec<Field>,
-    /// The filters, in SQL.
-    pub(super) conditions: Vec<String>,
 }
 
 impl Question {
@@ -138,7 +142,7 @@ impl Question {
         };
         let mut builds: Vec<String> = ["build", "versus"].into_iter().filter_map(|name| params.take(name)).collect();
         builds.dedup();
-        let scope = Scope { period: Period::take(&mut params, "period")?.unwrap_or_default(), builds };
+        let period = Period::take(&mut params, "period")?.unwrap_or_default();
 
         let mut filters = Vec::new();
         for [field, test, value] in FILTERS {
@@ -146,11 +150,12 @@ impl Question {
             // A field that has been picked before its value is typed filters nothing yet.
             filters.extend(field.zip(value).map(|(field, value)| (field, test.unwrap_or_default(), value)));
         }
+        let scope = Scope { period, builds, picked_filters: filters, filters: Vec::new() };
         let measure = Measure::take(&mut params, "measure")?.unwrap_or_default();
         let [event, of, by, x, y] = ["event", "of", "by", "x", "y"].map(|name| params.take(name));
         let chart = Chart::take(&mut params, "chart")?;
         params.into_project()?;
-        Ok(Self { source, chart, scope, picks: Picks { event, measure, of, by, x, y, filters } })
+        Ok(Self { source, chart, scope, picks: Picks { event, measure, of, by, x, y } })
     }
 }
 
@@ -188,6 +193,21 @@ impl Scope {
         self.builds.len() > 1
     }
 
+    /// `field_named` finds what a filter is about, and `hash` makes the stored id of a player's.
+    pub(super) fn resolve_filters(
+        &mut self,
+        field_named: impl Fn(&str) -> Option<Field>,
+        hash: impl Fn(&str) -> String,
+    ) -> Result<()> {
+        let resolve = |(name, test, value): &(String, Test, String)| {
+            let field = field_named(name)
+                .ok_or_else(|| WebError::BadRequest(format!("There is no “{name}” to filter by here")))?;
+            condition(&field, *test, value, &hash)
+        };
+        self.filters = self.picked_filters.iter().map(resolve).collect::<Result<_>>()?;
+        Ok(())
+    }
+
     /// What rows must meet, in a table that has `time` and `build`.
     pub(super) fn conditions(&self) -> Vec<String> {
         let since = match self.period {
@@ -198,13 +218,14 @@ impl Scope {
         };
         let builds: Vec<String> = self.builds.iter().map(|build| literal(build)).collect();
         let of_builds = (!builds.is_empty()).then(|| format!("build in ({})", builds.join(", ")));
-        since.map(|since| format!("time >= now() - interval '{since}'")).into_iter().chain(of_builds).collect()
+        let of_time = since.map(|since| format!("time >= now() - interval '{since}'"));
+        of_time.into_iter().chain(of_builds).chain(self.filters.iter().cloned()).collect()
     }
 }
 
 impl Picks {
-    /// Whatever is needed and has not been picked is the first that will do. `hash` makes the stored id of a player's.
-    pub(super) fn plan(&self, catalog: &Catalog, chart: Chart, hash: impl Fn(&str) -> String) -> Result<Plan> {
+    /// Whatever is needed and has not been picked is the first that will do.
+    pub(super) fn plan(&self, catalog: &Catalog, chart: Chart) -> Result<Plan> {
         let event = self.event.as_deref();
         if let Some(event) = event.filter(|event| !catalog.event_tables.contains_key(*event)) {
             return Err(WebError::BadRequest(format!("No event called “{event}” is stored")));
@@ -234,47 +255,8 @@ impl Picks {
         let of = self.measure.is_of_a_field().then(|| number(&self.of, Field::is_measurable, "", &[])).transpose()?;
         let is_bare = event.is_none() && chart.axes() == 0;
         let by = self.by.clone().or(is_bare.then(|| columns::NAME.into())).as_ref().map(field).transpose()?;
-        let conditions = self.filters.iter().map(|(name, test, value)| condition(&field(name)?, *test, value, &hash));
-        Ok(Plan {
-            event: self.event.clone(),
-            measure: self.measure,
-            of,
-            by,
-            axes,
-            conditions: conditions.collect::<Result<_>>()?,
-        })
+        Ok(Plan { event: self.event.clone(), measure: self.measure, of, by, axes })
     }
-}
-
-fn condition(field: &Field, test: Test, value: &str, hash: impl Fn(&str) -> String) -> Result<String> {
-    let (Field { name, sql, column_type }, trimmed) = (field, value.trim());
-    let mistake = |expected: &str| WebError::BadRequest(format!("“{name}” is {expected}, and “{value}” is not"));
-    let sign = match test {
-        Test::Is => "=",
-        // Events that lack the field are not that value either.
-        Test::IsNot => "is distinct from",
-        Test::Above => ">",
-        Test::Below => "<",
-        Test::Contains => {
-            return Ok(format!("contains(lower({}), {})", as_text(field), literal(&trimmed.to_lowercase())));
-        }
-    };
-    let constant = match column_type {
-        ColumnType::Integer | ColumnType::Float => match (trimmed.parse::<i64>(), trimmed.parse::<f64>()) {
-            (Ok(whole), _) => whole.to_string(),
-            (_, Ok(number)) if number.is_finite() => format!("{number:?}"),
-            _ => return Err(mistake("a number, such as 1500 or 2.5")),
-        },
-        ColumnType::Flag => match trimmed.to_lowercase().as_str() {
-            "true" | "yes" | "1" => "true".into(),
-            "false" | "no" | "0" => "false".into(),
-            _ => return Err(mistake("yes or no")),
-        },
-        _ if name == columns::PLAYER_ID => literal(&hash(trimmed)),
-        _ => literal(trimmed),
-    };
-    // Without the brackets, `is distinct from` would take the next condition for a part of its value.
-    Ok(if test == Test::IsNot { format!("({sql} {sign} {constant})") } else { format!("{sql} {sign} {constant}") })
 }
 
 /// The value of `field`, as text.

@@ -1,15 +1,23 @@
 //! The views that most games want. Each goes by the names that the SDK and the manual use.
 
-use matchspool_tables::catalog::event_table_name;
+use matchspool_tables::{catalog::event_table_name, column::ColumnType};
 
 use super::{
-    catalog::Catalog,
+    catalog::{Catalog, Field},
     question::{Chart, Scope},
-    statement::where_clause,
+    statement::{MAX_ROWS, where_clause},
 };
 
 /// What games call the stages of a run, in the order in which they are looked for.
-const STAGES: [&str; 6] = ["floor", "level", "stage", "wave", "round", "depth"];
+const STAGES: [&str; 6] = ["floor", "wave", "stage", "depth", "round", "level"];
+
+/// An event whose name has one of these words is a kill.
+const KILL_WORDS: [&str; 6] = ["kill", "kills", "killed", "frag", "frags", "fragged"];
+
+/// What the views of matches, and those of what happens in one, can be filtered by.
+const OF_SEATS: &[&str] = &["map", "mode", "server", IS_BOT];
+const OF_PLACES: &[&str] = &["map", "mode", "server"];
+const IS_BOT: &str = "is_bot";
 
 pub(super) struct View {
     /// What the address calls it.
@@ -20,6 +28,8 @@ pub(super) struct View {
     pub(super) about: &'static str,
     /// What a game must send for it to show anything.
     pub(super) needs: &'static str,
+    /// The columns that it can be filtered by.
+    filterable: &'static [&'static str],
     /// Whether its link puts the two latest builds side by side.
     pub(super) compares_builds: bool,
     /// It gives `None` if the project lacks an event that the statement would name.
@@ -36,6 +46,7 @@ pub(super) const VIEWS: [View; 8] = [
         chart: Chart::Bars,
         about: "How often players win, by the weapon that they killed with most in the match.",
         needs: "events with a weapon attribute, such as kill, from the players of matches",
+        filterable: OF_SEATS,
         compares_builds: true,
         sql: weapons,
     },
@@ -45,6 +56,7 @@ pub(super) const VIEWS: [View; 8] = [
         chart: Chart::Bars,
         about: "How often players win, by the character that they played as.",
         needs: "matches whose players have a character",
+        filterable: OF_SEATS,
         compares_builds: false,
         sql: |_, scope| Some(win_rates_by("character", scope)),
     },
@@ -54,6 +66,7 @@ pub(super) const VIEWS: [View; 8] = [
         chart: Chart::Bars,
         about: "How often players win, by the loadout that they picked.",
         needs: "matches whose players have a loadout",
+        filterable: OF_SEATS,
         compares_builds: false,
         sql: |_, scope| Some(win_rates_by("loadout", scope)),
     },
@@ -63,6 +76,7 @@ pub(super) const VIEWS: [View; 8] = [
         chart: Chart::Bars,
         about: "How often players win, by the car that they drove.",
         needs: "matches whose players have a car",
+        filterable: OF_SEATS,
         compares_builds: false,
         sql: |_, scope| Some(win_rates_by("car", scope)),
     },
@@ -70,8 +84,9 @@ pub(super) const VIEWS: [View; 8] = [
         name: "funnel",
         label: "Funnel of runs",
         chart: Chart::Bars,
-        about: "The share of the ended runs that got as far as each stage, and how many ended there.",
-        needs: "runs with a statistic called floor, level, stage, wave, round or depth",
+        about: "The share of the ended runs that got as far as each stage, how many ended there, and how many of those had a cause of death.",
+        needs: "runs with a statistic called floor, wave, stage, depth, round or level",
+        filterable: &["server"],
         compares_builds: false,
         sql: |_, scope| Some(funnel(scope)),
     },
@@ -81,6 +96,7 @@ pub(super) const VIEWS: [View; 8] = [
         chart: Chart::Bars,
         about: "What players die of.",
         needs: "death events with a cause, or runs that end with a cause of death",
+        filterable: OF_PLACES,
         compares_builds: false,
         sql: |catalog, scope| Some(causes_of_death(catalog, scope)),
     },
@@ -91,6 +107,7 @@ pub(super) const VIEWS: [View; 8] = [
         about: "Each day's players, by whether they had played on an earlier day. Days are UTC, and on the first that is kept \
                 everyone is new.",
         needs: "matches, runs or events that have a player",
+        filterable: &[],
         compares_builds: false,
         sql: |_, scope| Some(returning_players(scope)),
     },
@@ -101,12 +118,20 @@ pub(super) const VIEWS: [View; 8] = [
         about: "The frames of all heartbeats with the same number of players, merged. Work is the part of a frame that was not \
                 spent waiting.",
         needs: "heartbeats with a player count",
+        filterable: OF_PLACES,
         compares_builds: false,
         sql: |_, scope| Some(frame_time_by_players(scope)),
     },
 ];
 
 impl View {
+    /// What it can be filtered by.
+    pub(super) fn fields(&self) -> Vec<Field> {
+        let field =
+            |name: &&str| Field::column(name, if *name == IS_BOT { ColumnType::Flag } else { ColumnType::Text });
+        self.filterable.iter().map(field).collect()
+    }
+
     /// How to read its chart, if that needs saying.
     pub(super) fn key(&self) -> Option<&'static str> {
         ["weapons", "characters", "loadouts", "cars"].contains(&self.name).then_some(ABOUT_RATES)
@@ -127,47 +152,44 @@ fn inner_where(scope: &Scope, condition: &str) -> String {
     format!("where {}", [vec![condition.into()], scope.conditions()].concat().join(" and "))
 }
 
-/// The players of the matches that count, each with the share of their match's players that won.
+/// The players of the matches that count.
 fn seats(scope: &Scope, picked: &str) -> String {
     format!(
-        "with seats as (
-  select match_id, build, {picked}, won, avg(won::int) over (partition by match_id) as chance
-  from match_players {}
-)",
+        "with seats as (\n  select match_id, build, {picked}, won from match_players {}\n)",
         inner_where(scope, "won is not null")
     )
 }
 
-/// `rows` has a `won`, a `chance` and a `choice` for each player of each match.
+/// It follows a `with`, and `rows` has a `won` and a `choice` for each player who is counted. Chance is taken among just those:
+/// a winner is likelier than others to have a kill, and so a weapon.
 fn win_rates(choice: &str, rows: &str, scope: &Scope) -> String {
     let build = build_first(scope);
     format!(
-        "select {build}{choice},
+        ", counted as (
+  select build, {choice}, won, avg(won::int) over (partition by match_id) as chance
+  from {rows}
+)
+select {build}{choice},
        avg(won::int) as win_rate,
        rate_low(sum(won::int), count(*)) as low,
        rate_high(sum(won::int), count(*)) as high,
        avg(chance) as chance,
        count(*) as played
-from {rows}
+from counted
 group by {build}{choice}
 order by win_rate desc
-limit 100"
+limit {MAX_ROWS}"
     )
 }
 
 fn win_rates_by(column: &str, scope: &Scope) -> String {
-    format!("{}\n{}", seats(scope, column), win_rates(column, &format!("seats\nwhere {column} is not null"), scope))
+    seats(scope, column) + &win_rates(column, &format!("seats where {column} is not null"), scope)
 }
 
 /// Kills say more about a weapon than shots do, so other events count only in a game that has none.
 fn weapons(catalog: &Catalog, scope: &Scope) -> Option<String> {
-    let armed: Vec<&str> = catalog.events_with(&["weapon"]).collect();
-    let kills: Vec<&str> = armed
-        .iter()
-        .copied()
-        .filter(|name| ["kill", "frag"].iter().any(|it| name.to_lowercase().contains(it)))
-        .collect();
-    let events = Some(if kills.is_empty() { armed } else { kills }).filter(|events| !events.is_empty())?;
+    let (kills, others): (Vec<&str>, _) = catalog.events_with(&["weapon"]).partition(|name| is_kill(name));
+    let events = Some(if kills.is_empty() { others } else { kills }).filter(|events| !events.is_empty())?;
     let select = |event| {
         format!("  select match_id, player_id, weapon::text as weapon, weight from {}", event_table_name(event))
     };
@@ -176,14 +198,25 @@ fn weapons(catalog: &Catalog, scope: &Scope) -> Option<String> {
 {}
 ), favourites as (
   select match_id, player_id, weapon,
-         row_number() over (partition by match_id, player_id order by sum(weight) desc, weapon) as choice
+         rank() over (partition by match_id, player_id order by sum(weight) desc) as choice
   from uses where weapon is not null group by match_id, player_id, weapon
-)
-{}",
+){}",
         seats(scope, "player_id"),
         events.into_iter().map(select).collect::<Vec<_>>().join("\n  union all\n"),
-        win_rates("weapon", "seats join favourites using (match_id, player_id)\nwhere choice = 1", scope)
+        win_rates("weapon", "seats join favourites using (match_id, player_id) where choice = 1", scope)
     ))
+}
+
+/// `playerKilled` is one, and `skill_used` is none.
+fn is_kill(event: &str) -> bool {
+    let spaced: String = event
+        .chars()
+        .zip(" ".chars().chain(event.chars()))
+        .flat_map(|(letter, before)| {
+            (letter.is_uppercase() && before.is_lowercase()).then_some(' ').into_iter().chain(letter.to_lowercase())
+        })
+        .collect();
+    spaced.split(|letter: char| !letter.is_alphabetic()).any(|word| KILL_WORDS.contains(&word))
 }
 
 fn funnel(scope: &Scope) -> String {
@@ -191,18 +224,20 @@ fn funnel(scope: &Scope) -> String {
     let each_build = if scope.compares_builds() { "partition by build " } else { "" };
     format!(
         "with ends as (
-  select {build}coalesce({stage}) as stage, count(*)::double as ended_here
+  select {build}coalesce({stage}) as stage,
+         count(*)::double as ended_here, count(cause_of_death) as died_here
   from runs {}
   group by {build}stage
 )
 select {build}stage,
        sum(ended_here) over ({each_build}order by stage desc) / sum(ended_here) over ({}) as reached_share,
        ended_here,
-       ended_here / sum(ended_here) over ({each_build}order by stage desc) as end_rate
+       died_here,
+       died_here / sum(ended_here) over ({each_build}order by stage desc) as death_rate
 from ends
 where stage is not null
 order by stage
-limit 100",
+limit {MAX_ROWS}",
         inner_where(scope, "ended"),
         each_build.trim_end(),
     )
@@ -222,7 +257,7 @@ fn causes_of_death(catalog: &Catalog, scope: &Scope) -> String {
 from {table}{}
 group by {build}{cause}
 order by share desc
-limit 100",
+limit {MAX_ROWS}",
         where_also(scope, &format!("{cause} is not null"))
     )
 }
@@ -233,17 +268,22 @@ fn returning_players(scope: &Scope) -> String {
     let conditions = scope.conditions();
     format!(
         "with visits as (
-  select player_id, build, date_trunc('day', time) as day, max(time) as time from (
-    select player_id, build, time from match_players where not is_bot
+  select coalesce(merged_into, seen.player_id) as player, build, date_trunc('day', time) as day, max(time) as time
+  from (
+    select player_id, build, time from match_players
     union all select player_id, build, time from runs
     union all select player_id, build, time from events
-  ) where player_id is not null group by 1, 2, 3
+  ) seen left join merges using (player_id)
+  where seen.player_id is not null
+    and seen.player_id not in (select player_id from match_players where is_bot)
+  group by 1, 2, 3
 ), days as (
-  select *, min(day) over (partition by player_id) as first_day from visits
+  select *, min(day) over (partition by player) as first_day from visits
 )
 select {build}day,
-       count(distinct player_id) filter (where day > first_day) as returned,
-       count(distinct player_id) filter (where day = first_day) as new
+       count(distinct player) filter (where day > first_day) as returned,
+       count(distinct player) filter (where day = first_day) as new,
+       86400 as day_step
 from days{}
 group by {build}day
 order by day",

@@ -3,12 +3,13 @@
 use bytes::Bytes;
 use matchspool_query::Access;
 use matchspool_tables::exchange::Format;
+use serde_json::Value;
 
 use super::{
-    catalog::Catalog,
+    catalog::{Catalog, Field},
     question::{Chart, Plan, Question, Source},
     ready_made::{VIEWS, View},
-    statement::Statements,
+    statement::{Statements, Written},
 };
 use crate::{
     answer::Answer,
@@ -28,6 +29,8 @@ pub(in crate::dashboard) struct Session {
     pub(super) plan: Option<Plan>,
     /// It is empty if there is no statement to show.
     pub(super) sql: String,
+    /// What the statement leaves out, in words.
+    pub(super) remarks: Vec<String>,
     /// The answer as JSON. It is `None` if there is nothing to ask about.
     pub(super) outcome: Result<Option<Bytes>>,
     project: String,
@@ -65,28 +68,52 @@ impl Session {
             Source::Written(_) => (None, Chart::Table),
         };
         let chart = question.chart.unwrap_or(usual_chart);
-        Ok(Self { catalog, question, chart, view, plan: None, sql: String::new(), outcome: Ok(None), project })
+        Ok(Self {
+            catalog,
+            question,
+            chart,
+            view,
+            plan: None,
+            sql: String::new(),
+            remarks: Vec::new(),
+            outcome: Ok(None),
+            project,
+        })
+    }
+
+    /// What can be grouped and filtered by.
+    pub(super) fn fields(&self) -> Vec<Field> {
+        self.view.map_or_else(|| self.catalog.fields(self.question.picks.event.as_deref()), View::fields)
     }
 
     /// Says whether there is one.
     async fn write_statement(&mut self, backend: &Backend) -> Result<bool> {
-        let Question { source, scope, picks, .. } = &self.question;
-        self.sql = match (source, self.view) {
-            (Source::Written(sql), _) => sql.clone(),
-            (_, Some(view)) => (view.sql)(&self.catalog, scope).unwrap_or_default(),
-            _ => {
-                let hash = |id: &str| backend.control.hashed_id(&self.project, id);
-                let plan = self.plan.insert(picks.plan(&self.catalog, self.chart, hash)?);
-                let (statements, mut surveyed) = (Statements { plan, scope, chart: self.chart }, Vec::new());
-                if let Some(survey) = statements.survey() {
-                    let json = backend.sql(&self.project, survey, Format::Json).await?;
-                    surveyed = Answer::read(&json)?.rows().next().unwrap_or_default();
-                }
-                statements.main(&surveyed)
+        let Question { source, scope, picks, .. } = &mut self.question;
+        let hash = |id: &str| backend.control.hashed_id(&self.project, id);
+        match (source, self.view) {
+            (Source::Written(sql), _) => self.sql = sql.clone(),
+            (_, Some(view)) => {
+                scope.resolve_filters(|name| view.fields().into_iter().find(|field| field.name == name), hash)?;
+                self.sql = (view.sql)(&self.catalog, scope).unwrap_or_default();
             }
-        };
+            _ => {
+                let plan = self.plan.insert(picks.plan(&self.catalog, self.chart)?);
+                scope.resolve_filters(|name| self.catalog.field(picks.event.as_deref(), name), hash)?;
+                let statements = Statements { plan, scope, chart: self.chart };
+                let of_axes = cells(backend, &self.project, statements.survey_of_axes()).await?;
+                let largest_groups = cells(backend, &self.project, statements.survey_of_groups()).await?;
+                Written { sql: self.sql, remarks: self.remarks } = statements.main(&of_axes, &largest_groups);
+            }
+        }
         Ok(!self.sql.is_empty())
     }
+}
+
+/// All cells of the answer to a `survey`, row after row.
+async fn cells(backend: &Backend, project: &str, survey: Option<String>) -> Result<Vec<Value>> {
+    let Some(survey) = survey else { return Ok(Vec::new()) };
+    let json = backend.sql(project, survey, Format::Json).await?;
+    Ok(Answer::read(&json)?.rows().flatten().collect())
 }
 
 /// The view at an address, as CSV.

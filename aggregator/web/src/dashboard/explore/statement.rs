@@ -1,39 +1,19 @@
 //! The SQL for what has been picked.
 //!
-//! It is written to be read and edited. So the steps of an axis are plain numbers in it, which a statement before it finds.
+//! It is written to be read and edited. So the steps of an axis are plain numbers in it, which a survey before it finds.
 
-use matchspool_tables::{
-    catalog::{Table, as_written, event_table_name},
-    column::ColumnType,
-};
+use matchspool_tables::catalog::{Table, as_written, event_table_name};
 use serde_json::Value;
 
 use super::{
-    catalog::Field,
-    charts::{MAX_LINES, MAX_PANELS},
+    catalog::{Field, literal},
+    charts::{MAX_LINES, MAX_PANELS, STEP_SUFFIX},
     question::{Chart, Measure, Plan, Scope, as_text},
+    steps::Steps,
 };
-use crate::dashboard::plot::round_step;
 
-/// A table or bars have so many groups, the largest first.
-const MAX_GROUPS: usize = 100;
-
-/// An axis of numbers has at most so many steps, and one of time at most so many.
-const MAX_BINS: f64 = 50.0;
-const MAX_POINTS: f64 = 100.0;
-
-const TIME_STEPS: [(f64, &str); 10] = [
-    (1.0, "1 second"),
-    (10.0, "10 seconds"),
-    (60.0, "1 minute"),
-    (300.0, "5 minutes"),
-    (900.0, "15 minutes"),
-    (3_600.0, "1 hour"),
-    (10_800.0, "3 hours"),
-    (21_600.0, "6 hours"),
-    (86_400.0, "1 day"),
-    (604_800.0, "7 days"),
-];
+/// A table or bars have no more rows than this. The page says so if that has cut them.
+pub(super) const MAX_ROWS: usize = 1000;
 
 /// What was picked, as statements.
 pub(super) struct Statements<'a> {
@@ -42,7 +22,14 @@ pub(super) struct Statements<'a> {
     pub(super) chart: Chart,
 }
 
-/// One column of the statement that its rows are grouped by.
+/// The statement whose answer is drawn.
+pub(super) struct Written {
+    pub(super) sql: String,
+    /// What it leaves out, in words.
+    pub(super) remarks: Vec<String>,
+}
+
+/// One column of the statement.
 struct Key {
     sql: String,
     name: String,
@@ -50,65 +37,90 @@ struct Key {
 
 impl Statements<'_> {
     /// The statement that finds how far the axes must reach, if the chart has any. Its answer is one row of numbers.
-    pub(super) fn survey(&self) -> Option<String> {
-        let of_axis = |Field { sql, .. }: &Field| {
-            [
-                format!("min({sql})"),
-                format!("percentile({sql}, 0.001)"),
-                format!("percentile({sql}, 0.999)"),
-                format!("max({sql})"),
-            ]
-        };
+    pub(super) fn survey_of_axes(&self) -> Option<String> {
         let figures: Vec<String> = match self.chart {
-            Chart::Line => vec!["to_unixtime(max(time)) - to_unixtime(min(time))".into()],
-            _ => self.plan.axes.iter().flat_map(of_axis).collect(),
+            Chart::Line => vec![Steps::survey_of_time()],
+            _ => self.plan.axes.iter().flat_map(Steps::survey_of).collect(),
         };
         let named: Vec<String> =
             figures.iter().enumerate().map(|(index, sql)| format!("{sql} as figure{index}")).collect();
         (!named.is_empty()).then(|| format!("select {}\n{}", named.join(", "), self.rows(&[])))
     }
 
-    /// The statement whose answer is drawn. `surveyed` is the row that the [`survey`](Self::survey) has found.
-    pub(super) fn main(&self, surveyed: &[Value]) -> String {
-        let Self { plan, scope, chart } = *self;
-        let figure = |index: usize| surveyed.get(index).and_then(Value::as_f64);
-        let is_listed = matches!(chart, Chart::Table | Chart::Bars);
-        let (mut keys, mut conditions) = (Vec::new(), Vec::new());
-        if scope.compares_builds() {
+    /// The statement that finds the largest groups, if the chart has room for only a few. Its answer has one more than that.
+    pub(super) fn survey_of_groups(&self) -> Option<String> {
+        let (group, rows) = (label_of(self.grouping().filter(|_| !self.is_listed())?), self.rows(&[]));
+        Some(format!("select {group}\n{rows}\ngroup by 1 order by sum(weight) desc, 1 limit {}", self.room() + 1))
+    }
+
+    /// It takes the cells of the two surveys' answers.
+    pub(super) fn main(&self, of_axes: &[Value], largest_groups: &[Value]) -> Written {
+        let mut keys = Vec::new();
+        if self.scope.compares_builds() {
             keys.push(Key { sql: "build".into(), name: "build".into() });
         }
-        if let Some(by) = plan.by.as_ref().filter(|by| !(scope.compares_builds() && by.name == "build")) {
-            // A chart tells its lines and panels from its axes by their being text.
-            keys.push(Key { sql: if is_listed { by.sql.clone() } else { as_text(by) }, name: by.name.clone() });
-            conditions.extend((!is_listed).then(|| self.among_the_largest(by)));
-        }
-        let groups = keys.len();
-        if chart == Chart::Line {
-            let is_coarse_enough = |(seconds, _): &&(f64, &str)| figure(0).unwrap_or(0.0) / seconds <= MAX_POINTS;
-            let step = TIME_STEPS.iter().find(is_coarse_enough).map_or("30 days", |(_, name)| name);
-            keys.push(Key { sql: format!("date_bin(interval '{step}', time)"), name: "time".into() });
-        }
-        for (index, axis) in plan.axes.iter().enumerate() {
-            let (sql, condition) = steps_of(axis, [0, 1, 2, 3].map(|offset| figure(4 * index + offset)));
-            keys.push(Key { sql, name: axis.name.clone() });
-            conditions.push(condition);
-        }
+        keys.extend(self.grouping().map(|by| Key { sql: self.group_of(by, largest_groups), name: by.name.clone() }));
+        let (groups, axes) = (keys.len(), self.axes(of_axes));
+        keys.extend(axes.iter().map(|axis| Key { sql: axis.sql.clone(), name: axis.name.clone() }));
 
-        let measure = self.measure(&keys, groups);
-        let numbers =
-            |places: std::ops::Range<usize>| places.map(|place| (place + 1).to_string()).collect::<Vec<_>>().join(", ");
-        let (count, columns) = (keys.len(), select_list(keys, measure));
+        let (count, measure) = (keys.len(), self.measure(&keys, groups));
+        let widths =
+            axes.iter().map(|axis| Key { sql: axis.width.clone(), name: format!("{}{STEP_SUFFIX}", axis.name) });
+        let columns = select_list(keys.into_iter().chain([measure]).chain(widths));
+        let conditions: Vec<String> = axes.iter().filter_map(|axis| axis.condition.clone()).collect();
         let mut sql = format!("select {}\n{}", columns.join(",\n       "), self.rows(&conditions));
         if count > 0 {
-            sql += &format!("\ngroup by {}", numbers(0..count));
-            let is_by_number = plan.by.as_ref().is_some_and(Field::is_number);
-            sql += &match is_listed {
-                true if is_by_number => format!("\norder by {count}\nlimit {MAX_GROUPS}"),
-                true => format!("\norder by {} desc nulls last\nlimit {MAX_GROUPS}", count + 1),
-                false => format!("\norder by {}", numbers(0..count)),
+            let places = (1..=count).map(|place| place.to_string()).collect::<Vec<_>>().join(", ");
+            let order = if self.is_listed() {
+                format!("{}\nlimit {MAX_ROWS}", self.order_of_list(count))
+            } else {
+                places.clone()
             };
+            sql += &format!("\ngroup by {places}\norder by {order}");
         }
-        sql
+        Written { sql, remarks: axes.into_iter().filter_map(|axis| axis.remark).collect() }
+    }
+
+    fn is_listed(&self) -> bool {
+        matches!(self.chart, Chart::Table | Chart::Bars)
+    }
+
+    /// Builds that stand side by side are grouped by already.
+    fn grouping(&self) -> Option<&Field> {
+        self.plan.by.as_ref().filter(|by| !(self.scope.compares_builds() && by.name == "build"))
+    }
+
+    /// How many groups a chart that is no list can draw.
+    fn room(&self) -> usize {
+        if self.chart == Chart::Line { MAX_LINES } else { MAX_PANELS / self.scope.builds.len().max(1) }
+    }
+
+    /// The groups that there is no room for become one, so that shares and sums still add up.
+    fn group_of(&self, by: &Field, largest: &[Value]) -> String {
+        let label = if self.is_listed() { by.sql.clone() } else { label_of(by) };
+        if largest.len() <= self.room() {
+            return label;
+        }
+        let own: Vec<String> = largest[..self.room() - 1].iter().filter_map(Value::as_str).map(literal).collect();
+        format!("case when {label} in ({})\n         then {label} else '(all others)' end", own.join(", "))
+    }
+
+    fn axes(&self, surveyed: &[Value]) -> Vec<Steps> {
+        let figure = |index: usize| surveyed.get(index).and_then(Value::as_f64);
+        let of_field = |(index, field)| Steps::of(field, [0, 1, 2, 3].map(|offset| figure(4 * index + offset)));
+        let of_time = (self.chart == Chart::Line).then(|| Steps::of_time(figure(0)));
+        of_time.into_iter().chain(self.plan.axes.iter().enumerate().map(of_field)).collect()
+    }
+
+    /// The measure follows so many `keys`. The two builds of a group stay together, so the limit cannot take just one build.
+    fn order_of_list(&self, keys: usize) -> String {
+        match self.grouping() {
+            Some(by) if by.is_number() => keys.to_string(),
+            Some(Field { sql, .. }) if self.scope.compares_builds() => {
+                format!("sum(sum(weight)) over (partition by {sql}) desc, {keys}")
+            }
+            _ => format!("{} desc nulls last", keys + 1),
+        }
     }
 
     /// An event that was sampled stands for `weight` events. The first so many `groups` of the `keys` are no axes.
@@ -119,6 +131,7 @@ impl Statements<'_> {
             .map(|of| if of.is_number() { of.sql.clone() } else { format!("{}::int", of.sql) })
             .unwrap_or_default();
         let sql = match measure {
+            Measure::Count if keys.is_empty() => "coalesce(sum(weight), 0)".into(),
             Measure::Count => "sum(weight)".into(),
             Measure::Share => {
                 // It is a share of its panel where a chart has axes, and otherwise of its build and its moment.
@@ -150,27 +163,13 @@ impl Statements<'_> {
         Key { sql, name }
     }
 
-    /// A chart has room for only a few lines or panels.
-    fn among_the_largest(&self, Field { sql, .. }: &Field) -> String {
-        let room = if self.chart == Chart::Line { MAX_LINES } else { MAX_PANELS / self.scope.builds.len().max(1) };
-        let conditions = [self.conditions(), vec![format!("{sql} is not null")]].concat().join(" and ");
-        let table = self.table();
-        format!(
-            "{sql} in (\n    select {sql} from {table} where {conditions}\n    group by 1 order by sum(weight) desc, 1 limit {room})"
-        )
-    }
-
     fn table(&self) -> String {
         self.plan.event.as_deref().map_or(Table::Events.name().into(), event_table_name)
     }
 
-    fn conditions(&self) -> Vec<String> {
-        [self.scope.conditions(), self.plan.conditions.clone()].concat()
-    }
-
     /// Which rows a statement is about, with `more` conditions than were picked.
     fn rows(&self, more: &[String]) -> String {
-        format!("from {}{}", self.table(), where_clause(&[&self.conditions(), more].concat()))
+        format!("from {}{}", self.table(), where_clause(&[&self.scope.conditions(), more].concat()))
     }
 }
 
@@ -180,7 +179,7 @@ pub(super) fn where_clause(conditions: &[String]) -> String {
 }
 
 /// Two columns of an answer must not have one name, and an attribute may be called anything.
-fn select_list(keys: Vec<Key>, measure: Key) -> Vec<String> {
+fn select_list(keys: impl Iterator<Item = Key>) -> Vec<String> {
     let mut names = Vec::new();
     let column = |Key { sql, mut name }| {
         while names.contains(&name) {
@@ -190,30 +189,10 @@ fn select_list(keys: Vec<Key>, measure: Key) -> Vec<String> {
         names.push(name);
         if written == sql { sql } else { format!("{sql} as {written}") }
     };
-    keys.into_iter().chain([measure]).map(column).collect()
+    keys.map(column).collect()
 }
 
-/// The value of `axis` rounded down to its step, and the condition that keeps it on the chart. A few wild values must not
-/// squeeze all others into one step, so the chart ends a little beyond all but the outer thousandths.
-fn steps_of(axis: &Field, [min, low, high, max]: [Option<f64>; 4]) -> (String, String) {
-    let (sql, low, high) = (&axis.sql, low.unwrap_or(0.0), high.unwrap_or(0.0));
-    let margin = (high / 4.0 - low / 4.0).max(1.0);
-    let (from, to) = (min.unwrap_or(f64::MIN).max(low - margin), max.unwrap_or(f64::MAX).min(high + margin));
-    let step = round_step(to / MAX_BINS - from / MAX_BINS);
-
-    let is_clipped = (min, max) != (Some(from), Some(to));
-    let [from, to] = [(from / step).floor() * step, (to / step).ceil() * step].map(constant);
-    let condition = if is_clipped { format!("{sql} between {from} and {to}") } else { format!("{sql} is not null") };
-    let rounded = match axis.column_type {
-        ColumnType::Integer if step <= 1.0 => sql.clone(),
-        ColumnType::Integer => format!("floor({sql} / {step:?}) * {}", constant(step)),
-        _ => format!("floor({sql} / {0}) * {0}", constant(step)),
-    };
-    (rounded, condition)
-}
-
-/// A number as short as it can be written, without what arithmetic has left in its last digits.
-fn constant(number: f64) -> String {
-    let rounded: f64 = format!("{:.11e}", number.clamp(-1e300, 1e300)).parse().unwrap_or(0.0);
-    if rounded.abs() < 1e15 { rounded.to_string() } else { format!("{rounded:e}") }
+/// A chart tells its lines and panels from its axes by their being text.
+fn label_of(field: &Field) -> String {
+    format!("coalesce({}, '(none)')", as_text(field))
 }

@@ -78,10 +78,11 @@ impl Axis {
         Some(Self { column, from: *values.first()?, to: *values.last()?, step: 0.0 })
     }
 
-    /// Each value is where a step begins, and the steps are as wide as the two closest are apart.
+    /// Each value is where a step begins. Unless the answer says, the steps are as wide as the two closest are apart.
     fn of_steps(sheet: &Sheet<'_>, column: usize) -> Option<Self> {
         let values = Self::sorted(sheet, column)?;
-        let step = values.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min).unwrap_or(1.0);
+        let step =
+            sheet.step(column).or(values.windows(2).map(|pair| pair[1] - pair[0]).reduce(f64::min)).unwrap_or(1.0);
         Some(Self { column, from: *values.first()?, to: *values.last()? + step, step })
     }
 
@@ -106,35 +107,46 @@ impl Axis {
         (self.step / (self.to - self.from)).max(0.004)
     }
 
-    fn ticks(self) -> impl Iterator<Item = f64> {
-        multiples(round_step((self.to - self.from) / 6.0), self.from, self.to)
+    /// Each with its label.
+    fn ticks(self) -> impl Iterator<Item = (f64, String)> {
+        let spacing = round_step((self.to - self.from) / 6.0);
+        multiples(spacing, self.from, self.to).map(move |value| (value, label(value, spacing)))
     }
 
     fn describe(self, sheet: &Sheet<'_>, row: &Row) -> String {
-        let end = row[self.column]
-            .as_f64()
-            .filter(|_| self.step > 0.0)
-            .map(|start| format!(" to under {}", number(start + self.step)));
-        format!("{}: {}{}", words(&sheet.columns[self.column]), sheet.text(row, self.column), end.unwrap_or_default())
+        let range =
+            |start: f64| format!("{} to under {}", label(start, self.step), label(start + self.step, self.step));
+        let value =
+            row[self.column].as_f64().filter(|_| self.step > 0.0).map_or_else(|| sheet.text(row, self.column), range);
+        format!("{}: {value}", words(&sheet.columns[self.column]))
     }
+}
+
+/// `value`, with enough digits to tell it from one that is `spacing` away.
+fn label(value: f64, spacing: f64) -> String {
+    if value.abs() < 100.0 * spacing && spacing >= 0.001 {
+        return brief(value);
+    }
+    let places = (-spacing.log10().floor()).clamp(0.0, 12.0) as usize;
+    if places == 0 { number(value) } else { format!("{value:.places$}") }
 }
 
 fn framed(label: &str, across: Axis, up: Axis, content: Markup) -> Markup {
     html! {
         svg role="group" aria-label=(label) {
-            @for value in up.ticks() {
+            @for (value, label) in up.ticks() {
                 @let y = length(1.0 - up.share(value));
                 line.grid x2="100%" y1=(y) y2=(y) {}
-                text.y dx="-8" y=(y) { (brief(value)) }
+                text.y dx="-8" y=(y) { (label) }
             }
-            g.x { @for value in across.ticks() { text x=(length(across.share(value))) y="100%" dy="18" { (brief(value)) } } }
+            g.x { @for (value, label) in across.ticks() { text x=(length(across.share(value))) y="100%" dy="18" { (label) } } }
             (content)
         }
     }
 }
 
 fn caption(sheet: &Sheet<'_>, across: Axis, up: Axis) -> Markup {
-    html! { p.muted { "Across: " (words(&sheet.columns[across.column])) ". Up: " (words(&sheet.columns[up.column])) "." } }
+    html! { p.muted { "Across: " (sheet.about_axis(across.column)) ". Up: " (sheet.about_axis(up.column)) "." } }
 }
 
 /// `warmth` is from 0 to 1.

@@ -7,6 +7,8 @@
 //! | Histogram | Where each step begins, and its number |
 //! | Heat map | Two such columns, and a number |
 //!
+//! A later column `NAME_step` gives the width of the steps of the axis `NAME`, in seconds if that is time.
+//!
 //! A first column `build` puts builds side by side. So does any text in front of a histogram or a heat map.
 
 mod bars;
@@ -26,6 +28,9 @@ use crate::{
 /// A chart has room for so many lines, and the page for so many charts.
 pub(super) const MAX_LINES: usize = 8;
 pub(super) const MAX_PANELS: usize = 6;
+
+/// What the name of a column ends in that gives the step of an axis.
+pub(super) const STEP_SUFFIX: &str = "_step";
 
 /// `builds` are in the order in which they are to stand, if they were picked.
 pub(super) fn draw(chart: Chart, answer: &Answer<'_>, builds: &[String]) -> Markup {

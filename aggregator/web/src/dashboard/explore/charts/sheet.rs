@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
+use jiff::{SignedDuration, Timestamp, civil::DateTime, tz::TimeZone};
 use maud::{Markup, Render, html};
 use serde_json::Value;
 
-use super::MAX_PANELS;
+use super::{MAX_PANELS, STEP_SUFFIX};
 use crate::{
     answer::{Answer, CellType},
     dashboard::{
-        format::{self, count, percent, printable},
+        format::{self, count, percent, printable, words},
         widgets::table,
     },
 };
@@ -61,6 +61,26 @@ impl<'a> Sheet<'a> {
         self.types.get(column).is_some_and(|it| it.is_number())
     }
 
+    /// The column that gives the step of the axis in `column`.
+    pub(super) fn step_column(&self, column: usize) -> Option<usize> {
+        let name = format!("{}{STEP_SUFFIX}", self.columns.get(column)?);
+        (column + 1..self.columns.len()).rfind(|other| self.columns[*other] == name)
+    }
+
+    /// That step, if the answer gives one.
+    pub(super) fn step(&self, column: usize) -> Option<f64> {
+        self.rows.first()?[self.step_column(column)?].as_f64().filter(|step| *step > 0.0)
+    }
+
+    /// What a caption says of the axis in `column`.
+    pub(super) fn about_axis(&self, column: usize) -> String {
+        let width = |step: f64| match SignedDuration::try_from_secs_f64(step) {
+            Ok(time) if self.types[column].is_time() => format!(", in steps of {time:#}"),
+            _ => format!(", in steps of {step}"),
+        };
+        printable(&words(&self.columns[column])) + &self.step(column).map(width).unwrap_or_default()
+    }
+
     /// A cell as people read it. The column's name says whether its numbers are shares.
     pub(super) fn text(&self, row: &Row, column: usize) -> String {
         match (&row[column], self.types[column]) {
@@ -81,6 +101,7 @@ impl<'a> Sheet<'a> {
             || (has_rate && ["low", "high", "chance"].contains(&name));
         match value.into() {
             Some(share) if is_share && (0.0..=1.0).contains(&share) => percent(share),
+            Some(small) if (0.001..0.1).contains(&small.abs()) => format!("{small:.5}").trim_end_matches('0').into(),
             other => format::number(other),
         }
     }
