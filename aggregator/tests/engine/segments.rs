@@ -378,7 +378,7 @@ fn names_and_attributes_past_their_limits_are_kept_all_the_same() {
     }
     twins.wait(DAY);
 
-    assert_eq!(twins.sealed.items("events?limit=1000"), twins.plain.items("events?limit=1000"));
+    assert_eq!(paged(&twins.sealed, "events?", || {}), paged(&twins.plain, "events?", || {}));
     let tables = twins.sealed.items("tables");
     let wide = tables.iter().find(|table| table["name"] == "event.wide").unwrap();
     assert!(twins.storage.files().len() == 257 && wide["columns"].as_array().unwrap().len() < 300, "{wide}");
