@@ -14,9 +14,13 @@ use crate::harness::{
     wire::{self, Source, events},
 };
 
-/// One event of 200 kB that does not compress, and whose noise starts with its name.
 fn bulky(name: &str) -> Records {
-    let noise: String = name.chars().chain(std::iter::repeat_with(fastrand::alphanumeric).take(200_000)).collect();
+    noisy(name, 200_000)
+}
+
+/// One event of this size that hardly compresses, and whose noise starts with its name.
+fn noisy(name: &str, bytes: usize) -> Records {
+    let noise: String = name.chars().chain(std::iter::repeat_with(fastrand::alphanumeric).take(bytes)).collect();
     let event = Event { name: name.into(), attributes: [("noise".into(), noise.into())].into(), ..Event::default() };
     Records { events: vec![event], ..Records::default() }
 }
@@ -59,18 +63,32 @@ fn at_its_quota_a_collector_pushes_back_and_after_a_drain_its_file_shrinks() {
 
 #[test]
 fn at_its_quota_an_aggregator_gives_up_its_oldest_and_goes_on() {
-    let mut pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "1MiB"]));
+    let pipeline = Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.args(["--state-quota", "1MiB"]));
     let mut source = Source::new("s");
-    for number in 0..20 {
-        wire::store(&pipeline.grpc, &[source.batch(&bulky(&number.to_string()))]);
-    }
-    pipeline.await_ledger("event", |line| line["applied"] == 20);
+    let mut sent = 0;
+    let mut send = || {
+        wire::store(&pipeline.grpc, &[source.batch(&noisy(&sent.to_string(), 20_000))]);
+        sent += 1;
+    };
+    (0..200).for_each(|_| send());
 
-    let names = Vec::from_iter(pipeline.items("events").iter().map(|event| event["name"].clone()));
-    assert_eq!(names, ["19", "18", "17"]);
-    pipeline.aggregator.await_log("the store is full");
-    assert!(run(&mut matchspool(&["status", "--api", &pipeline.api])).stdout.contains("warning: the store is full"));
-    assert!(get(&format!("{}/pipeline", pipeline.api)).text.contains("the store is full"));
+    // Sealing makes some room, so the store is full only while records keep coming.
+    let mut await_while_sending = |what: &str, is_so: &dyn Fn() -> bool| {
+        eventually(what, || {
+            send();
+            is_so().then_some(())
+        });
+    };
+    let status = || run(&mut matchspool(&["status", "--api", &pipeline.api])).stdout;
+    await_while_sending("the log's warning", &|| pipeline.aggregator.stderr().contains("the store is full"));
+    await_while_sending("the command's warning", &|| status().contains("warning: the store is full"));
+    let page = || get(&format!("{}/pipeline", pipeline.api)).text;
+    await_while_sending("the page's warning", &|| page().contains("the store is full"));
+    pipeline.await_ledger("event", |line| line["applied"] == sent);
+
+    let names = Vec::from_iter(pipeline.items("events?limit=1000").iter().map(|event| event["name"].clone()));
+    assert!((20..70).contains(&names.len()), "{names:?}");
+    assert_eq!(names, Vec::from_iter((0..sent).rev().take(names.len()).map(|number| number.to_string())));
     assert_eq!(get(&format!("{}/readyz", pipeline.api)).status, 200);
 }
 

@@ -158,12 +158,21 @@ impl Node {
     /// The items of one of the API's lists, or `None` if it is down.
     pub(crate) fn list(&self, project: &str, name: &str) -> Option<Vec<Value>> {
         let routes = self.machine.service.as_ref()?.aggregator.api_routes();
-        let request = Request::get(format!("/api/v1/{name}?project={project}&limit=1000")).body(Body::empty());
-        let body = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap().block_on(async {
-            axum::body::to_bytes(routes.oneshot(request.unwrap()).await.unwrap().into_body(), usize::MAX).await
-        });
-        let mut page: Value = serde_json::from_slice(&body.unwrap()).unwrap();
-        serde_json::from_value(page["items"].take()).ok()
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        let (mut items, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let request = Request::get(format!("/api/v1/{name}?project={project}&limit=1000{cursor}"));
+            let body = runtime.block_on(async {
+                let response = routes.clone().oneshot(request.body(Body::empty()).unwrap()).await.unwrap();
+                axum::body::to_bytes(response.into_body(), usize::MAX).await
+            });
+            let mut page: Value = serde_json::from_slice(&body.unwrap()).unwrap();
+            items.append(page["items"].as_array_mut()?);
+            match page["next"].as_str() {
+                Some(next) => cursor = format!("&cursor={next}"),
+                None => return Some(items),
+            }
+        }
     }
 
     pub(crate) fn engine(&self) -> Option<&Engine> {

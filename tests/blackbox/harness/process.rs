@@ -70,12 +70,16 @@ impl Process {
         rlimit::prlimit(self.child.id().cast_signed(), rlimit::Resource::DATA, Some((bytes, bytes)), None).unwrap();
     }
 
-    /// The most memory that it has held at once.
+    /// The most memory that it has held at once, less the files that it has mapped.
     #[cfg(target_os = "linux")]
     pub(crate) fn peak_memory_bytes(&self) -> u64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-        peak.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
+        let bytes = |field: &str| {
+            let size = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+            size.trim().trim_end_matches(" kB").parse::<u64>().unwrap() << 10
+        };
+        // How much of the binary's own code is mapped depends on the page cache, and it can be 50 MiB.
+        bytes("VmHWM:") - bytes("RssFile:")
     }
 
     /// How many processes it has started that are still there.
