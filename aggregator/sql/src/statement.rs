@@ -8,7 +8,7 @@ use datafusion::sql::{
         ast::{self, Visit, Visitor},
         dialect::GenericDialect,
         keywords::Keyword,
-        tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Word},
+        tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace, Word},
     },
 };
 use matchspool_tables::{
@@ -31,7 +31,18 @@ impl Tokens {
     pub(crate) fn of(sql: &str) -> Result<Self, Failure> {
         // Some editors on Windows begin a file with a byte order mark.
         let tokens = Tokenizer::new(&GenericDialect, sql.trim_start_matches('\u{feff}')).tokenize_with_location();
-        tokens.map(Self).map_err(|error| refusal(error.message, place_of(error.location)))
+        let tokens = tokens.map_err(|error| refusal(error.message, place_of(error.location)))?;
+
+        // Only a line feed ends a comment, so this one would silently take the lines after it along.
+        let hides_lines = |token: &&TokenWithSpan| match &token.token {
+            Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => comment.trim_end().contains('\r'),
+            _ => false,
+        };
+        if let Some(comment) = tokens.iter().find(hides_lines) {
+            let message = "this comment ends in a bare carriage return; end lines with LF or CRLF";
+            return Err(refusal(message.into(), place_of(comment.span.start)));
+        }
+        Ok(Self(tokens))
     }
 
     /// Where `name` first stands, in any case.

@@ -195,6 +195,7 @@ fn an_error_has_its_place_and_what_was_meant() {
         ("select 1 from matchs", 1, 15, "did you mean matches?"),
         ("select 1 from events wher name = 'a'", 1, 27, "name"),
         ("select 'é' from events where", 1, 29, ""),
+        ("select 1 from events -- all\rwhere false", 1, 22, "carriage return"),
         ("select 'open", 1, 8, "string"),
         ("select avg(won) from match_players", 1, 8, "avg does not take (boolean)"),
         ("select weapon, count(*) from event.kill", 1, 8, "weapon must be in `group by`"),
