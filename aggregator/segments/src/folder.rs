@@ -14,6 +14,10 @@ use bytes::Bytes;
 
 use crate::{Error, Listed, Result, Storage};
 
+/// For a larger write, Linux takes whole free blocks of memory for its cache. A virtual machine may have given those back to
+/// its host, and the write then takes over six times the CPU.
+const WRITE_BYTES: usize = 256 << 10;
+
 /// A folder, which is made with the first file.
 #[derive(Debug)]
 pub struct Folder {
@@ -40,7 +44,7 @@ impl Folder {
         let is_first = !self.root.exists();
         file.parent().map_or(Ok(()), fs::create_dir_all)?;
         let mut written = File::create(partial)?;
-        written.write_all(content)?;
+        content.chunks(WRITE_BYTES).try_for_each(|piece| written.write_all(piece))?;
         written.sync_all()?;
         fs::rename(partial, file)?;
         // A name is durable only once the folder that has it is synced. The root may be in a new one too.

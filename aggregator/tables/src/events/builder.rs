@@ -98,8 +98,7 @@ struct Source<'a> {
 impl Builder {
     /// Events of `own_names` get a series of their own, and so do further names until there are [`MAX_EVENT_NAMES`].
     pub fn new(own_names: BTreeSet<String>) -> Self {
-        let mut dictionary = Dictionary { keys: HashMap::default(), texts: StringBuilder::new() };
-        dictionary.key("");
+        let dictionary = Dictionary::new();
         Self { dictionary, own_names, series: BTreeMap::new(), series_keys: HashMap::default(), memory_bytes: 0 }
     }
 
@@ -261,9 +260,19 @@ impl OpenSeries {
 }
 
 impl Dictionary {
+    fn new() -> Self {
+        let mut texts = StringBuilder::new();
+        texts.append_value("");
+        Self { keys: HashMap::default(), texts }
+    }
+
     fn key(&mut self, text: &str) -> TextKey {
+        // Most texts of a batch are empty, and comparing two empty ones is slow on processors with AVX-512.
+        if text.is_empty() {
+            return 0;
+        }
         self.keys.get(text).copied().unwrap_or_else(|| {
-            let key = self.keys.len() as TextKey;
+            let key = self.keys.len() as TextKey + 1;
             self.keys.insert(text.into(), key);
             self.texts.append_value(text);
             key
