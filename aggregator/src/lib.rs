@@ -20,6 +20,7 @@ mod intake;
 mod link;
 mod membership;
 mod operator;
+mod own_thread;
 mod planner;
 pub mod replica;
 mod segments;

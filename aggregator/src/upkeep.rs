@@ -12,13 +12,14 @@ use matchspool_model::{Partitions, command::Command};
 use matchspool_queue::Loss;
 use matchspool_sealing::Sealer;
 use matchspool_state::{Answer, SpaceWarning, State};
-use tokio::sync::{Mutex, Notify, oneshot};
+use tokio::sync::{Mutex, Notify};
 
 use crate::{
     clock::{Clock, Reading, now_ms},
     committer::Committer,
     engine::Engine,
     errors::{Error, blocking},
+    own_thread::OwnThread,
     planner::{Closable, Planner},
 };
 
@@ -39,8 +40,8 @@ pub(crate) struct Upkeep {
     /// Held from reading due matches until they are committed, or two tasks would score the same ones.
     closing_turn: Arc<Mutex<()>>,
     job_turn: Arc<Mutex<()>>,
-    /// Held for a round of the sealer's, which can wait long for an object store.
-    sealing_turn: Arc<Mutex<()>>,
+    /// A round of the sealer's can wait long for an object store, and one that is cut off loses nothing.
+    sealing_thread: Mutex<OwnThread>,
     /// Ends the rest of the shared work.
     has_shared_work: Notify,
 }
@@ -85,7 +86,7 @@ impl Upkeep {
             clock,
             closing_turn: Arc::default(),
             job_turn: Arc::default(),
-            sealing_turn: Arc::default(),
+            sealing_thread: Mutex::new(OwnThread::named("sealer")),
             has_shared_work: Notify::new(),
         }
     }
@@ -153,20 +154,17 @@ impl Upkeep {
 
     /// Takes one step of each job on segments, and says whether any was due.
     pub(crate) async fn seal(&self) -> Result<bool, Error> {
-        let turn = self.sealing_turn.clone().lock_owned().await;
+        let mut thread = self.sealing_thread.lock().await;
         let (sealer, committer, job_turn) = (self.sealer.clone(), self.committer.clone(), self.job_turn.clone());
-        let (started_ms, (sender, outcome)) = (self.clock.read().now_ms, oneshot::channel());
+        let clock = self.clock.clone();
         let round = move || {
-            let _turn = turn;
             let commit = |commands: Vec<Command>| {
                 let _turn = (!commands.is_empty()).then(|| job_turn.blocking_lock());
                 committer.commit_own(commands, now_ms()).map(drop)
             };
-            sender.send(sealer.round(started_ms, &commit))
+            sealer.round(clock.read().now_ms, &commit)
         };
-        // A runtime waits for its blocking tasks when it ends, and a round that is cut off loses nothing.
-        std::thread::Builder::new().name("sealer".into()).spawn(round).map_err(matchspool_queue::Error::from)?;
-        Ok(outcome.await.map_err(|_| Error::Died)??)
+        thread.run(round).await
     }
 
     /// Looks for damage in the store. It returns only if a task has died.
