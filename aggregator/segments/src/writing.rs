@@ -24,6 +24,9 @@ const RECORDS_PER_PAGE: usize = 128;
 /// Otherwise so many rows of a column are encoded at once.
 const ROWS_AT_ONCE: usize = 8192;
 
+/// A file of many rows is given this much room at once. Each smaller buffer that it outgrew would stay in memory for a while.
+const LARGE_FILE_BYTES: usize = 8 << 20;
+
 /// How a file is mostly read, which decides the size of its pages.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -70,6 +73,10 @@ pub fn encode(
     let mut writer = ArrowWriter::try_new_with_options(Vec::new(), schema, options)?;
     for batch in batches {
         writer.write(&batch?)?;
+        if writer.in_progress_rows() >= ROWS_PER_GROUP / 2 {
+            let content = writer.inner_mut();
+            content.reserve(LARGE_FILE_BYTES.saturating_sub(content.len()));
+        }
     }
     Ok(writer.into_inner()?.into())
 }
