@@ -24,7 +24,7 @@ use prost::Message;
 use crate::circumstances::Circumstances;
 
 /// A stretch has no more than this of stored rows.
-pub const MAX_STRETCH_BYTES: u64 = 8 << 20;
+pub const MAX_STRETCH_BYTES: u64 = 6 << 20;
 
 /// Its events take no more memory than this, once they are in columns.
 const MAX_COLUMN_BYTES: usize = 32 << 20;

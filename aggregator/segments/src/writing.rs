@@ -21,7 +21,7 @@ const ROWS_PER_GROUP: usize = 128 << 10;
 /// To read one row is to decompress its page. This is the size of a page of whole records.
 const RECORDS_PER_PAGE: usize = 128;
 
-/// Otherwise so many rows of a column are encoded at once.
+/// Otherwise so many rows of a column are encoded at once, as one page.
 const ROWS_AT_ONCE: usize = 8192;
 
 /// A file of many rows is given this much room at once. Each smaller buffer that it outgrew would stay in memory for a while.
@@ -46,6 +46,7 @@ pub fn encode(
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::try_new(1)?))
         .set_max_row_group_row_count(Some(ROWS_PER_GROUP))
+        .set_data_page_row_count_limit(ROWS_AT_ONCE)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_key_value_metadata(Some(vec![version]));
     properties =
