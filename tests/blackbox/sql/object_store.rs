@@ -166,7 +166,8 @@ fn many_names_leave_few_files_and_are_all_listed() {
         pipeline.await_sealed();
     }
 
-    eventually("the merges", || (minio.objects() == 200).then_some(()));
+    // A name ends with one file or two, as its ninth comes before or after the merge of the other eight.
+    eventually("the merges", || (minio.objects() <= 200).then_some(()));
     assert_eq!((pipeline.items("events?limit=1000").len(), pipeline.items("events?player=nobody").len()), (900, 0));
 }
 
