@@ -1,6 +1,12 @@
 //! Segments in MinIO.
 
-use std::{fs, net::TcpListener, path::Path, process::Command};
+use std::{
+    collections::BTreeSet,
+    fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use matchspool_proto::{hash_player_id, v1::Event};
 use serde_json::json;
@@ -46,15 +52,16 @@ impl Minio {
     }
 
     /// MinIO keeps each object in a folder of that name.
-    fn objects(&self) -> usize {
+    fn objects(&self) -> BTreeSet<PathBuf> {
         files_under(&self.folder.path().join("data/games"))
     }
 }
 
-/// How many things that are called `*.parquet` are anywhere under `folder`.
-fn files_under(folder: &Path) -> usize {
+/// All that is called `*.parquet` anywhere under `folder`.
+fn files_under(folder: &Path) -> BTreeSet<PathBuf> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.map(|path| if path.extension().is_some_and(|it| it == "parquet") { 1 } else { files_under(&path) }).sum()
+    let is_parquet = |path: &Path| path.extension().is_some_and(|it| it == "parquet");
+    paths.flat_map(|path| if is_parquet(&path) { BTreeSet::from([path]) } else { files_under(&path) }).collect()
 }
 
 /// One that could reach the object store at `endpoint`.
@@ -86,14 +93,16 @@ fn local_files_move_to_the_bucket_where_erasure_and_backup_reach_them() {
     pipeline.restart_aggregator_with(OBJECT_STORE, URL);
     apply(&pipeline, &mut source, shots(10..30));
     pipeline.await_sealed();
-    eventually("the move", || (minio.objects() == 2 && files_under(&pipeline.path("aggregator")) == 0).then_some(()));
+    eventually("the move", || {
+        (minio.objects().len() == 2 && files_under(&pipeline.path("aggregator")).is_empty()).then_some(())
+    });
     assert_eq!((pipeline.rows(COUNT), pipeline.items("events").len()), (json!([[30, 30]]), 30));
 
     let before = pipeline.items("segments");
     assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", pipeline.api))).status, 200);
     eventually("the erasure", || pipeline.api("status")["jobs"].as_array()?.is_empty().then_some(()));
     let is_new = |it: &serde_json::Value| !before.contains(it) && it["file"].as_str().unwrap().starts_with(URL);
-    assert!(minio.objects() == 2 && pipeline.items("segments").iter().all(is_new));
+    assert!(minio.objects().len() == 2 && pipeline.items("segments").iter().all(is_new));
 
     let folder = pipeline.path("backup");
     assert_eq!(run(matchspool(&["backup", "--api", &pipeline.api]).arg(&folder)).code, Some(0));
@@ -135,7 +144,7 @@ fn ingest_goes_on_while_the_object_store_is_down_or_silent() {
     pipeline.await_sealed();
 
     assert_eq!(pipeline.rows(COUNT), json!([[50, 50]]));
-    eventually("the sweep", || (minio.objects() == pipeline.items("segments").len()).then_some(()));
+    eventually("the sweep", || (minio.objects().len() == pipeline.items("segments").len()).then_some(()));
 }
 
 #[test]
@@ -144,16 +153,17 @@ fn kills_lose_and_double_nothing_in_a_bucket() {
     let (minio, mut source) = (Minio::start(), Source::new("s"));
     let mut pipeline = pipeline_near(&minio.url, &[(OBJECT_STORE, URL)]);
     for round in 0..30 {
-        let objects = minio.objects();
+        let before = minio.objects();
         apply(&pipeline, &mut source, shots(round * 100..(round + 1) * 100));
         // Every other kill comes as a file appears, which is about when the manifest is to name it.
-        eventually("a change", || (round % 2 == 0 || minio.objects() != objects).then_some(()));
+        // Counting files would miss one that appears as the sweep removes what the last kill left behind.
+        eventually("a new file", || (round % 2 == 0 || !minio.objects().is_subset(&before)).then_some(()));
         pipeline.restart_aggregator();
     }
     pipeline.await_sealed();
 
     assert_eq!((pipeline.rows(COUNT), pipeline.api("status")["losses"].take()), (json!([[3000, 3000]]), json!([])));
-    eventually("the sweep", || (minio.objects() == pipeline.items("segments").len()).then_some(()));
+    eventually("the sweep", || (minio.objects().len() == pipeline.items("segments").len()).then_some(()));
 }
 
 #[test]
@@ -167,7 +177,7 @@ fn many_names_leave_few_files_and_are_all_listed() {
     }
 
     // A name ends with one file or two, as its ninth comes before or after the merge of the other eight.
-    eventually("the merges", || (minio.objects() <= 200).then_some(()));
+    eventually("the merges", || (minio.objects().len() <= 200).then_some(()));
     assert_eq!((pipeline.items("events?limit=1000").len(), pipeline.items("events?player=nobody").len()), (900, 0));
 }
 
