@@ -179,7 +179,7 @@ check_everything() {
       | "\($host)\($path) \(behind($backend.port.name))"')" \
     "ops.example.org/matchspool aggregator-"{0,1}:7421 \
     reports.example.org/{api/v1,index.php,openapi.json,v1}" collector-"{0,1}:7411 \
-    "telemetry.example.org/matchspool.v1.IngestService collector-"{0,1}:7410
+    telemetry.example.org/{matchspool.v1.Ingest,opentelemetry.proto.collector.logs.v1.Logs}"Service collector-"{0,1}:7410
   expect "each pod is scraped once, under the alerts' job" "$(trace 'every("ServiceMonitor").spec as $monitor
       | selected("Service"; $monitor.selector.matchLabels) | $monitor.endpoints[] as $endpoint
       | "\(.metadata.labels[$monitor.jobLabel]) \($endpoint.scheme)://\(behind($endpoint.port))\($endpoint.path)"')" \

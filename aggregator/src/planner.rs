@@ -168,12 +168,12 @@ impl Planner {
         /// A batch is held compressed, and can be many times its size once opened.
         const HELD_BYTES_DIVISOR: usize = 16;
 
-        let settings = self.state.settings();
+        let (settings, space) = (self.state.settings(), self.state.space());
         let losses = std::mem::take(&mut *self.reported_losses.lock());
         let (held, write_offs, forgets, purges) = self.state.store().read(|txn| {
             let readable = |batch: &_| self.preparer().abilities.can_release(batch);
             let held = held::releasable(txn, readable, settings.budget.entry_bytes / HELD_BYTES_DIVISOR)?;
-            let forgets = forgetting::due(txn, &settings, &self.state.timeline(), now_ms)?;
+            let forgets = forgetting::due(txn, &settings, &space, &self.state.timeline(), now_ms)?;
             Ok((held, recovery::due_write_offs(txn, losses)?, forgets, purge::due_steps(txn)?))
         })?;
         if !held.is_empty() {

@@ -1,6 +1,6 @@
 //! The collector: admits signed batches, acks them once they are fsynced, and forwards them to an aggregator.
 //!
-//! It never opens a payload that came over gRPC. [`admit`] decides and [`Backlog`] stores, both without a socket or a
+//! It never opens the payload of a batch that an SDK has sent. [`admit`] decides and [`Backlog`] stores, both without a socket or a
 //! clock; the rest of the crate is the shell around them.
 
 mod admission;
@@ -55,7 +55,7 @@ const BEHIND: Duration = Duration::from_secs(30);
 
 /// A collector. Serve its routes, and [`run`](Self::run) it. Clones are the same collector.
 #[derive(Clone)]
-pub struct Collector(Arc<Shared>);
+pub struct Collector(Arc<Shared>, Arc<http::Ingest>);
 
 /// One of the collector's own tasks died, so the process should end.
 #[derive(Debug, thiserror::Error)]
@@ -96,7 +96,7 @@ struct Shared {
 impl Collector {
     /// A collector over `backlog`, whose metrics are added to `registry`.
     pub fn new(config: Config, keyring: Keyring, backlog: Backlog, registry: &mut Registry) -> Self {
-        Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
             config,
             keyring: RwLock::new(Arc::new(keyring)),
             rules: RwLock::default(),
@@ -108,17 +108,18 @@ impl Collector {
             draining: CancellationToken::new(),
             sealed: AtomicBool::new(false),
             metrics: Metrics::register(registry),
-        }))
+        });
+        Self(shared.clone(), Arc::new(http::Ingest::new(shared)))
     }
 
-    /// The ingest service, for the gRPC listener.
+    /// The ingest service and OTLP's logs service, for the gRPC listener.
     pub fn grpc_routes(&self) -> tonic::service::Routes {
-        grpc::routes(self.0.clone())
+        grpc::routes(self.0.clone()).merge(http::grpc_routes(self.1.clone())).into()
     }
 
     /// The routes of the HTTP ingest listener.
     pub fn http_routes(&self) -> axum::Router {
-        http::routes(self.0.clone())
+        http::routes(self.1.clone())
     }
 
     /// Sets the rules by which HTTP answers warn of unknown modes and metrics. The aggregator scores by its own.

@@ -28,6 +28,7 @@ mod nginx;
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 mod openarena;
 mod operations;
+mod otlp;
 #[cfg(unix)]
 mod privacy;
 mod ratings;

@@ -17,17 +17,27 @@ use crate::{
         seen,
     },
     settings::Settings,
+    space::Space,
     sweep::{self, Sweep},
 };
 
 /// A day longer than any batch stays acceptable, so that none can come twice unnoticed.
 const BATCH_MEMORY_MS: i64 = MAX_BATCH_AGE_MS + 24 * 60 * 60 * 1000;
 
+/// Exporters give up on a request long before this.
+const SHORTEST_ITEM_KEY_LIFE_MS: i64 = 60 * 60 * 1000;
+
 /// A step for each memory that may hold something that is old enough to forget.
-pub fn due(txn: &impl Read, settings: &Settings, timeline: &Timeline, now_ms: i64) -> Result<Vec<Forget>> {
+pub fn due(
+    txn: &impl Read,
+    settings: &Settings,
+    space: &Space,
+    timeline: &Timeline,
+    now_ms: i64,
+) -> Result<Vec<Forget>> {
     let mut steps = Vec::new();
     for memory in Memory::ALL {
-        let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention));
+        let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention, space));
         if sweep::is_due(txn, table(memory), oldest_ms, now_ms)? {
             let from = Some(Sweep::load(txn, table(memory))?.next_key().into());
             steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows(), from });
@@ -67,10 +77,10 @@ fn table(memory: Memory) -> &'static str {
 }
 
 /// How long something is remembered.
-fn life_ms(memory: Memory, retention: &Retention) -> i64 {
+fn life_ms(memory: Memory, retention: &Retention, space: &Space) -> i64 {
     match memory {
         Memory::Sources => BATCH_MEMORY_MS,
-        Memory::ItemKeys => MAX_BATCH_AGE_MS,
+        Memory::ItemKeys => item_key_life_ms(space.table_bytes(ITEM_KEYS.name()), space.room_bytes()),
         // A log can be imported again for as long as its matches are shown, and its events must be known as long.
         Memory::EventKeys => MAX_BATCH_AGE_MS.max(retention.longest_age_ms(DataKind::Matches)),
         Memory::SeenItems => {
@@ -79,4 +89,11 @@ fn life_ms(memory: Memory, retention: &Retention) -> i64 {
         }
         Memory::HeldBatches => retention.longest_age_ms(DataKind::DeadBatches),
     }
+}
+
+/// Every OTLP request leaves an item key, so a busy fleet's could fill the store within their usual life. Once they take
+/// an eighth of the room, each further 64th halves that life.
+fn item_key_life_ms(key_bytes: u64, room_bytes: u64) -> i64 {
+    let halvings = key_bytes.saturating_sub(room_bytes / 8).div_ceil((room_bytes / 64).max(1));
+    (MAX_BATCH_AGE_MS >> halvings.min(32)).max(SHORTEST_ITEM_KEY_LIFE_MS)
 }

@@ -155,6 +155,10 @@ impl Space {
         self.quota_bytes.min(self.capacity_bytes().unwrap_or(u64::MAX))
     }
 
+    pub(crate) fn table_bytes(&self, table: &str) -> u64 {
+        self.usage.footprint(table)
+    }
+
     pub(crate) fn trouble(&self) -> Option<Trouble> {
         if self.is_disk_full() {
             return Some(Trouble::DiskFull);

@@ -205,3 +205,20 @@ fn a_file_that_has_taken_the_whole_disk_goes_on_in_its_own_free_pages() {
     assert!(rig.engine().store().disk_space().unwrap().free_bytes < MIB);
     assert_eq!(rig.engine().trouble(), None);
 }
+
+#[test]
+fn the_keys_of_a_flood_of_requests_are_forgotten_early_and_never_within_the_hour() {
+    let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 400_000, ..Config::default() }), Source::new(1, "s"));
+    let mut send = |rig: &Rig, number: u32| {
+        source.header.item_key = format!("otlp:{number:032x}:0");
+        rig.send(&mut source, &event("e", 0));
+        rig.ledger("event").applied
+    };
+    for hour in 0..30 {
+        (0..100).for_each(|request| _ = send(&rig, 100 * hour + request));
+        rig.wait(59 * MINUTE);
+        assert_eq!(send(&rig, 100 * hour), u64::from(100 * hour + 100));
+        rig.wait(MINUTE);
+    }
+    assert!(rig.engine().store().usage().footprint("item_keys") < 400_000 / 3);
+}

@@ -4,7 +4,7 @@ mod messages;
 
 use std::{collections::VecDeque, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use axum::{extract::ConnectInfo, middleware};
+use axum::{Router, extract::ConnectInfo, middleware};
 use matchspool_proto::{
     KEY_ID_METADATA, SOURCE_BYTES,
     limits::{MAX_BATCH_BYTES, MAX_UNCOMPRESSED_BYTES},
@@ -38,10 +38,10 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 type Responses = mpsc::Sender<Result<StreamResponse, Status>>;
 
-pub(crate) fn routes(shared: Arc<Shared>) -> Routes {
+pub(crate) fn routes(shared: Arc<Shared>) -> Router {
     let slots = Arc::new(Semaphore::new(shared.config.max_streams.min(Semaphore::MAX_PERMITS)));
     let routes = Routes::new(IngestServiceServer::new(Ingest { shared, slots, budget: Budget::new(MESSAGE_BYTES) }));
-    routes.into_axum_router().route_layer(middleware::map_request(messages::divert_body)).into()
+    routes.into_axum_router().route_layer(middleware::map_request(messages::divert_body))
 }
 
 struct Ingest {

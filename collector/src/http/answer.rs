@@ -31,7 +31,7 @@ pub(super) struct Rejection {
     pub(super) status: StatusCode,
     pub(super) message: String,
     errors: Vec<FieldError>,
-    retry_after_seconds: Option<u32>,
+    pub(super) retry_after_seconds: Option<u32>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -129,7 +129,7 @@ impl Rejection {
     /// The `reason` label under which this is counted, if it is a refusal that no retry can cure.
     pub(super) fn metric_label(&self) -> Option<&'static str> {
         match self.status {
-            StatusCode::BAD_REQUEST => Some("http_invalid"),
+            StatusCode::BAD_REQUEST | StatusCode::UNSUPPORTED_MEDIA_TYPE => Some("http_invalid"),
             StatusCode::UNAUTHORIZED => Some("http_unauthorized"),
             StatusCode::FORBIDDEN => Some("http_forbidden"),
             StatusCode::PAYLOAD_TOO_LARGE => Some("http_too_large"),

@@ -70,6 +70,16 @@ pub(super) fn verify(credential: &Credential, headers: &HeaderMap, body: &[u8], 
     }
 }
 
+/// An OTLP exporter cannot sign, so its key is enough, unless the operator has asked for more than a key can prove.
+pub(super) fn verify_exporter(credential: &Credential, _: &HeaderMap, _: &[u8], _: i64) -> Result<(), Rejection> {
+    match (credential.terms.signature, &credential.terms.signing_secret) {
+        (HttpSignature::None, _) | (HttpSignature::Body, None) => Ok(()),
+        _ => Err(unauthorized(
+            "this key has a signing secret or wants timestamps, and OTLP is not signed: give exporters another key",
+        )),
+    }
+}
+
 /// Logs failures to authenticate, at a bounded rate. Each field is the time of the last such line.
 #[derive(Default)]
 pub(super) struct AuthFailureLog {

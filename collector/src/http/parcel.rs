@@ -8,8 +8,9 @@ use matchspool_proto::{
     SOURCE_BYTES,
     limits::MAX_NAME_BYTES,
     reporting_server_id,
-    v1::{Batch, BatchHeader, Compression, Records, Server},
+    v1::{Batch, BatchHeader, Compression, RecordKind, Records, Server},
 };
+use matchspool_queue::Commit;
 use matchspool_scoring::Warning;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -29,6 +30,12 @@ pub(super) struct Parcel {
     pub(super) warnings: Vec<Warning>,
 }
 
+/// A parcel as a batch that is within the limits.
+struct Sealed {
+    batch: Batch,
+    header: BatchHeader,
+}
+
 /// The collector's own source in each project, and the last sequence number used there.
 #[derive(Default)]
 pub(super) struct Sources(Mutex<HashMap<String, (Bytes, u64)>>);
@@ -42,23 +49,44 @@ impl Ingest {
         claim: Option<Claim>,
     ) -> Result<i64, Rejection> {
         let now_ms = claim.as_ref().map_or_else(now_ms, |claim| claim.now_ms);
-        // A source is also a session, so a sender's own session must not be taken for the collector's.
-        let is_own_source = !parcel.records.sessions.is_empty();
-
         let fingerprint = credential.namespace_fingerprint;
-        let (mut batch, header) = self.blocking(move || seal(parcel, fingerprint, now_ms)).await??;
-        self.shared.check_admission(credential, header.record_count(), now_ms)?;
+        let sealed = self.blocking(move || seal(parcel, fingerprint, now_ms)).await??;
+        self.shared.check_admission(credential, sealed.header.record_count(), now_ms)?;
+        wait_for(self.submit(credential, sealed, claim, now_ms).await).await.map(|()| now_ms)
+    }
 
-        // The batch is numbered last of all, so that a refusal leaves no gap in the sequence.
-        if !is_own_source {
+    /// Returns once every parcel is fsynced. They are admitted together, so none is stored if the sender must wait.
+    pub(super) async fn store_all(&self, credential: &Credential, parcels: Vec<Parcel>) -> Result<(), Rejection> {
+        if parcels.is_empty() {
+            return Ok(());
+        }
+        let (fingerprint, now_ms) = (credential.namespace_fingerprint, now_ms());
+        let seal_all = move || parcels.into_iter().map(|parcel| seal(parcel, fingerprint, now_ms)).collect();
+        let all: Result<Vec<Sealed>, Rejection> = self.blocking(seal_all).await?;
+        let (all, mut commits) = (all?, Vec::new());
+        self.shared.check_admission(credential, all.iter().map(|it| it.header.record_count()).sum(), now_ms)?;
+        for sealed in all {
+            commits.push(self.submit(credential, sealed, None, now_ms).await);
+        }
+        for commit in commits {
+            wait_for(commit).await?;
+        }
+        Ok(())
+    }
+
+    /// The batch is numbered last of all, so that a refusal leaves no gap in the sequence.
+    async fn submit(&self, credential: &Credential, sealed: Sealed, claim: Option<Claim>, now_ms: i64) -> Commit {
+        let Sealed { mut batch, header } = sealed;
+        // A source is also a session, so a sender's own session must not be taken for the collector's.
+        if !header.counts.iter().any(|count| count.kind() == RecordKind::Session) {
             (batch.source, batch.sequence) = self.sources.next(&credential.project.name);
         }
-        let admitted = Admitted { claim, ..Admitted::new(credential, batch, &header, 0, now_ms) };
-
-        let commit = self.shared.submit(admitted).await;
-        commit.wait().await.map_err(|error| Rejection::unavailable(format!("cannot store: {error}")))?;
-        Ok(now_ms)
+        self.shared.submit(Admitted { claim, ..Admitted::new(credential, batch, &header, 0, now_ms) }).await
     }
+}
+
+async fn wait_for(commit: Commit) -> Result<(), Rejection> {
+    commit.wait().await.map_err(|error| Rejection::unavailable(format!("cannot store: {error}")))
 }
 
 impl Sources {
@@ -72,11 +100,14 @@ impl Sources {
 
 /// A server as a sender describes it.
 pub(super) fn server(id: Option<&str>, name: Option<&str>, host: Option<&str>, build: Option<&str>) -> Server {
-    let clip = |text: Option<&str>| {
-        text.map(|text| text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned()).unwrap_or_default()
-    };
     let id = reporting_server_id(id, name, host);
-    Server { id, name: clip(name), host: clip(host), build: clip(build), ..Server::default() }
+    let [name, host, build] = [name, host, build].map(|text| clip(text.unwrap_or_default()));
+    Server { id, name, host, build, ..Server::default() }
+}
+
+/// As much of `text` as a name may have.
+pub(super) fn clip(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_NAME_BYTES)].to_owned()
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {
@@ -84,7 +115,7 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 }
 
 /// Makes the only batch of a new source, and holds it to the limits that a batch from the SDK is held to.
-fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> Result<(Batch, BatchHeader), Rejection> {
+fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> Result<Sealed, Rejection> {
     let priorities = parcel.records.counts().into_iter().map(|count| count.kind().priority());
     let header = BatchHeader {
         priority: priorities.max().unwrap_or_default().into(),
@@ -99,7 +130,7 @@ fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> Result<(Batc
     let batch = Batch::seal(new_source(), 1, header, &parcel.records);
     let checked = batch.read_header().and_then(|header| batch.check_size(&header).map(|()| header));
     let header = checked.map_err(|error| Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
-    Ok((batch, header))
+    Ok(Sealed { batch, header })
 }
 
 /// A source needs only to be unique. Should the system have no randomness to give, a seeded generator has to do.

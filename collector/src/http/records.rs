@@ -17,7 +17,7 @@ use super::{
     fields::{self, Mistakes},
     openapi::{bodies, headers, responses},
     parcel::{self, Parcel},
-    take_records,
+    plain_values, take_records,
 };
 
 /// Take any records.
@@ -31,7 +31,7 @@ use super::{
         description = bodies::DESCRIPTION,
         example = json!({
             "server": {"id": "eu1"},
-            "events": [{"name": "door_opened", "playerId": "guid-1", "attributes": {"floor": {"intValue": 3}}}],
+            "events": [{"name": "door_opened", "playerId": "guid-1", "attributes": {"floor": 3}}],
         }),
     ),
     responses(responses::OfRecordsPost),
@@ -44,6 +44,7 @@ fn parse(body: &[u8], privacy: &Privacy) -> Result<Parcel, Rejection> {
     let (mut object, mistakes) = (fields::object(body)?, Mistakes::default());
     let server = mistakes.fields_of(&object).server();
     object.remove("server");
+    plain_values::add_types(&mut object, "", privacy, &mistakes);
 
     let mut records = decode(object, &mistakes);
     mistakes.reject_if_any()?;

@@ -15,6 +15,9 @@ const PARSING_BYTES: u32 = 128 << 20;
 const BYTES_PER_OBJECT: usize = 700;
 const BYTES_PER_VALUE: usize = 100;
 
+/// An empty attribute has two bytes on the wire, and takes some sixty once it is decoded.
+const BYTES_PER_PROTOBUF_BYTE: usize = 32;
+
 /// What all requests share, or what those of one project may have of that.
 #[derive(Debug, Clone)]
 pub(crate) struct Room {
@@ -59,16 +62,26 @@ impl Slot {
         if fits { Ok(()) } else { Err(Rejection::unavailable("too many large requests are in progress")) }
     }
 
-    /// Waits for room to parse `json`, which can take a hundred times its size. The slot keeps that room, since what is
-    /// made of the body can be larger than the body too.
-    pub(super) async fn hold_parsed(&mut self, json: &[u8], budget: &Budget) {
-        if json.len() > FREE_BYTES {
-            let weight = |byte: &u8| match byte {
-                b'{' => BYTES_PER_OBJECT,
-                b',' | b'[' => BYTES_PER_VALUE,
-                _ => 4,
-            };
-            self.parsing = budget.take(json.iter().map(weight).sum()).await;
+    /// Waits for so many `bytes` to parse the body in. The slot keeps them, since what is made of a body can be larger
+    /// than that too.
+    pub(super) async fn hold_parsed(&mut self, bytes: usize, budget: &Budget) {
+        if bytes > 0 {
+            self.parsing = budget.take(bytes).await;
         }
     }
+}
+
+/// What parsing `json` must wait for, which can be a hundred times its size. A small body waits for nothing.
+pub(super) fn parsed_json_bytes(json: &[u8]) -> usize {
+    let weight = |byte: &u8| match byte {
+        b'{' => BYTES_PER_OBJECT,
+        b',' | b'[' => BYTES_PER_VALUE,
+        _ => 4,
+    };
+    if json.len() > FREE_BYTES { json.iter().map(weight).sum() } else { 0 }
+}
+
+/// The same for OTLP's protobuf.
+pub(super) fn parsed_protobuf_bytes(message: &[u8]) -> usize {
+    if message.len() > FREE_BYTES { message.len() * BYTES_PER_PROTOBUF_BYTE } else { 0 }
 }

@@ -61,25 +61,31 @@ pub(super) async fn post_encounter(State(ingest): State<Arc<Ingest>>, request: R
     take_records(ingest, request, parse_encounter).await
 }
 
+/// The heartbeat that the fields of a ping describe.
+pub(super) fn heartbeat(fields: &Fields<'_>) -> Heartbeat {
+    let run_id = fields.text("matchId").unwrap_or_default();
+    let frame_time = fields.amount("frameTimeMs").map(|ms| {
+        let mut histogram = FrameHistogram::default();
+        histogram.record(ms / 1000.0);
+        histogram
+    });
+    Heartbeat {
+        run_id,
+        player_count: fields.amount("playerCount").map(|count| count as u32),
+        fps: fields.amount("fps").unwrap_or_default(),
+        frame_time,
+        ..Heartbeat::default()
+    }
+}
+
 /// Two pings with the same body are two heartbeats, so a ping has no item key.
 fn parse_ping(body: &[u8], _: &Privacy) -> Result<Parcel, Rejection> {
     let (object, mistakes) = (fields::object(body)?, Mistakes::default());
     let fields = mistakes.fields_of(&object);
     fields.require(&["server"]);
 
-    let (server, match_id) = (fields.server(), fields.text("matchId"));
-    let frame_time = fields.amount("frameTimeMs").map(|ms| {
-        let mut histogram = FrameHistogram::default();
-        histogram.record(ms / 1000.0);
-        histogram
-    });
-    let heartbeat = Heartbeat {
-        run_id: match_id.clone().unwrap_or_default(),
-        player_count: fields.amount("playerCount").map(|count| count as u32),
-        fps: fields.amount("fps").unwrap_or_default(),
-        frame_time,
-        ..Heartbeat::default()
-    };
+    let (server, heartbeat) = (fields.server(), heartbeat(&fields));
+    let match_id = Some(heartbeat.run_id.clone()).filter(|id| !id.is_empty());
     mistakes.reject_if_any()?;
 
     let records = Records { heartbeats: vec![heartbeat], ..Records::default() };

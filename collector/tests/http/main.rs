@@ -97,7 +97,7 @@ impl Server {
     }
 
     async fn post(&self, path: &str, key: &str, body: impl Into<Body>) -> Reply {
-        self.send(request("POST", path, key), body).await
+        self.send(request("POST", path, key).header("Content-Type", "application/json"), body).await
     }
 
     async fn get(&self, path: &str, key: &str) -> Reply {

@@ -7,7 +7,7 @@ use matchspool_queue::MemoryDisk;
 use serde_json::Value;
 
 use crate::{
-    FENCED, OPEN, RACE, Reply, SLOW, Server, eventually,
+    FENCED, OPEN, RACE, Reply, SLOW, Server, eventually, request,
     schema::{conforms, resolve},
 };
 
@@ -89,11 +89,12 @@ async fn provoke(path: &str, example: &Value, status: u16) {
 
         let reply = match status {
             200 | 202 => server.post(path, OPEN, body).await,
-            400 => server.post(path, OPEN, "{}").await,
+            400 => server.post(path, OPEN, "7").await,
             401 => server.post(path, "a-key-that-nobody-has", body).await,
             403 => server.post(path, FENCED, body).await,
             408 => server.post(path, OPEN, broken_body()).await,
             413 => server.post(path, OPEN, body + &" ".repeat(4 << 20)).await,
+            415 => server.send(request("POST", path, OPEN), body).await,
             429 => server.post(path, SLOW, body).await,
             503 => {
                 server.collector.drain();

@@ -1,6 +1,6 @@
 //! Pings, encounters and records.
 
-use matchspool_proto::hash_player_id;
+use matchspool_proto::{hash_player_id, v1::Value};
 use serde_json::json;
 
 use crate::{OPEN, OTHER_PROJECT, RACE, Server, request};
@@ -79,4 +79,38 @@ async fn no_raw_id_or_address_is_stored() {
         assert!(!stored.contains(secret), "{secret} is in {stored}");
     }
     assert_eq!(records.events[0].player_id, hash_player_id("other", "raw-1"));
+}
+
+#[tokio::test]
+async fn attributes_can_be_plain_json_beside_typed_ones() {
+    let attributes = json!({"floor": 3, "speed": 2.0, "open": true, "door": "north", "typed": {"intValue": "4"}, "none": null,
+        "at": {"x": 1}, "keys": ["red"], "seed": u64::MAX, "killer": {"id": "raw-1"}, "guid": 7_654_321});
+    let body = json!({
+        "events": [{"name": "e", "attributes": attributes}],
+        "diagnostics": [{"extra": {"node": 4}, "tags": {"extra": "a tag"}}],
+        "matchLogs": [{"matchId": "m", "records": [{"start": {"settings": {"fraglimit": 20}}}]}],
+    });
+    let server = Server::start();
+    assert_eq!(server.post("/v1/records", OPEN, body.to_string()).await.status, 200);
+
+    let (_, records) = server.forwarded().await.remove(0);
+    let hashed = |id| Value::from(hash_player_id("default", id));
+    let expected = [
+        ("at.x", 1.into()),
+        ("door", "north".into()),
+        ("floor", 3.into()),
+        ("guid", hashed("7654321")),
+        ("keys", "[\"red\"]".into()),
+        ("killer.id", hashed("raw-1")),
+        ("open", true.into()),
+        ("seed", "18446744073709551615".into()),
+        ("speed", 2.0.into()),
+        ("typed", 4.into()),
+    ];
+    assert_eq!(records.events[0].attributes, expected.map(|(key, value)| (key.to_owned(), value)).into());
+    assert_eq!(records.diagnostics[0].extra["node"], 4.into());
+    assert_eq!(json!(records.match_logs[0].records[0])["start"]["settings"], json!({"fraglimit": {"intValue": "20"}}));
+
+    let long_key = json!({"runs": [{"runId": "r"}, {"runId": "s", "stats": {"k".repeat(257): 1}}]});
+    assert_eq!(server.post("/v1/records", OPEN, long_key.to_string()).await.each("errors", "path"), ["runs[1].stats"]);
 }

@@ -216,7 +216,7 @@ enum Flag {
 #[schema(
     rename_all = "camelCase",
     description = "`matchspool.v1.Records` in the protobuf JSON mapping, plus `server`. \
-                   A `timeUs` is Unix microseconds, and 0 is now."
+                   A `timeUs` is Unix microseconds, and 0 is now. An attribute can also be a plain JSON value."
 )]
 pub(crate) struct Records {
     #[schema(required = false)]

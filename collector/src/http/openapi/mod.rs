@@ -2,6 +2,7 @@
 
 pub(super) mod bodies;
 pub(super) mod headers;
+pub(super) mod otlp;
 pub(super) mod responses;
 
 use serde_json::{Value, json};
@@ -24,8 +25,10 @@ pub(super) fn document() -> Value {
         operation.as_object_mut().and_then(|fields| fields.remove("tags"));
     }
     // utoipa has no way to say that a response always has a header.
-    for header in members(&mut document, "/components/responses").flat_map(|response| members(response, "/headers")) {
-        header["required"] = true.into();
+    for responses in ["/components/responses", "/paths/~1v1~1logs/post/responses"] {
+        for header in members(&mut document, responses).flat_map(|response| members(response, "/headers")) {
+            header["required"] = true.into();
+        }
     }
     document
 }
@@ -53,11 +56,12 @@ fn members<'a>(json: &'a mut Value, pointer: &str) -> impl Iterator<Item = &'a m
         samples::post_ping,
         samples::post_encounter,
         records::post,
+        super::otlp::over_http::post,
         matches::post_q3rally,
         matches::post_q3rally_legacy,
     ),
     components(
-        schemas(AnswerBody, RejectionBody),
+        schemas(AnswerBody, RejectionBody, otlp::LogsResponse, otlp::LogsFailure),
         responses(
             responses::Accepted,
             responses::Queued,

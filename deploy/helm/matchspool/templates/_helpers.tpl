@@ -64,7 +64,7 @@ app.kubernetes.io/component: {{ last . }}
 {{- $basePath := .Values.basePath | default $url.path | trimSuffix "/" | default "/" }}
 {{- $targets := dict
   "dashboard" (dict "role" "aggregator" "port" "api" "host" $url.hostname "paths" (list $basePath))
-  "grpc" (dict "role" "collector" "port" "grpc" "paths" (list "/matchspool.v1.IngestService"))
+  "grpc" (dict "role" "collector" "port" "grpc" "paths" (list "/matchspool.v1.IngestService" "/opentelemetry.proto.collector.logs.v1.LogsService"))
   "http" (dict "role" "collector" "port" "http" "paths" (list "/v1" "/api/v1" "/index.php" "/openapi.json"))
 }}
 {{- $enabled := dict }}

@@ -1,0 +1,218 @@
+//! What a resource and a log record become.
+
+use std::collections::BTreeMap;
+
+use matchspool_proto::{
+    FieldName,
+    limits::{MAX_LABELS, MAX_NAME_BYTES},
+    text::utf8_or_latin1,
+    v1::{self, Diagnostic, Event, Heartbeat, Records, Server},
+};
+use matchspool_scoring::Privacy;
+
+use super::{
+    messages::{KeyValue, Kind, LogRecord, Scope, json_object},
+    severity,
+};
+use crate::http::{
+    attributes::{AttributeError, Attributes},
+    fields::Mistakes,
+    parcel, samples,
+};
+
+/// The name of the event that stands for a heartbeat, and has the fields of a ping as its attributes.
+const HEARTBEAT: &str = "matchspool.heartbeat";
+
+/// OpenTelemetry's SDKs fill these namespaces by themselves, with what is too fine to be a label or may be a secret.
+const DETECTED: [&str; 8] = ["container.", "deployment.", "host.", "k8s.", "os.", "process.", "service.", "telemetry."];
+
+/// A time before September 2001 was meant in another unit than nanoseconds.
+const EARLIEST_UNIX_NANO: u64 = 1_000_000_000_000_000_000;
+
+/// Why a log record is rejected.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum RecordError {
+    #[error(transparent)]
+    Attribute(#[from] AttributeError),
+    #[error("its {0} is over {MAX_NAME_BYTES} bytes")]
+    TooLong(&'static str),
+    #[error("{0}")]
+    Heartbeat(String),
+}
+
+/// The server that a resource with these attributes stands for.
+pub(super) fn server(attributes: &[KeyValue], privacy: &Privacy) -> Server {
+    let texts: BTreeMap<_, _> = (attributes.iter().filter_map(KeyValue::parts))
+        .filter_map(|(key, value)| Some((key, value.to_text().filter(|text| !text.is_empty())?)))
+        .collect();
+    let text = |key: &str| texts.get(key).map(String::as_str);
+
+    let id = text("service.instance.id");
+    // An SDK that was given no name makes one up, which says less than the id.
+    let name = text("service.name").filter(|name| !name.starts_with("unknown_service"));
+    let host = text("host.name");
+    let mut server =
+        parcel::server(id.or(name.or(host).is_none().then_some("otlp")), name, host, text("service.version"));
+    let environment = text("deployment.environment.name").or(text("deployment.environment"));
+    server.environment = parcel::clip(environment.unwrap_or_default());
+
+    let labels = texts.iter().filter(|(key, _)| !DETECTED.iter().any(|namespace| key.starts_with(namespace)));
+    server.labels = labels.take(MAX_LABELS).map(|(key, value)| (parcel::clip(key), parcel::clip(value))).collect();
+    privacy.scrub_labels(&mut server);
+    // A hash can be longer than the id that it replaces.
+    server.labels.values_mut().for_each(|label| *label = parcel::clip(label));
+    server
+}
+
+/// Whether the record has a time that cannot be in nanoseconds. That is then left out.
+pub(super) fn has_misread_time(record: &LogRecord) -> bool {
+    [record.time_unix_nano, record.observed_time_unix_nano].iter().any(|time| (1..EARLIEST_UNIX_NANO).contains(time))
+}
+
+/// Adds `record` to `records`. Its ids have yet to be hashed, apart from those in nested values.
+pub(super) fn add(
+    record: &LogRecord,
+    scope: Option<&Scope>,
+    privacy: &Privacy,
+    records: &mut Records,
+) -> Result<(), RecordError> {
+    match &*utf8_or_latin1(&record.event_name) {
+        "" => records.diagnostics.push(diagnostic(record, scope, privacy)?),
+        HEARTBEAT => records.heartbeats.push(heartbeat(record)?),
+        name => records.events.push(event(name, record, privacy)?),
+    }
+    Ok(())
+}
+
+fn event(name: &str, record: &LogRecord, privacy: &Privacy) -> Result<Event, RecordError> {
+    let mut attributes = Attributes::new(privacy);
+    if let Some(body) = body(record).filter(|body| !matches!(body, Kind::Map(_))) {
+        add_attribute(&mut attributes, "body".into(), body)?;
+    }
+    add_attributes(&mut attributes, fields_of_body(record).iter().chain(&record.attributes))?;
+    let subject = Subject::of(&attributes)?;
+    Ok(Event {
+        time_us: time_us(record),
+        name: within_limit("event name", name.to_owned())?,
+        run_id: subject.run_id,
+        player_id: subject.player_id,
+        map: subject.map,
+        mode: subject.mode,
+        attributes: attributes.flat,
+        ..Event::default()
+    })
+}
+
+fn diagnostic(record: &LogRecord, scope: Option<&Scope>, privacy: &Privacy) -> Result<Diagnostic, RecordError> {
+    let mut extra = Attributes::new(privacy);
+    add_attributes(&mut extra, &record.attributes)?;
+    let subject = Subject::of(&extra)?;
+
+    let message = body(record).map(|body| {
+        body.to_text().unwrap_or_else(|| {
+            let mut document = body.to_json();
+            privacy.scrub(&mut document);
+            document.to_string()
+        })
+    });
+    let beginning = |bytes: &[u8]| bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes).to_vec();
+    let logger = scope.map(|scope| utf8_or_latin1(&beginning(&scope.name)).into_owned()).unwrap_or_default();
+    let tags =
+        [("logger", logger), ("trace_id", hex::encode(&record.trace_id)), ("span_id", hex::encode(&record.span_id))];
+    let tags = tags.into_iter().filter(|(_, tag)| !tag.is_empty()).map(|(key, tag)| (key.into(), parcel::clip(&tag)));
+    Ok(Diagnostic {
+        time_us: time_us(record),
+        severity: severity::of(record.severity_number, &utf8_or_latin1(&record.severity_text)).into(),
+        message: message.unwrap_or_default(),
+        run_id: subject.run_id,
+        player_id: subject.player_id,
+        tags: tags.collect(),
+        extra: extra.flat,
+    })
+}
+
+fn heartbeat(record: &LogRecord) -> Result<Heartbeat, RecordError> {
+    let (mut object, mistakes) = (json_object(fields_of_body(record)), Mistakes::default());
+    object.extend(json_object(&record.attributes));
+    let heartbeat = samples::heartbeat(&mistakes.fields_of(&object));
+    mistakes.reject_if_any().map_err(|rejection| RecordError::Heartbeat(rejection.message))?;
+    Ok(Heartbeat { time_us: time_us(record), ..heartbeat })
+}
+
+/// Who and what a record is about, as far as its attributes say.
+#[derive(Default)]
+struct Subject {
+    player_id: String,
+    run_id: String,
+    map: String,
+    mode: String,
+}
+
+impl Subject {
+    fn of(attributes: &Attributes<'_>) -> Result<Self, RecordError> {
+        let (mut subject, mut user_id) = (Self::default(), String::new());
+        for (key, value) in &attributes.flat {
+            let (what, place) = match FieldName::new(key).as_str() {
+                "playerid" => ("player's id", &mut subject.player_id),
+                "userid" | "enduserid" => ("player's id", &mut user_id),
+                "matchid" | "runid" => ("match's id", &mut subject.run_id),
+                "map" => ("map", &mut subject.map),
+                "mode" => ("mode", &mut subject.mode),
+                _ => continue,
+            };
+            *place = within_limit(what, as_name(value))?;
+        }
+        if subject.player_id.is_empty() {
+            subject.player_id = user_id;
+        }
+        Ok(subject)
+    }
+}
+
+fn as_name(value: &v1::Value) -> String {
+    match &value.kind {
+        Some(v1::value::Kind::StringValue(text)) => text.trim().to_owned(),
+        Some(v1::value::Kind::IntValue(number)) => number.to_string(),
+        Some(v1::value::Kind::DoubleValue(number)) => number.to_string(),
+        Some(v1::value::Kind::BoolValue(_)) | None => String::new(),
+    }
+}
+
+fn add_attributes<'a>(
+    attributes: &mut Attributes<'_>,
+    sent: impl IntoIterator<Item = &'a KeyValue>,
+) -> Result<(), AttributeError> {
+    sent.into_iter()
+        .filter_map(KeyValue::parts)
+        .try_for_each(|(key, value)| add_attribute(attributes, key.into(), value))
+}
+
+fn add_attribute(attributes: &mut Attributes<'_>, key: String, value: &Kind) -> Result<(), AttributeError> {
+    match value {
+        // JSON has no form for a number that is not finite.
+        Kind::Double(number) => attributes.add(key, (*number).into()),
+        _ => attributes.add_json(key, value.to_json()),
+    }
+}
+
+/// Some bridges from a logging library send an empty text where there is no body.
+fn body(record: &LogRecord) -> Option<&Kind> {
+    record.body.as_ref()?.kind.as_ref().filter(|body| !matches!(body, Kind::Text(text) if text.is_empty()))
+}
+
+fn fields_of_body(record: &LogRecord) -> &[KeyValue] {
+    match body(record) {
+        Some(Kind::Map(fields)) => &fields.values,
+        _ => &[],
+    }
+}
+
+/// Unix microseconds, or 0 for the time of arrival.
+fn time_us(record: &LogRecord) -> i64 {
+    let mut times = [record.time_unix_nano, record.observed_time_unix_nano].into_iter();
+    times.find(|time| *time >= EARLIEST_UNIX_NANO).map_or(0, |time| (time / 1000).cast_signed())
+}
+
+fn within_limit(what: &'static str, name: String) -> Result<String, RecordError> {
+    if name.len() > MAX_NAME_BYTES { Err(RecordError::TooLong(what)) } else { Ok(name) }
+}

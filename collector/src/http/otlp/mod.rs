@@ -1,0 +1,87 @@
+//! OTLP logs, over HTTP and over gRPC. Both take the same way from the moment that their message has been read.
+
+mod export;
+mod json;
+mod mapping;
+mod messages;
+pub(super) mod over_grpc;
+pub(super) mod over_http;
+mod severity;
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use prost::Message;
+use tonic::Code;
+use tonic_types::pb::{RetryInfo, Status};
+
+use self::{
+    export::{Encoding, Export},
+    messages::Response,
+};
+use super::{Ingest, Received, answer::Rejection, room};
+
+impl Ingest {
+    /// Stores the logs in a request whose body is neither framed nor compressed any more.
+    async fn take_logs(&self, received: Received, encoding: Encoding) -> Result<Response, Rejection> {
+        let idempotency_key = super::idempotency_key(&received.headers);
+        let parsed_bytes = match encoding {
+            Encoding::Protobuf => room::parsed_protobuf_bytes(&received.body),
+            Encoding::Json => room::parsed_json_bytes(&received.body),
+        };
+        let (credential, _slot, Export { parcels, response }) = self
+            .parse(received, parsed_bytes, move |body, credential| {
+                export::read(body, encoding, idempotency_key.as_deref(), &credential.privacy)
+            })
+            .await?;
+        self.store_all(&credential, parcels).await?;
+        if response.partial_success.as_ref().is_some_and(|partial| partial.rejected_log_records > 0) {
+            self.shared.metrics.refused("otlp_partly_invalid");
+        }
+        Ok(response)
+    }
+}
+
+/// A rejection as OTLP tells it, with the codes that make an exporter retry exactly when that can help.
+struct Failure {
+    http_status: StatusCode,
+    code: Code,
+    message: String,
+    retry_after: Option<Duration>,
+}
+
+impl Failure {
+    fn of(ingest: &Ingest, rejection: Rejection) -> Self {
+        ingest.count(&rejection);
+        // An exporter would drop its data after a 408.
+        let rejection = match rejection.status {
+            StatusCode::REQUEST_TIMEOUT => Rejection::unavailable(rejection.message),
+            _ => rejection,
+        };
+        let retry_after = rejection.retry_after_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+        let code = match rejection.status {
+            _ if retry_after.is_some() => Code::Unavailable,
+            StatusCode::UNAUTHORIZED => Code::Unauthenticated,
+            StatusCode::FORBIDDEN => Code::PermissionDenied,
+            StatusCode::PAYLOAD_TOO_LARGE => Code::ResourceExhausted,
+            StatusCode::UNSUPPORTED_MEDIA_TYPE | StatusCode::NOT_FOUND => Code::Unimplemented,
+            _ => Code::InvalidArgument,
+        };
+        Self { http_status: rejection.status, code, message: rejection.message, retry_after }
+    }
+
+    /// An encoded `RetryInfo`, if the sender is to wait.
+    fn retry_info(&self) -> Option<Vec<u8>> {
+        Some(RetryInfo { retry_delay: self.retry_after?.try_into().ok() }.encode_to_vec())
+    }
+
+    /// An encoded `google.rpc.Status`.
+    fn to_status(&self) -> Vec<u8> {
+        let mut status = Status { code: self.code.into(), message: self.message.clone(), details: Vec::new() };
+        if let Some(value) = self.retry_info() {
+            let detail = status.details.push_mut(Default::default());
+            (detail.type_url, detail.value) = (tonic_types::RetryInfo::TYPE_URL.into(), value);
+        }
+        status.encode_to_vec()
+    }
+}
