@@ -25,6 +25,7 @@
 mod assembly;
 mod background;
 mod config;
+mod crash_report;
 mod delivery;
 mod diagnostic;
 mod drops;
@@ -49,6 +50,7 @@ mod unwind;
 mod value;
 
 pub use config::{Config, Stacks};
+pub use crash_report::CrashReport;
 pub use diagnostic::{Diagnostic, Severity};
 pub use encounters::{Body, EncounterSettings, EncounterTracker, Enemy, EnemyPhase, PlayerState};
 pub use error::{ConfigError, FlushError, SendError, StartError};

@@ -1,4 +1,4 @@
-//! Delivering what a game left behind, on behalf of the program that ran it.
+//! Delivering what a session left behind: for the program that ran the game, or for a game that dies after its shutdown.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use matchspool_proto::v1::Crash;
 
 use crate::{
     Config, StartError, Status, Telemetry, os,
-    ring::{Cause, Remains, UNCLEAN_EXIT},
+    ring::{Cause, Remains, UNCLEAN_EXIT, with_anchor},
     value::cut,
 };
 
@@ -25,6 +25,8 @@ pub struct Exit {
     stderr_tail: String,
     process_id: Option<u32>,
     was_asked: bool,
+    /// The crash that the game itself has reported, with the anchor that its times count from.
+    reported: Option<(Box<Crash>, i64)>,
 }
 
 /// Delivers the spool and the flight recorders of dead processes, and stops within `timeout`.
@@ -71,8 +73,16 @@ impl Exit {
         Self { was_asked: true, ..self }
     }
 
+    /// The end that a game has reported after its session had ended.
+    pub(crate) fn reported(crash: Crash, anchor_unix_us: i64) -> Self {
+        Self { reported: Some((Box::new(crash), anchor_unix_us)), ..Self::default() }
+    }
+
     /// The crash that it was, if any. `ring` is the game's latest, if it left one.
     pub(crate) fn into_crash(self, ring: Option<Remains>, anchor_unix_us: i64, now_us: i64) -> Option<Crash> {
+        if let Some((crash, own_anchor_unix_us)) = self.reported {
+            return Some(with_anchor(*crash, own_anchor_unix_us, anchor_unix_us));
+        }
         let is_crash = ring.as_ref().map_or(self.is_failure(), |ring| self.is_crash_of(ring));
         let crash = ring.map(|ring| self.without_caught_panic(ring).into_crash(anchor_unix_us));
         let mut crash = Some(crash.unwrap_or_default()).filter(|_| is_crash)?;

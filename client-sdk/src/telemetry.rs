@@ -7,22 +7,22 @@ use std::{
         atomic::Ordering::Release,
         mpsc::{self, RecvTimeoutError},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use matchspool_proto::v1::{Crash, Stack};
+use matchspool_proto::v1::Crash;
 
 use crate::{
-    Config, Connection, Counter, Diagnostic, EventType, Exit, FlushError, Gauge, Pass, Player, Recorder, Stacks,
-    StartError, Status, Value,
+    Config, Connection, Counter, CrashReport, Diagnostic, EventType, Exit, FlushError, Gauge, Pass, Player, Recorder,
+    Stacks, StartError, Status, Value,
     background::{self, Threads},
-    forks,
+    deliver_remains, forks,
     lane::{self, Lane},
     registry::{MAX_COUNTERS, MAX_GAUGES, MAX_PASSES, Names, Shape, index_in},
     ring::Ring,
     shared::{Command, Shared, lock},
     stacks,
-    value::{cut, cut_name, micros},
+    value::{cut_name, micros},
 };
 
 /// A process's connection to the pipeline: one session, from [`start`](Self::start) to shutdown.
@@ -37,6 +37,8 @@ pub struct Telemetry {
 #[derive(Debug)]
 struct Session {
     id: String,
+    /// For a crash that comes after the shutdown.
+    config: Config,
     shared: Arc<Shared>,
     threads: Mutex<Option<Threads>>,
 }
@@ -122,8 +124,23 @@ impl Telemetry {
     /// Dumps the flight recorder, and waits until the dump is on disk or acked, but no longer than the
     /// [shutdown timeout](Config::shutdown_timeout). The game can carry on afterwards.
     pub fn crash(&self, reason: &str) {
-        if let Some(shared) = self.shared() {
-            dump(shared, reason, "", "", stacks::of_caller(shared));
+        self.report_crash(CrashReport::new(reason));
+    }
+
+    /// Like [`crash`](Self::crash), with a message and a stack of the game's own. For a [fatal](CrashReport::fatal) one, it
+    /// waits for the collector as well, since no thread will be left to send it.
+    ///
+    /// A fatal one is sent even after a shutdown, since an exception runs the game's cleanup before it is known to be uncaught.
+    pub fn report_crash(&self, report: CrashReport) {
+        let Some(shared) = self.shared() else {
+            let ended = self.session.as_ref().filter(|session| report.crash.fatal && !session.shared.is_forked());
+            return ended.map_or((), |session| session.report_after_end(report));
+        };
+        let (began, is_fatal) = (Instant::now(), report.crash.fatal);
+        dump(shared, report.or_stack(|| stacks::of_caller(shared)));
+        if is_fatal {
+            // What is not acked in time is in the spool, for the next start.
+            let _ = self.flush(shared.tuning.shutdown_timeout.saturating_sub(began.elapsed()));
         }
     }
 
@@ -137,7 +154,8 @@ impl Telemetry {
             if let Some(shared) = shared.upgrade().filter(|shared| shared.is_running() && !background::is_own_thread())
             {
                 let backtrace = Backtrace::force_capture().to_string();
-                dump(&shared, "panic", &stacks::describe_panic(panic), &backtrace, stacks::of_caller(&shared));
+                let report = CrashReport::new("panic").message(&stacks::describe_panic(panic)).backtrace(&backtrace);
+                dump(&shared, report.or_stack(|| stacks::of_caller(&shared)));
             }
         }));
     }
@@ -182,6 +200,11 @@ impl Telemetry {
         }
     }
 
+    /// Shuts down within the [shutdown timeout](Config::shutdown_timeout), as dropping the last clone would.
+    pub fn close(&self) {
+        self.session.iter().for_each(|session| session.shutdown(session.shared.tuning.shutdown_timeout));
+    }
+
     /// How delivery is going.
     pub fn status(&self) -> Status {
         let Some(session) = self.session.as_ref().filter(|session| !session.shared.is_forked()) else {
@@ -204,9 +227,9 @@ impl Telemetry {
         if !config.tuning.enabled {
             return Ok(Self::disabled());
         }
-        let (id, shared, threads) = background::start(config, exit)?;
+        let (id, shared, threads) = background::start(config.clone(), exit)?;
         forks::watch(&shared);
-        Ok(Self { session: Some(Arc::new(Session { id, shared, threads: Mutex::new(Some(threads)) })) })
+        Ok(Self { session: Some(Arc::new(Session { id, config, shared, threads: Mutex::new(Some(threads)) })) })
     }
 
     pub(crate) fn shared(&self) -> Option<&Arc<Shared>> {
@@ -229,6 +252,18 @@ impl Telemetry {
 }
 
 impl Session {
+    /// The session's own threads are gone, so another SDK is started on its behalf.
+    fn report_after_end(&self, report: CrashReport) {
+        let Shared { clock, ring, tuning, .. } = &*self.shared;
+        let (session_id, server) = (self.id.clone(), Some(self.config.server()));
+        let mut crash = Crash { time_us: clock.now_us(), session_id, server, ..report.crash };
+        ring.dump(&mut crash);
+        let exit = Exit::reported(crash, clock.anchor_unix_us);
+        if let Err(error) = deliver_remains(self.config.clone(), exit, tuning.shutdown_timeout) {
+            tracing::warn!(%error, "a crash after the shutdown cannot be reported");
+        }
+    }
+
     fn shutdown(&self, timeout: Duration) {
         let shared = &self.shared;
         if shared.is_forked() {
@@ -257,21 +292,14 @@ impl Drop for Session {
         }
         if std::thread::panicking() && self.shared.is_running() && !self.shared.ring.was_just_dumped() {
             let (message, stack) = stacks::own_panic(&self.shared).unwrap_or_default();
-            dump(&self.shared, "panic", &message, "", stack);
+            dump(&self.shared, CrashReport::new("panic").message(&message).or_stack(|| stack));
         }
         self.shutdown(self.shared.tuning.shutdown_timeout);
     }
 }
 
-fn dump(shared: &Shared, reason: &str, message: &str, backtrace: &str, stack: Option<Stack>) {
-    let crash = Crash {
-        time_us: shared.clock.now_us(),
-        reason: if reason.is_empty() { "crash" } else { cut_name(reason) }.to_owned(),
-        message: cut(message, 16 << 10).to_owned(),
-        backtrace: cut(backtrace, 64 << 10).to_owned(),
-        stack,
-        ..Crash::default()
-    };
+fn dump(shared: &Shared, report: CrashReport) {
+    let crash = Crash { time_us: shared.clock.now_us(), ..report.crash };
     let (safe, is_safe) = mpsc::sync_channel(1);
     shared.urge(Command::Crash { crash: Box::new(crash), safe });
     let _ = is_safe.recv_timeout(shared.tuning.shutdown_timeout);

@@ -119,8 +119,13 @@ fn every_function_reaches_the_api_and_takes_nulls_bad_text_and_late_calls() {
     let fields = json!([heartbeat["gauges"], heartbeat["counters"], heartbeat["invalidFrames"]]);
     assert_eq!(fields, json!([{"entities": 40.0}, {"packets": 6}, 1]));
     assert_eq!(one("frames?kind=long_task&server=c-1")["durationMs"], 250.0);
-    assert_eq!(one("crashes?server=c-1")["reason"], "desync");
-    assert_eq!(pipeline.items("crashes?server=c-1").len(), 1);
+    let [reported, plain] = pipeline.await_items("crashes?server=c-1", 2).try_into().unwrap();
+    assert_eq!(json!([plain["reason"], reported["message"]]), json!(["desync", "nil value"]));
+    let call = &reported["stack"][0];
+    assert_eq!(
+        json!([call["module"], call["function"], call["file"], call["line"]]),
+        json!(["lua", "on_spawn", "bots.lua", 12])
+    );
     eventually("the context", || (one("sessions?server=c-1")["context"] == json!({"gpu": "none"})).then_some(()));
 }
 

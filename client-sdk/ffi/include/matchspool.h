@@ -149,6 +149,15 @@ typedef uint32_t matchspool_player_t;
 // An event's name and the keys of its attributes.
 typedef uint64_t matchspool_event_type_t;
 
+// One call on a stack that the game has walked itself. What is not known is NULL or 0.
+typedef struct matchspool_call_t {
+    // The assembly, script or library that has the function.
+    matchspool_text_t module;
+    matchspool_text_t function;
+    matchspool_text_t file;
+    uint32_t line;
+} matchspool_call_t;
+
 // A look at the sender. Later releases may add fields at the end.
 typedef struct matchspool_status_t {
     // The batches that a collector has stored.
@@ -372,6 +381,17 @@ void matchspool_diagnostic(const struct matchspool_t *telemetry,
 // carry on afterwards. In a signal handler, use `matchspool_note_death`.
 void matchspool_crash(const struct matchspool_t *telemetry, matchspool_text_t reason);
 
+// Like `matchspool_crash`, for one whose stack only the game knows, such as an error in a script. `calls` begin with the
+// innermost, and `backtrace` is the stack as the language prints it. `is_fatal` says that the process is about to end:
+// that end is then this crash, and the call waits for the collector too. It then works even after a shutdown.
+void matchspool_report_crash(const struct matchspool_t *telemetry,
+                             matchspool_text_t reason,
+                             matchspool_text_t message,
+                             matchspool_text_t backtrace,
+                             const struct matchspool_call_t *calls,
+                             size_t call_count,
+                             bool is_fatal);
+
 // Notes the cause of an imminent death in the flight recorder, with up to 8 KiB of `stack`. Any part may be NULL.
 // This is the one call that is safe in a signal handler.
 void matchspool_note_death(const struct matchspool_t *telemetry,
@@ -475,6 +495,9 @@ enum matchspool_result_t matchspool_flush(const struct matchspool_t *telemetry, 
 
 // Ends the session in time, and spools what cannot be sent. The threads are then gone, and later calls do nothing.
 void matchspool_shutdown(const struct matchspool_t *telemetry, uint32_t timeout_ms);
+
+// Like `matchspool_shutdown`, within the setting `shutdown_timeout_ms`.
+void matchspool_close(const struct matchspool_t *telemetry);
 
 // Shuts down if that is still to do, within `shutdown_timeout_ms`, and frees the handle. Recorders may outlive it.
 void matchspool_free(struct matchspool_t *telemetry);

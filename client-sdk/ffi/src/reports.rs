@@ -1,6 +1,6 @@
 //! Diagnostics, crashes and finished reports.
 
-use matchspool_sdk::{Diagnostic, SendError, Severity, Value};
+use matchspool_sdk::{CrashReport, Diagnostic, SendError, Severity, Value};
 
 use crate::{
     input::{Field, Text, array},
@@ -17,6 +17,16 @@ pub const MATCHSPOOL_SEVERITY_WARNING: u32 = 2;
 pub const MATCHSPOOL_SEVERITY_ERROR: u32 = 3;
 /// The game cannot carry on.
 pub const MATCHSPOOL_SEVERITY_FATAL: u32 = 4;
+
+/// One call on a stack that the game has walked itself. What is not known is NULL or 0.
+#[repr(C)]
+pub struct Call {
+    /// The assembly, script or library that has the function.
+    module: Text,
+    function: Text,
+    file: Text,
+    line: u32,
+}
 
 /// Sends a message under the run and the player that a recorder chose last. `tags` are short values to search by, and
 /// `extras` are for whoever reads it. The first 64 of each are kept.
@@ -56,6 +66,30 @@ pub unsafe extern "C" fn matchspool_diagnostic(
 #[unsafe(no_mangle)]
 pub extern "C" fn matchspool_crash(telemetry: Option<&Telemetry>, reason: Text) {
     with(telemetry, |telemetry| telemetry.crash(&reason.whole()));
+}
+
+/// Like `matchspool_crash`, for one whose stack only the game knows, such as an error in a script. `calls` begin with the
+/// innermost, and `backtrace` is the stack as the language prints it. `is_fatal` says that the process is about to end:
+/// that end is then this crash, and the call waits for the collector too. It then works even after a shutdown.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn matchspool_report_crash(
+    telemetry: Option<&Telemetry>,
+    reason: Text,
+    message: Text,
+    backtrace: Text,
+    calls: *const Call,
+    call_count: usize,
+    is_fatal: bool,
+) {
+    // SAFETY: the caller vouches for the array.
+    let calls = unsafe { array(calls, call_count) };
+    with(telemetry, |telemetry| {
+        let mut report = CrashReport::new(&reason.whole()).message(&message.whole()).backtrace(&backtrace.whole());
+        for Call { module, function, file, line } in calls {
+            report = report.call(&module.whole(), &function.whole(), &file.whole(), *line);
+        }
+        telemetry.report_crash(report.fatal(is_fatal));
+    });
 }
 
 /// Notes the cause of an imminent death in the flight recorder, with up to 8 KiB of `stack`. Any part may be NULL.

@@ -95,6 +95,12 @@ pub extern "C" fn matchspool_shutdown(telemetry: Option<&Telemetry>, timeout_ms:
     with(telemetry, |telemetry| telemetry.shutdown(Duration::from_millis(timeout_ms.into())));
 }
 
+/// Like `matchspool_shutdown`, within the setting `shutdown_timeout_ms`.
+#[unsafe(no_mangle)]
+pub extern "C" fn matchspool_close(telemetry: Option<&Telemetry>) {
+    with(telemetry, sdk::Telemetry::close);
+}
+
 /// Shuts down if that is still to do, within `shutdown_timeout_ms`, and frees the handle. Recorders may outlive it.
 #[unsafe(no_mangle)]
 pub extern "C" fn matchspool_free(telemetry: Option<Box<Telemetry>>) {

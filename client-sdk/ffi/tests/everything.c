@@ -110,6 +110,8 @@ static void play(const matchspool_t *telemetry, matchspool_recorder_t *recorder)
     play_run(telemetry, recorder);
     play_match(telemetry, recorder);
     matchspool_crash(telemetry, OR_NULL("desync"));
+    matchspool_call_t call = {OR_NULL("lua"), OR_NULL("on_spawn"), OR_NULL("bots.lua"), 12};
+    matchspool_report_crash(telemetry, OR_NULL("script error"), OR_NULL("nil value"), NULL, OR_NULL(&call), 1, false);
     matchspool_note_death(telemetry, OR_NULL("only noted"), NULL, NULL);
 }
 
@@ -158,6 +160,7 @@ int main(void) {
     CHECK(matchspool_send_report(NULL, NULL) == MATCHSPOOL_SHUT_DOWN && matchspool_session_id(NULL, NULL, 9) == 0);
     matchspool_status(NULL, NULL, sizeof status);
     matchspool_shutdown(NULL, 0);
+    matchspool_close(NULL);
     matchspool_recorder_free(NULL);
     matchspool_free(NULL);
 
@@ -167,6 +170,8 @@ int main(void) {
     recorder = matchspool_recorder_new(telemetry);
     play(telemetry, recorder);
     CHECK(matchspool_flush(telemetry, PATIENCE_MS) == MATCHSPOOL_DROPPED);
+    matchspool_close(telemetry);
+    CHECK(matchspool_flush(telemetry, 0) == MATCHSPOOL_SHUT_DOWN);
     matchspool_recorder_free(recorder);
     matchspool_free(telemetry);
     matchspool_config_free(config);

@@ -71,6 +71,11 @@ impl Disk {
             };
             let _ = self.signals.send(signal);
         }
-        self.spool.0.close(self.shared.is_watched || !self.shared.ring.is_clean());
+        // A supervisor learns from a clean ring too.
+        let keeps_ring = self.shared.is_watched || !self.shared.ring.is_clean();
+        if !keeps_ring {
+            self.shared.ring.remove_file();
+        }
+        self.spool.0.close(keeps_ring);
     }
 }

@@ -183,7 +183,9 @@ impl Sender {
                     self.seal(now_us, true);
                 }
             }
-            Command::Crash { .. } if self.shared.ring.dumps() >= self.shared.tuning.max_dumps => {
+            Command::Crash { crash, .. }
+                if !crash.fatal && self.shared.ring.dumps() >= self.shared.tuning.max_dumps =>
+            {
                 self.shared.drops.count(RecordKind::Crash, DropReason::Capped);
             }
             Command::Crash { mut crash, safe } => {

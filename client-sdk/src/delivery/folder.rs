@@ -1,13 +1,14 @@
 //! A spool folder on a real disk, which several processes can share.
 //!
-//! A session holds a lock on `<session>.lock` and names its files `<session>-<id>.spool`. Files whose lock is free or
-//! gone are adopted by renaming them, which only one process can win. The lock file notes where the session's ring is.
+//! A session holds a lock on `<session>.lock` and names its files `<session>-<id>.spool`. Whoever can take a session's
+//! lock adopts its files by renaming them. The lock file notes where the session's ring is.
 
 use std::{
     collections::BTreeMap,
     fs::{self, File},
     io::{self, Read, Write},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use super::spool::Storage;
@@ -35,10 +36,9 @@ impl Folder {
         locks.filter_map(|lock| noted_ring(&lock)).collect()
     }
 
-    /// Leaves this session's files to whoever comes next, and removes its ring unless that has something to tell them.
+    /// Leaves this session's files to whoever comes next. Its lock file stays if it leads to a ring that is kept.
     pub(crate) fn close(self, keeps_ring: bool) {
         let keeps_ring = keeps_ring && self.ring_path.is_some();
-        self.ring_path.iter().filter(|_| !keeps_ring).for_each(|ring| _ = fs::remove_file(ring));
         // This is also the last chance to clear away the locks of sessions whose rings have been delivered.
         for (session, _) in self.sessions().into_iter().filter(|(_, files)| files.is_empty()) {
             self.if_dead(&session, || ());
@@ -58,7 +58,7 @@ impl Folder {
             self.lock = None;
             fs::create_dir_all(&self.path)?;
             let mut file = os::private_file().write(true).create(true).truncate(true).open(&path)?;
-            file.lock()?;
+            os::lock(&file)?;
             // Without room for the note, the ring is still found where this configuration puts it.
             let _ = file.write_all(self.ring_path.as_deref().and_then(Path::to_str).unwrap_or_default().as_bytes());
             self.lock = Some(file);
@@ -84,16 +84,16 @@ impl Folder {
     /// Runs `take_over` if `session` is dead. Its lock file then goes, unless that still leads to a ring.
     fn if_dead(&self, session: &str, take_over: impl FnOnce()) {
         let path = self.lock_path(session);
-        let ring = noted_ring(&path);
-        match File::open(&path) {
-            Ok(file) if file.try_lock().is_ok() => {
-                take_over();
-                if !ring.is_some_and(|ring| ring.exists()) {
-                    let _ = fs::remove_file(&path);
-                }
+        // A session that has ended well leaves no lock file. One is made then, since on Windows two processes can both
+        // succeed in renaming one file.
+        let file = File::open(&path).or_else(|_| os::private_file().write(true).create_new(true).open(&path));
+        if let Ok(file) = &file
+            && os::try_lock(file)
+        {
+            take_over();
+            if !noted_ring(&path).is_some_and(|ring| ring.exists()) {
+                let _ = fs::remove_file(&path);
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => take_over(),
-            _ => {}
         }
     }
 
@@ -113,19 +113,21 @@ impl Folder {
 impl Storage for Folder {
     fn adopt(&mut self, first_id: u64) -> io::Result<u64> {
         self.claim().map_err(|error| self.in_folder(error))?;
-        let mut orphans = Vec::new();
-        for (session, files) in self.sessions() {
-            self.if_dead(&session, || orphans.extend(files));
-        }
-        orphans.sort_by_cached_key(|path| (fs::metadata(path).and_then(|file| file.modified()).ok(), path.clone()));
+        let mut sessions = Vec::from_iter(self.sessions());
+        sessions.iter_mut().for_each(|(_, files)| files.sort_by_cached_key(|path| (modified(path), path.clone())));
+        sessions.sort_by_cached_key(|(_, files)| files.first().and_then(|path| modified(path)));
 
         let mut count = 0;
-        for path in orphans {
-            if path.extension().is_some_and(|ending| ending == "new") {
-                let _ = fs::remove_file(&path);
-            } else if fs::rename(&path, self.file_path(first_id + count)).is_ok() {
-                count += 1;
-            }
+        for (session, files) in sessions {
+            self.if_dead(&session, || {
+                for path in files {
+                    if path.extension().is_some_and(|ending| ending == "new") {
+                        let _ = fs::remove_file(&path);
+                    } else if fs::rename(&path, self.file_path(first_id + count)).is_ok() {
+                        count += 1;
+                    }
+                }
+            });
         }
         Ok(count)
     }
@@ -139,8 +141,8 @@ impl Storage for Folder {
             return Err(self.in_folder(error));
         }
         if sync {
-            // Not every system can open a folder, and those that cannot do not need to.
-            let _ = File::open(&self.path).and_then(|folder| folder.sync_all());
+            // Not every file system can do this, and those that cannot do not need to.
+            let _ = os::sync_folder(&self.path);
         }
         Ok(())
     }
@@ -164,6 +166,10 @@ impl Storage for Folder {
 fn write(mut file: File, bytes: &[u8], sync: bool) -> io::Result<()> {
     file.write_all(bytes)?;
     if sync { file.sync_data() } else { Ok(()) }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).and_then(|file| file.modified()).ok()
 }
 
 fn noted_ring(lock: &Path) -> Option<PathBuf> {

@@ -2,10 +2,10 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(not(unix))]
-mod portable;
 #[cfg(unix)]
 mod unix;
+#[cfg(windows)]
+mod windows;
 
 use std::{
     path::PathBuf,
@@ -15,10 +15,10 @@ use std::{
 #[cfg(target_os = "linux")]
 pub(crate) use linux::resident_bytes;
 use matchspool_proto::v1::Host;
-#[cfg(not(unix))]
-pub(crate) use portable::*;
 #[cfg(unix)]
 pub(crate) use unix::*;
+#[cfg(windows)]
+pub(crate) use windows::*;
 
 static FORKS: AtomicU64 = AtomicU64::new(0);
 
@@ -54,7 +54,7 @@ pub(crate) fn thread_marker() -> u64 {
 
 /// A folder in memory if there is one.
 pub(crate) fn default_ring_dir() -> PathBuf {
-    Some(PathBuf::from("/dev/shm")).filter(|shared| shared.is_dir()).unwrap_or_else(std::env::temp_dir)
+    Some(PathBuf::from("/dev/shm")).filter(|shared| cfg!(unix) && shared.is_dir()).unwrap_or_else(std::env::temp_dir)
 }
 
 /// What can be found out about this machine.
@@ -67,11 +67,13 @@ pub(crate) fn host() -> Host {
     };
     #[cfg(target_os = "linux")]
     let host = linux::describe(host);
+    #[cfg(windows)]
+    let host = windows::describe(host);
     host
 }
 
 /// The process's resident memory, which is unknown here.
-#[cfg(not(target_os = "linux"))]
+#[cfg(not(any(target_os = "linux", windows)))]
 pub(crate) fn resident_bytes() -> u64 {
     0
 }

@@ -10,8 +10,10 @@ use std::{
         fd::AsRawFd,
         unix::fs::{MetadataExt, OpenOptionsExt},
     },
+    path::Path,
     ptr,
     sync::{Once, atomic::Ordering::Relaxed},
+    thread::JoinHandle,
 };
 
 use memmap2::MmapRaw;
@@ -117,6 +119,30 @@ pub(crate) fn private_file() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.mode(0o600).custom_flags(libc::O_NOFOLLOW);
     options
+}
+
+pub(crate) fn ring_file() -> OpenOptions {
+    private_file()
+}
+
+/// Waits to lock `file`, until that is closed or the process ends. Others can still read it.
+pub(crate) fn lock(file: &File) -> io::Result<()> {
+    file.lock()
+}
+
+/// Like [`lock`], unless another holds the lock.
+pub(crate) fn try_lock(file: &File) -> bool {
+    file.try_lock().is_ok()
+}
+
+/// Has the names in a folder survive a loss of power.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    File::open(path)?.sync_all()
+}
+
+/// Whether joining `thread` would not block.
+pub(crate) fn has_ended(thread: &JoinHandle<()>) -> bool {
+    thread.is_finished()
 }
 
 /// Whether this user made the file. Anyone can put one in `/dev/shm`.

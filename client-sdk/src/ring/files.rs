@@ -5,11 +5,13 @@ use std::{
     fs::{self, File},
     io::{self, Read, Seek},
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use super::{
     Remains,
+    file_name::FileName,
     layout::{Identity, head},
     memory::Words,
     parse_ring_file,
@@ -54,13 +56,14 @@ impl RingFolder {
     }
 
     /// Makes, locks and maps the head of a session's ring.
-    pub(super) fn create(&self, session_id: &str) -> io::Result<(Words, File, PathBuf)> {
+    pub(super) fn create(&self, session_id: &str) -> io::Result<(Words, File, Arc<FileName>)> {
         let path = self.folder.join(format!("{}{session_id}.ring", self.prefix));
         let create = || {
             fs::create_dir_all(&self.folder)?;
-            let file = os::private_file().read(true).write(true).create_new(true).open(&path)?;
-            file.lock()?;
-            Ok((Words::append_to(&file, head::WORDS)?, file, path.clone()))
+            let file = os::ring_file().read(true).write(true).create_new(true).open(&path)?;
+            os::lock(&file)?;
+            let name = Arc::new(FileName::new(path.clone()));
+            Ok((Words::append_to(&file, &name, head::WORDS)?, file, name))
         };
         create().map_err(|error: io::Error| {
             let _ = fs::remove_file(&path);
@@ -107,8 +110,8 @@ impl RingFolder {
 /// Copies `ring` to a new file at `path`, and locks that.
 pub(super) fn copy_locked(mut ring: &File, path: &Path) -> io::Result<File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = os::private_file().read(true).write(true).create_new(true).open(path)?;
-    let copied = file.lock().and_then(|()| ring.rewind()).and_then(|()| io::copy(&mut ring, &mut file));
+    let mut file = os::ring_file().read(true).write(true).create_new(true).open(path)?;
+    let copied = os::lock(&file).and_then(|()| ring.rewind()).and_then(|()| io::copy(&mut ring, &mut file));
     copied.inspect_err(|_| _ = fs::remove_file(path)).map(|_| file)
 }
 
@@ -135,8 +138,7 @@ fn read_up_to(file: &File, max_bytes: u64) -> Option<Vec<u8>> {
 fn lock_if_dead(path: &Path) -> Option<Claim> {
     let file = open_own(path)?;
     // Another process may have delivered and removed it just before letting go.
-    file.try_lock().ok().filter(|()| path.exists())?;
-    Some(Claim { path: path.into(), locked: file })
+    (os::try_lock(&file) && path.exists()).then(|| Claim { path: path.into(), locked: file })
 }
 
 impl Claim {

@@ -6,15 +6,19 @@ use std::{
     io::{self, Read, Seek, SeekFrom},
     ops::{Deref, Range},
     ptr::NonNull,
-    sync::atomic::{
-        AtomicU64,
-        Ordering::{Acquire, Relaxed, Release},
-        fence,
+    sync::{
+        Arc,
+        atomic::{
+            AtomicU64,
+            Ordering::{Acquire, Relaxed, Release},
+            fence,
+        },
     },
 };
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use super::file_name::FileName;
 use crate::{lane::pack, os};
 
 /// A word as it is in a file, or in a copy.
@@ -27,8 +31,8 @@ pub(super) struct Words {
 }
 
 enum Storage {
-    /// With its offset in the file.
-    Mapped(MmapRaw, u64),
+    /// The map comes first, so that it is gone when the name goes.
+    Mapped { map: MmapRaw, offset: u64, _name: Arc<FileName> },
     /// Only keeps the words alive.
     Heap { _words: Vec<AtomicU64> },
 }
@@ -40,7 +44,7 @@ unsafe impl Sync for Words {}
 
 impl Words {
     /// Adds `count` zeros to the end of `file`, whose length is a multiple of 8, and maps them.
-    pub(super) fn append_to(mut file: &File, count: usize) -> io::Result<Self> {
+    pub(super) fn append_to(mut file: &File, name: &Arc<FileName>, count: usize) -> io::Result<Self> {
         let start = file.seek(SeekFrom::End(0))?;
         // Really writing them claims the space now. A sparse file on a full tmpfs would end in SIGBUS.
         let mapped = io::copy(&mut io::repeat(0).take(count as u64 * 8), &mut file)
@@ -48,7 +52,8 @@ impl Words {
         let map = mapped.or_else(|error| file.set_len(start).and(Err(error)))?;
         let first = NonNull::new(map.as_mut_ptr().cast::<AtomicU64>()).filter(|first| first.is_aligned());
         let first = first.ok_or_else(|| io::Error::other("the file's length has changed"))?;
-        Ok(Self { place: NonNull::slice_from_raw_parts(first, count), storage: Storage::Mapped(map, start) }.zeroed())
+        let storage = Storage::Mapped { map, offset: start, _name: name.clone() };
+        Ok(Self { place: NonNull::slice_from_raw_parts(first, count), storage }.zeroed())
     }
 
     pub(super) fn on_heap(count: usize) -> Self {
@@ -58,7 +63,7 @@ impl Words {
 
     /// Has the words live in `file` from now on, which is a copy of the one that they were in.
     pub(super) fn move_to(&self, file: &File) -> io::Result<()> {
-        if let Storage::Mapped(map, offset) = &self.storage {
+        if let Storage::Mapped { map, offset, .. } = &self.storage {
             os::remap(map, file, *offset)?;
             // This takes the page faults here, rather than in a tick.
             self.iter().for_each(|word| _ = std::hint::black_box(word.load(Relaxed)));

@@ -3,6 +3,7 @@
 //! It needs no signal handler, though one can add its `notes`. Its owner holds a lock on the file, so a ring that can be locked is a dead process's.
 
 mod cause;
+mod file_name;
 mod files;
 mod layout;
 mod memory;
@@ -13,7 +14,7 @@ mod writer;
 use std::{
     fs::File,
     io,
-    path::{Path, PathBuf},
+    path::Path,
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -22,6 +23,7 @@ use std::{
 
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
 pub use cause::Cause;
+use file_name::FileName;
 pub(crate) use files::{Claim, RingFolder};
 pub(crate) use layout::{Fault, Geometry, Hang, Identity, Panic};
 use layout::{MAGIC, Name, VERSION, head};
@@ -29,9 +31,9 @@ use matchspool_proto::v1::Crash;
 use memory::Words;
 pub(crate) use notes::Notes;
 use prost::Message;
-pub(crate) use reader::UNCLEAN_EXIT;
 #[cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
 pub use reader::{Remains, parse_ring_file};
+pub(crate) use reader::{UNCLEAN_EXIT, with_anchor};
 pub(crate) use writer::{LaneRing, RingWriter};
 
 use crate::{
@@ -47,11 +49,12 @@ const MAX_LANES: usize = 64;
 pub(crate) struct Ring {
     head: Words,
     geometry: Geometry,
-    path: Option<PathBuf>,
     lanes: Mutex<Lanes>,
     /// Where the next name goes. Names are added under the registry's lock.
     names_end: AtomicUsize,
     death_noted: AtomicBool,
+    /// It comes last, so that the file is closed when its name goes.
+    file_name: Option<Arc<FileName>>,
 }
 
 #[derive(Default)]
@@ -69,8 +72,8 @@ impl Ring {
             let warn = |error: &_| tracing::warn!(%error, "the flight recorder will not outlive this process");
             folder.create(&identity.session_id).inspect_err(warn).ok()
         });
-        let (head, file, path) = match mapped {
-            Some((head, file, path)) => (head, Some(file), Some(path)),
+        let (head, file, file_name) = match mapped {
+            Some((head, file, name)) => (head, Some(file), Some(name)),
             None => (Words::on_heap(head::WORDS), None, None),
         };
 
@@ -82,13 +85,17 @@ impl Ring {
 
         let names_end = AtomicUsize::new(head::NAMES.start);
         let lanes = Mutex::new(Lanes { file, ..Lanes::default() });
-        let ring = Self { head, geometry, path, lanes, names_end, death_noted: false.into() };
+        let ring = Self { head, geometry, lanes, names_end, death_noted: false.into(), file_name };
         BuiltIn::shapes().zip(0..).for_each(|(shape, index)| ring.name_event(index, &shape));
         ring
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        self.path.as_deref()
+        self.file_name.as_deref().map(FileName::path)
+    }
+
+    pub(crate) fn remove_file(&self) {
+        self.file_name.iter().for_each(|name| name.remove());
     }
 
     /// Gives the ring a file again if its own was deleted, as systemd's `RemoveIPC` does when a user logs out. What a
@@ -130,9 +137,9 @@ impl Ring {
         let lane = match lanes.all.iter().find(|lane| Arc::strong_count(lane) == 1) {
             Some(free) => free.clone(),
             None if lanes.all.len() < MAX_LANES => {
-                let mapped = lanes.file.as_ref().and_then(|file| {
+                let mapped = lanes.file.as_ref().zip(self.file_name.as_ref()).and_then(|(file, name)| {
                     let warn = |error: &_| tracing::warn!(%error, "a recorder's frames will not outlive this process");
-                    Words::append_to(file, words).inspect_err(warn).ok()
+                    Words::append_to(file, name, words).inspect_err(warn).ok()
                 });
                 let lane = Arc::new(LaneRing::new(mapped.unwrap_or_else(|| Words::on_heap(words)), self.geometry));
                 lanes.all.push(lane.clone());
@@ -198,13 +205,15 @@ impl Ring {
     }
 
     /// Numbers `crash` and fills in its rows. It returns what to pass to [`Self::mark_dumped`].
+    ///
+    /// A fatal one does not use its number up. The ring that the process leaves then has the same, and the two count as one.
     pub(crate) fn dump(&self, crash: &mut Crash) -> u64 {
         let lanes = self.lanes();
         let copies: Vec<_> = lanes.iter().map(|lane| lane.copy()).collect();
         reader::read_rows(&self.head.to_bytes(), copies.iter().map(Vec::as_slice), self.geometry, crash);
         crash.index = self.dumps() as u32;
         crash.torn_rows = 0;
-        self.head.set_word(head::DUMPS, self.dumps() + 1);
+        self.head.set_word(head::DUMPS, self.dumps() + u64::from(!crash.fatal));
         self.frames() + 1
     }
 

@@ -43,6 +43,7 @@ impl<'a> Notes<'a> {
     }
 
     /// Takes a place for a fault of this thread, unless all are taken.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has a handler for faults"))]
     pub(crate) fn claim_fault(self, thread_id: u32) -> Option<Slot<'a>> {
         self.fault_of(thread_id).or_else(|| self.faults().find(|slot| slot.claim(thread_id)))
     }

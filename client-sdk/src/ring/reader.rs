@@ -109,11 +109,16 @@ pub(super) fn parse_owner(bytes: &[u8]) -> Option<(Identity, i64)> {
 impl Remains {
     /// The dump, with its times counted from another session's anchor.
     pub(crate) fn into_crash(self, anchor_unix_us: i64) -> Crash {
-        let (mut crash, shift) = (self.crash, self.anchor_unix_us.saturating_sub(anchor_unix_us));
-        let times = crash.ring.iter_mut().map(|row| &mut row.time_us).chain([&mut crash.time_us]);
-        times.for_each(|time| *time = time.saturating_add(shift));
-        crash
+        with_anchor(self.crash, self.anchor_unix_us, anchor_unix_us)
     }
+}
+
+/// `crash`, whose times count from one anchor, with them counted from another.
+pub(crate) fn with_anchor(mut crash: Crash, old_unix_us: i64, new_unix_us: i64) -> Crash {
+    let shift = old_unix_us.saturating_sub(new_unix_us);
+    let times = crash.ring.iter_mut().map(|row| &mut row.time_us).chain([&mut crash.time_us]);
+    times.for_each(|time| *time = time.saturating_add(shift));
+    crash
 }
 
 /// Fills in the rows and the run of `crash`, and returns how many frames there have been in all.

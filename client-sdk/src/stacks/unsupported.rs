@@ -12,6 +12,7 @@ pub(crate) fn sight(_: u32) -> Option<Sighting> {
 }
 
 pub(super) fn prepare() -> bool {
+    tracing::warn!("no stacks are taken, since that works only on Linux, on x86-64 and ARM64");
     false
 }
 

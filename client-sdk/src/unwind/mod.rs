@@ -3,11 +3,16 @@
 //! It runs in signal handlers, so nothing here allocates, locks or recurses. It sees the process only through a
 //! [`Memory`], whose content may be wrong in any way, and every loop has a bound.
 #![cfg_attr(not(feature = "simulation"), allow(unreachable_pub))]
-#![cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), allow(dead_code))]
+#![cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    allow(dead_code, unused_imports)
+)]
 
-mod frame_pointer;
 mod memory;
 mod modules;
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(not(target_arch = "aarch64"), path = "x86_64.rs")]
+mod processor;
 mod registers;
 mod step;
 mod trace;
@@ -25,7 +30,7 @@ pub(crate) use trace::{Call, MAX_ENCODED_BYTES, ModuleIdentity};
 pub fn unwind(process: &Process, memory: &impl Memory, mut registers: Registers) -> Trace {
     let (mut trace, mut stepper) = (Trace::default(), Stepper::new());
     let mut modules = ArrayVec::<LoadedModule, { trace::MAX_MODULES }>::new();
-    let mut is_interrupted = false;
+    let (mut is_interrupted, mut lacks_a_call) = (false, false);
     while let Some(counter) = registers.program_counter() {
         // A return address is that of the instruction after the call, which can be on another line or in another function.
         let is_exact = is_interrupted || trace.calls.is_empty();
@@ -47,12 +52,13 @@ pub fn unwind(process: &Process, memory: &impl Memory, mut registers: Registers)
             trace.is_whole = true;
             break;
         }
+        lacks_a_call |= step.skips_caller;
         match step {
             Step { caller: Some(caller), is_signal_return, .. } => {
                 (registers, is_interrupted) = (caller, is_signal_return)
             }
             Step { is_outermost, .. } => {
-                trace.is_whole = is_outermost;
+                trace.is_whole = is_outermost && !lacks_a_call;
                 break;
             }
         }

@@ -1,14 +1,18 @@
-//! The registers of x86-64, by their numbers in DWARF.
+//! A thread's registers, by their numbers in DWARF.
 
-use gimli::{Register, X86_64};
+use gimli::Register;
 
-pub(super) const FRAME_POINTER: Register = X86_64::RBP;
-pub(super) const STACK_POINTER: Register = X86_64::RSP;
-pub(super) const PROGRAM_COUNTER: Register = X86_64::RA;
+use super::processor::{PROGRAM_COUNTER, REGISTERS, STACK_POINTER};
 
 /// A thread's general registers and then its program counter, as far as they are known.
-#[derive(Debug, Clone, Default)]
-pub struct Registers(pub [Option<u64>; 17]);
+#[derive(Debug, Clone)]
+pub struct Registers(pub [Option<u64>; REGISTERS]);
+
+impl Default for Registers {
+    fn default() -> Self {
+        Self([None; _])
+    }
+}
 
 impl Registers {
     /// Those of a thread of which nothing else is known.

@@ -1,5 +1,7 @@
 //! From one frame's registers to those of its caller.
 
+use std::ops::Range;
+
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameOffset, Encoding, EndianSlice, Evaluation, EvaluationResult,
     EvaluationStorage, LittleEndian, Location, Piece, Register, RegisterRule, UnwindContext, UnwindContextStorage,
@@ -7,10 +9,10 @@ use gimli::{
 };
 
 use super::{
-    frame_pointer,
     memory::{Memory, field},
     modules::LoadedModule,
-    registers::{FRAME_POINTER, PROGRAM_COUNTER, Registers, STACK_POINTER},
+    processor::{self, FRAME_POINTER, PROGRAM_COUNTER, RETURN_ADDRESS, STACK_POINTER},
+    registers::Registers,
 };
 
 /// A function's rules must fit in this. Those of the largest functions take a few KiB.
@@ -38,6 +40,8 @@ pub(super) struct Step {
     pub(super) is_outermost: bool,
     /// The frame is the kernel's way back from a signal handler, so its "caller" was interrupted.
     pub(super) is_signal_return: bool,
+    /// The frame's own caller cannot be told, and `caller` is the one before that.
+    pub(super) skips_caller: bool,
 }
 
 /// What the rules of one frame are applied to.
@@ -75,14 +79,26 @@ impl Stepper {
         registers: &Registers,
         is_exact: bool,
     ) -> Step {
+        if let Some(interrupted) = processor::before_signal(memory, registers) {
+            return Step { caller: Some(interrupted), is_signal_return: true, ..Step::default() };
+        }
         let by_rules = module.and_then(|module| self.by_rules(memory, module.unwind_index?, address, registers));
         let mut step = by_rules.unwrap_or_else(|| {
-            let after_bad_call = is_exact.then(|| by_return_address(memory, registers)).flatten();
-            Step { caller: after_bad_call.or_else(|| by_frame_pointer(memory, registers)), ..Step::default() }
+            let before_bad_call = is_exact.then(|| processor::before_bad_call(memory, registers)).flatten();
+            Step {
+                caller: before_bad_call.or_else(|| processor::by_frame_pointer(memory, registers)),
+                ..Step::default()
+            }
         });
-        // A stack grows one way, except that a handler can have a stack of its own.
-        let is_further_out =
-            |caller: &Registers| step.is_signal_return || caller.stack_pointer() > registers.stack_pointer();
+        if is_exact && !step.is_outermost && step.caller.as_ref().and_then(Registers::program_counter).is_none() {
+            (step.caller, step.skips_caller) = (processor::past_leaf(memory, registers), true);
+        }
+        // A stack grows one way, except that a handler can have a stack of its own. A function that has made no call
+        // need not have used any.
+        let is_further_out = |caller: &Registers| match (caller.stack_pointer(), registers.stack_pointer()) {
+            (Some(outer), Some(own)) => step.is_signal_return || outer > own || (is_exact && outer == own),
+            _ => true,
+        };
         let is_code = |caller: &Registers| step.is_signal_return || caller.program_counter() > Some(0);
         step.caller = step.caller.take().filter(|caller| is_further_out(caller) && is_code(caller));
         step
@@ -92,28 +108,25 @@ impl Stepper {
     fn by_rules(&mut self, memory: &impl Memory, index: u64, address: u64, registers: &Registers) -> Option<Step> {
         let entry = find_entry(memory, index, address)?;
         let (rules, entry_offset) = copy_rules(memory, entry, &mut self.rules)?;
-        let section = EhFrame::new(rules, LittleEndian);
+        let mut section = EhFrame::new(rules, LittleEndian);
+        section.set_vendor(processor::VENDOR);
         let bases = BaseAddresses::default().set_eh_frame(entry.wrapping_sub(entry_offset as u64));
         let function = section.fde_from_offset(&bases, EhFrameOffset(entry_offset), EhFrame::cie_from_offset).ok()?;
         let row = function.unwind_info_for_address(&section, &bases, &mut self.context, address).ok()?;
 
-        let is_outermost = matches!(row.register(PROGRAM_COUNTER), None | Some(RegisterRule::Undefined));
-        let needs_frame_pointer = matches!(row.cfa(), CfaRule::RegisterAndOffset { register: FRAME_POINTER, .. });
-        let frame_pointer = registers.get(FRAME_POINTER).or_else(|| {
-            let saved_at = row.registers().filter_map(|(_, rule)| match rule {
-                RegisterRule::Offset(offset) => Some(offset.unsigned_abs()),
-                _ => None,
-            });
-            let (code, top) = (function.initial_address()..address, registers.stack_pointer()?);
-            needs_frame_pointer.then(|| frame_pointer::find(memory, code, saved_at.max()?, top))?
-        });
-        let registers = &registers.clone().with(FRAME_POINTER, frame_pointer);
+        let is_outermost = match row.register(RETURN_ADDRESS) {
+            Some(rule) => rule == RegisterRule::Undefined,
+            // A link register that has no rule still holds the address.
+            None => RETURN_ADDRESS == PROGRAM_COUNTER,
+        };
+        let registers = &with_base_register(memory, row, function.initial_address()..address, registers.clone());
         let frame = Frame { memory, registers, section: &section, encoding: function.cie().encoding() };
         Some(Step {
             function: Some(function.initial_address()),
-            caller: if is_outermost { None } else { frame.caller(row) },
+            caller: if is_outermost { None } else { frame.caller(row).map(processor::take_return) },
             is_outermost,
             is_signal_return: function.is_signal_trampoline(),
+            skips_caller: false,
         })
     }
 }
@@ -200,15 +213,30 @@ fn copy_rules<'a>(memory: &impl Memory, entry: u64, buffer: &'a mut [u8]) -> Opt
     Some((rules, common_bytes))
 }
 
-/// After a call through a bad pointer, the return address is still on top of the stack.
-fn by_return_address(memory: &impl Memory, registers: &Registers) -> Option<Registers> {
-    let top = registers.stack_pointer()?;
-    Some(registers.clone().with(PROGRAM_COUNTER, Some(memory.word(top)?)).with(STACK_POINTER, top.checked_add(8)))
-}
-
-/// Code without rules, such as a JIT compiler's, often keeps a chain of frame pointers.
-fn by_frame_pointer(memory: &impl Memory, registers: &Registers) -> Option<Registers> {
-    let frame = registers.get(FRAME_POINTER)?;
-    let caller = Registers::at(memory.word(frame.checked_add(8)?)?, frame.checked_add(16)?);
-    Some(caller.with(FRAME_POINTER, memory.word(frame)))
+/// A frame's rules go by its frame pointer or by its stack pointer. If that one is not known, this works it out from the
+/// other. `code` is the frame's function up to where it stands.
+fn with_base_register(
+    memory: &impl Memory,
+    row: &UnwindTableRow<usize, OffHeap>,
+    code: Range<u64>,
+    registers: Registers,
+) -> Registers {
+    let &CfaRule::RegisterAndOffset { register: base, offset: base_offset } = row.cfa() else { return registers };
+    let saved_at = |rule: &RegisterRule<usize>| match rule {
+        RegisterRule::Offset(offset) => Some(offset.unsigned_abs()),
+        _ => None,
+    };
+    let value = registers.get(base).or_else(|| match base {
+        FRAME_POINTER => {
+            let saved_bytes = row.registers().filter_map(|(_, rule)| saved_at(rule)).max()?;
+            processor::find_frame_pointer(memory, code, saved_bytes, registers.stack_pointer()?)
+        }
+        // The frame pointer points at where the caller's is saved.
+        STACK_POINTER => {
+            let frame = registers.get(FRAME_POINTER)?.checked_add(saved_at(&row.register(FRAME_POINTER)?)?)?;
+            frame.checked_sub_signed(base_offset)
+        }
+        _ => None,
+    });
+    registers.with(base, value)
 }

@@ -47,7 +47,7 @@ fn a_heartbeat_describes_its_frames() {
     let [pass] = &heartbeat.passes[..] else { panic!() };
     assert_eq!((&*pass.name, pass.count, pass.max_seconds), ("physics", 400, 0.003));
     assert_eq!(records.sessions.last().unwrap().tick_rate_hz, 64.0);
-    assert_eq!(heartbeat.memory_bytes > 0, cfg!(target_os = "linux"));
+    assert_eq!(heartbeat.memory_bytes > 0, cfg!(any(target_os = "linux", windows)));
 
     let described = details(&records).filter_map(|detail| match detail {
         Detail::Spike(frame) => Some(format!("frame {} with {:?}", frame.number, frame.pass_seconds)),

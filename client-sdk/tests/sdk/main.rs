@@ -1,8 +1,8 @@
 //! The SDK as a game uses it, against a mock collector on a real socket.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod child;
 mod collector;
-#[cfg(unix)]
 mod crashes;
 mod delivery;
 mod encounters;
@@ -12,6 +12,11 @@ mod harmless;
 mod matches;
 mod outbox;
 mod records;
+mod sharing;
+#[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod stacks;
+#[cfg(unix)]
+mod unix;
 
 use std::time::{Duration, Instant};
 

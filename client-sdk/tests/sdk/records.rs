@@ -35,7 +35,9 @@ fn a_session_begins_ends_and_leaves_no_file() {
     let records = collector.session(config, |telemetry| telemetry.set_context("gpu", "none"));
 
     let last = records.sessions.last().unwrap();
-    assert!(last.ended && last.host.as_ref().unwrap().cores > 0);
+    let host = last.host.as_ref().unwrap();
+    assert!(last.ended && host.cores > 0 && host.os.starts_with(std::env::consts::OS));
+    assert_eq!(host.memory_bytes > 0, cfg!(any(target_os = "linux", windows)));
     assert_eq!(last.context["gpu"], "none".into());
     let server = collector.headers().remove(0).server.unwrap();
     assert_eq!((&*server.id, &*server.build, &*server.labels["region"]), ("eu-1", "1.4", "eu"));

@@ -24,6 +24,6 @@ pub fn check(input: &[u8]) {
     let stack = unwind(&process, &memory, registers.clone()).to_wire();
 
     // A trace that did not read back would have no frame.
-    assert_eq!(stack.frames.is_empty(), registers.0[16].is_none());
+    assert_eq!(stack.frames.is_empty(), registers.0.last() == Some(&None));
     assert!(stack.frames.iter().all(|frame| frame.module as usize <= stack.modules.len()));
 }

@@ -9,7 +9,11 @@ use crate::values::{milliseconds, unless_empty};
 
 /// The libraries of the system and of the languages' runtimes, by how their names begin. A bug shows in these and is
 /// hardly ever theirs.
-const SYSTEM_MODULES: [&str; 24] = [
+const SYSTEM_MODULES: [&str; 28] = [
+    "System.",
+    "libcoreclr.",
+    "libmonosgen",
+    "mscorlib.",
     "ld-linux",
     "ld-musl",
     "ld-2.",

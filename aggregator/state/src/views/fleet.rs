@@ -199,6 +199,8 @@ impl ServerState {
     }
 
     fn note_end(&mut self, origin: &Origin, heard_us: i64, has_crashed: bool) {
+        // A process that has reported its own death may still shut the SDK down on its way out.
+        let has_crashed = has_crashed || (self.crashed && self.ended_session_id == origin.session_id);
         if heard_us >= self.ended_unix_us {
             self.ended_session_id.clone_from(&origin.session_id);
             (self.ended_unix_us, self.crashed) = (heard_us, has_crashed);

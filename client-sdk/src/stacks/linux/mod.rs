@@ -4,6 +4,8 @@
 mod guest;
 mod memory;
 mod on_fault;
+#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod processor;
 mod sighting;
 mod spare_stacks;

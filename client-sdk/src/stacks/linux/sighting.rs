@@ -68,6 +68,8 @@ pub(crate) fn sight(thread_id: u32) -> Option<Sighting> {
     }
     let trace = match from_outside {
         Some(trace) if trace.is_whole => trace,
+        // Under an emulator such as qemu-user, the kernel tells where that waits, which is in none of the game's modules.
+        Some(trace) if trace.calls.first().is_some_and(|call| call.module.is_none()) => ask(thread_id)?,
         partial => wait.outlasts_a_signal().then(|| ask(thread_id)).flatten().or(partial)?,
     };
     Some(Sighting { trace, is_blocked: true })

@@ -1,4 +1,4 @@
-//! All that depends on x86-64, apart from the numbers of its registers.
+//! Reading the registers and switching stacks, on x86-64.
 
 use std::{arch::asm, ffi::c_void};
 

@@ -1,19 +1,61 @@
-//! Finding the frame pointer of a thread that waits, which the kernel does not show.
-//!
-//! Rust's standard library and many systems' C libraries keep one, and their rules for unwinding go by it. It points just
-//! below the function's return address, so that is what is looked for.
+//! What a walk must know of x86-64, where a call leaves its return address on the stack.
 
 use std::ops::Range;
 
-use super::memory::{Memory, field};
+use gimli::{Register, Vendor, X86_64};
+
+use super::{
+    memory::{Memory, field},
+    registers::Registers,
+};
+
+pub(super) const REGISTERS: usize = 17;
+pub(super) const FRAME_POINTER: Register = X86_64::RBP;
+pub(super) const STACK_POINTER: Register = X86_64::RSP;
+pub(super) const PROGRAM_COUNTER: Register = X86_64::RA;
+pub(super) const RETURN_ADDRESS: Register = X86_64::RA;
+pub(super) const VENDOR: Vendor = Vendor::Default;
 
 /// How much of a function's beginning is read, and the largest frame that is searched.
 const PROLOGUE_BYTES: usize = 256;
 const MAX_SEARCHED_BYTES: u64 = 128 << 10;
 
+/// The rules restore the program counter itself.
+pub(super) fn take_return(caller: Registers) -> Registers {
+    caller
+}
+
+/// The C library's way back from a handler has rules, like any function.
+pub(super) fn before_signal(_: &impl Memory, _: &Registers) -> Option<Registers> {
+    None
+}
+
+/// Every function's return address is on the stack.
+pub(super) fn past_leaf(_: &impl Memory, _: &Registers) -> Option<Registers> {
+    None
+}
+
+/// After a call through a bad pointer, the return address is still on top of the stack.
+pub(super) fn before_bad_call(memory: &impl Memory, registers: &Registers) -> Option<Registers> {
+    let top = registers.stack_pointer()?;
+    Some(
+        registers.clone().with(PROGRAM_COUNTER, Some(memory.word(top)?)).with(STACK_POINTER, Some(top.checked_add(8)?)),
+    )
+}
+
+/// Code without rules, such as a JIT compiler's, often keeps a chain of frame pointers.
+pub(super) fn by_frame_pointer(memory: &impl Memory, registers: &Registers) -> Option<Registers> {
+    let frame = registers.get(FRAME_POINTER)?;
+    let caller = Registers::at(memory.word(frame.checked_add(8)?)?, frame.checked_add(16)?);
+    Some(caller.with(FRAME_POINTER, memory.word(frame)))
+}
+
+/// The frame pointer of a thread that waits, which the kernel does not show. Rust's standard library and many systems' C
+/// libraries keep one, and their rules go by it. It points just below the return address, so that is what is looked for.
+///
 /// `code` is the function up to where it stands, and `top` its stack pointer. Its return address and the registers that it
 /// has saved take `saved_bytes`.
-pub(super) fn find(memory: &impl Memory, code: Range<u64>, saved_bytes: u64, top: u64) -> Option<u64> {
+pub(super) fn find_frame_pointer(memory: &impl Memory, code: Range<u64>, saved_bytes: u64, top: u64) -> Option<u64> {
     let by_size = || {
         let place = top.checked_add(local_bytes(memory, &code)?)?.checked_add(saved_bytes)?.checked_sub(8)?;
         // A compiler may push one more word, only to align the stack.
