@@ -5,6 +5,8 @@ OLD_LINUX=x86_64-unknown-linux-gnu
 ARM64=aarch64-unknown-linux-gnu
 WINDOWS=x86_64-pc-windows-gnu
 OLDEST_GLIBC=2.17
+# In the usual folder, building a standard library would have Cargo build everything for the host again.
+CROSS=${CARGO_TARGET_DIR:-$PWD/target}/cross
 
 # cargo_for TARGET COMMAND [ARGUMENT...]: runs Cargo for that target. What it builds for Linux is linked with the oldest
 # glibc. Where Rust has no standard library for the target, one is built from its source.
@@ -28,7 +30,7 @@ cargo_for() (
     export RUSTC_BOOTSTRAP=1
     flags=(-Zbuild-std)
   fi
-  cargo "$command" --target "$target" "${flags[@]}" "${@:3}"
+  cargo "$command" --target-dir "$CROSS" --target "$target" "${flags[@]}" "${@:3}"
 )
 
 # old_glibc TARGET: prints the root folder of a system that has the oldest glibc.
@@ -78,4 +80,35 @@ with_wine() {
   [ -d "$WINEPREFIX" ] || wine64 wineboot --init 2>/dev/null
   x86_64-w64-mingw32-gcc -shared -O2 -Wall -Werror tests/peers/process_prng.c \
     -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll"
+}
+
+# with_dotnet: puts .NET and Mono on the PATH.
+with_dotnet() {
+  # Only the package for developers has the facade through which Mono loads netstandard2.0.
+  debian mono-devel
+  conda_forge dotnet dotnet-sdk=10
+  export DOTNET_ROOT=$CONDA_PREFIX/lib/dotnet DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 DOTNET_CLI_HOME=$PEERS/dotnet \
+    DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=1 MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+  PATH=$DOTNET_ROOT:$PATH
+}
+
+# test_csharp FEED: builds the example and the tests' games from the package in that folder, and plays them.
+test_csharp() {
+  local games=$PEERS/csharp game
+  rm -rf "$games"
+  local build=(dotnet build --nologo --verbosity quiet --configuration Release --source "$1" --packages "$games/packages")
+  for game in Example Tests; do
+    "${build[@]}" "client-sdk/csharp/$game" --artifacts-path "$games/build/$game" --output "$games/dotnet"
+    "${build[@]}" client-sdk/csharp/Mono "-p:Game=$game" --artifacts-path "$games/build/mono-$game" --output "$games/mono"
+  done
+  CSHARP_GAMES=$games peer_tests bindings::csharp::
+}
+
+# test_platforms FOLDER: tests the C libraries that are installed in FOLDER/TARGET, for each of the three targets.
+test_platforms() {
+  debian cmake g++ g++-aarch64-linux-gnu g++-mingw-w64-x86-64-posix make
+  with_qemu
+  with_wine
+  check_glibc "$1"/{"$OLD_LINUX","$ARM64"}/lib/libmatchspool.so
+  OLD_GLIBC=$(old_glibc "$OLD_LINUX") OLD_GLIBC_FLAGS=$(old_glibc_flags "$OLD_LINUX") INSTALLED_SDKS=$1 peer_tests platforms::
 }

@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod backup;
+#[cfg(target_os = "linux")]
+mod bindings;
 mod builds;
 #[cfg(target_os = "linux")]
 mod c_abi;
@@ -29,6 +31,8 @@ mod nginx;
 mod openarena;
 mod operations;
 mod otlp;
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+mod platforms;
 #[cfg(unix)]
 mod privacy;
 mod ratings;

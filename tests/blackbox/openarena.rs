@@ -27,7 +27,7 @@ fn server(pipeline: &Pipeline, script: &str) -> Process {
         &format!("VPATH={example}"),
         "CFLAGS=-O2 -g -Wall -Wextra -Werror",
     ]);
-    succeed(make.current_dir(&base).env("PKG_CONFIG_PATH", sdk.0.join("lib/pkgconfig")));
+    succeed(make.current_dir(&base).env("PKG_CONFIG_PATH", sdk.prefix.join("lib/pkgconfig")));
 
     let settings = "set g_log games.log; set g_logSync 1; set bot_enable 1; set bot_nochat 1; set sv_hostname Arena";
     fs::write(base.join("test.cfg"), format!("{settings}\n{script}\n")).unwrap();

@@ -31,12 +31,6 @@ public sealed unsafe class Telemetry : IDisposable
     /// <exception cref="TelemetryException">The settings are wrong.</exception>
     public static Telemetry Start(Config? config = null) => new((config ?? Config.FromEnvironment()).Start());
 
-    /// <summary>
-    /// Sends the SDK's own log lines to <paramref name="logger"/>, from any thread. It must not call the SDK. By default,
-    /// and with null, warnings go to stderr.
-    /// </summary>
-    public static void SetLogger(Action<Severity, string>? logger) => Logging.Set(logger);
-
     /// <summary>Makes a recorder for one thread. The first that ticks is the main loop. Dispose it when its loop ends.</summary>
     public Recorder CreateRecorder()
     {

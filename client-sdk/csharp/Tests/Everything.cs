@@ -9,11 +9,6 @@ internal static class Everything
 {
     public static void Play()
     {
-        Telemetry.SetLogger((severity, line) =>
-        {
-            Console.WriteLine($"{severity}: {line}");
-            throw new InvalidOperationException("a logger may throw");
-        });
         MakeMistakes();
 
         var telemetry = Telemetry.Start(Config.FromEnvironment().Set("match_events", "1").Set("build", Telemetry.Version));

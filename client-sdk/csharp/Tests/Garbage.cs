@@ -36,8 +36,8 @@ internal static class Garbage
             }
         }
 
-        // The first calls compile their code. The allocation after them shows that the count can rise.
-        Frames(2);
+        // The first round has its code compiled. The allocation at the end shows that the count can rise.
+        Frames(10_000);
         var before = allocated();
         Frames(10_000);
         var after = allocated();

@@ -46,11 +46,8 @@ internal static class Program
             case "killed":
                 CatchEverywhere(recorder);
                 Console.Error.WriteLine("caught them all");
-                while (true)
-                {
-                    recorder.Tick(0.02);
-                    Thread.Sleep(20);
-                }
+                CatchMany(_ => recorder.Tick(0.02), int.MaxValue);
+                break;
             default: throw new ArgumentException(game);
         }
     }

@@ -17,6 +17,9 @@ pub mod reports;
 pub mod runs;
 pub mod status;
 pub mod telemetry;
+/// cbindgen:ignore
+#[cfg(all(windows, target_env = "gnu"))]
+mod thread_slots;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

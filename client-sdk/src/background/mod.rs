@@ -135,14 +135,14 @@ impl Threads {
     pub(crate) fn join(self, is_late: impl Fn() -> bool) {
         for thread in self.0 {
             thread.thread().unpark();
-            while !os::has_ended(&thread) && !is_late() {
+            while !os::is_done(&thread) && !is_late() {
                 thread::sleep(Duration::from_micros(500));
             }
-            if !os::has_ended(&thread) {
+            if os::is_done(&thread) {
+                os::join(thread);
+            } else {
                 tracing::warn!(thread = thread.thread().name(), "a telemetry thread did not end in time");
                 os::pin_module();
-            } else if thread.is_finished() {
-                let _ = thread.join();
             }
         }
     }

@@ -140,9 +140,14 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-/// Whether joining `thread` would not block.
-pub(crate) fn has_ended(thread: &JoinHandle<()>) -> bool {
+/// Whether `thread` has no more work to do.
+pub(crate) fn is_done(thread: &JoinHandle<()>) -> bool {
     thread.is_finished()
+}
+
+/// Waits for a thread that [is done](is_done) to have left this module's code.
+pub(crate) fn join(thread: JoinHandle<()>) {
+    let _ = thread.join();
 }
 
 /// Whether this user made the file. Anyone can put one in `/dev/shm`.

@@ -115,11 +115,22 @@ pub(super) fn known_signal_name(signal: i32) -> Option<&'static str> {
     names.into_iter().find(|&(number, _)| number == signal).map(|(_, name)| name)
 }
 
-/// Whether joining `thread` would not block. One that has done its work cannot end while a DLL is being unloaded, and one
-/// that `ExitProcess` has killed has ended without doing it.
-pub(crate) fn has_ended(thread: &JoinHandle<()>) -> bool {
+/// Whether `thread` has no more work to do. `ExitProcess` kills it in the middle of that, before a DLL's globals are destroyed.
+pub(crate) fn is_done(thread: &JoinHandle<()>) -> bool {
+    thread.is_finished() || ends_within(thread, 0)
+}
+
+/// Waits for a thread that [is done](is_done) to have left this module's code.
+///
+/// No thread can end while a DLL's globals are being destroyed, so the wait has a limit. By then the thread is waiting in
+/// Windows' own code.
+pub(crate) fn join(thread: JoinHandle<()>) {
+    ends_within(&thread, 500);
+}
+
+fn ends_within(thread: &JoinHandle<()>, milliseconds: u32) -> bool {
     // SAFETY: the handle is open for as long as `thread` lives.
-    unsafe { WaitForSingleObject(thread.as_raw_handle(), 0) == WAIT_OBJECT_0 }
+    unsafe { WaitForSingleObject(thread.as_raw_handle(), milliseconds) == WAIT_OBJECT_0 }
 }
 
 /// Keeps this code mapped even if the game unloads its DLL, for the sake of a thread that is stuck.

@@ -75,7 +75,8 @@ fn deadly_fault(head: &[Word]) -> Option<Noted<'_, Fault>> {
     let faults = || note::FAULTS.filter_map(|index| Noted::<Fault>::at(head, index));
     let first_final =
         faults().filter(|fault| word(fault.words, note::IS_FINAL) != 0).min_by_key(|it| it.details.time_us);
-    first_final.or_else(|| faults().max_by_key(|fault| fault.details.time_us))
+    first_final
+        .or_else(|| faults().filter(|fault| !fault.details.is_of_runtime).max_by_key(|fault| fault.details.time_us))
 }
 
 fn slot(head: &[Word], index: usize) -> &[Word] {

@@ -142,6 +142,10 @@ pub(crate) struct Fault {
     /// The game's handler runs with the signal unblocked, so the thread's mask does not tell whether it has left that.
     #[prost(bool, tag = "6")]
     pub(crate) is_unblocked: bool,
+    /// It is in code that a runtime such as .NET has generated, and has a handler. So it is most likely an exception, and
+    /// counts only if that handler gives up.
+    #[prost(bool, tag = "7")]
+    pub(crate) is_of_runtime: bool,
 }
 
 /// A game loop that has stopped ticking.

@@ -52,6 +52,7 @@ impl FaultWatch {
 /// Whether a thread is handling a fault. `is_in_handler` answers for the caller's own.
 pub(super) fn is_any_being_handled(shared: &Shared, is_in_handler: impl Fn() -> bool) -> bool {
     shared.ring.notes().faults().any(|slot| match slot.fault() {
+        Some(fault) if fault.is_of_runtime => false,
         Some(_) if slot.thread_id() == native::thread_id() => is_in_handler(),
         Some(fault) => !fault.is_unblocked && is_being_handled(&fault, slot.thread_id(), shared.clock.now_us()),
         None => false,
@@ -60,6 +61,9 @@ pub(super) fn is_any_being_handled(shared: &Shared, is_in_handler: impl Fn() -> 
 
 fn is_being_handled(fault: &Fault, thread_id: u32, now_us: i64) -> bool {
     let age_us = now_us - fault.time_us;
+    if native::has_ended(thread_id) {
+        return false;
+    }
     match native::is_blocked(thread_id, fault.signal).filter(|_| !fault.is_unblocked) {
         Some(is_blocked) => is_blocked && age_us < LONGEST_HANDLER_US,
         None => age_us < UNTOLD_HANDLER_US,

@@ -30,6 +30,10 @@ pub(super) fn restore_handlers() {}
 
 pub(super) fn remove_handlers() {}
 
+pub(super) fn has_ended(_: u32) -> bool {
+    false
+}
+
 pub(super) fn is_blocked(_: u32, _: i32) -> Option<bool> {
     None
 }

@@ -6,6 +6,8 @@ pub(crate) mod image;
 #[cfg(target_os = "linux")]
 pub(crate) mod nginx;
 mod pipeline;
+#[cfg(target_os = "linux")]
+pub(crate) mod platform;
 mod process;
 pub(crate) mod proxy;
 pub(crate) mod receiver;

@@ -9,8 +9,22 @@ use crate::{
     simulate::embedding,
 };
 
-/// Each bug with its exit code, its reason and its innermost functions. Each must be a group of its own.
-fn assert_crashes(game: &Game<'_>, bugs: &[(&str, i32, &str, &[&str])]) {
+/// A bug with its exit code, its reason and its innermost functions.
+type Bug<'a> = (&'a str, i32, &'a str, &'a [&'a str]);
+
+pub(crate) const BUGS_IN_C: [Bug<'static>; 8] = [
+    ("null", 139, "SIGSEGV", &["aim", "think", "run_frame", "main"]),
+    ("thread", 139, "SIGSEGV", &["stream_assets"]),
+    ("strlen", 139, "SIGSEGV", &["greet", "run_frame"]),
+    ("callback", 139, "SIGSEGV", &["notify", "run_frame"]),
+    ("overflow", 139, "SIGSEGV", &["flood_fill"]),
+    ("divide", 136, "SIGFPE", &["share_loot", "run_frame"]),
+    ("assert", 134, "SIGABRT", &["check_players", "run_frame"]),
+    ("heap", 134, "SIGABRT", &["drop_twice", "run_frame"]),
+];
+
+/// Each bug must be a group of its own.
+pub(crate) fn assert_crashes(game: &Game<'_>, bugs: &[Bug<'_>]) {
     for &(bug, expected_code, reason, functions) in bugs {
         let (code, crash) = game.crash(&[bug]);
         assert_eq!((code, crash["reason"].as_str().unwrap()), (expected_code, reason), "{bug}");
@@ -29,19 +43,7 @@ fn assert_crashes(game: &Game<'_>, bugs: &[(&str, i32, &str, &[&str])]) {
 #[test]
 fn every_crash_of_a_c_game_has_its_line() {
     let pipeline = Pipeline::start();
-    assert_crashes(
-        &Game::named(&pipeline, "bugs.c"),
-        &[
-            ("null", 139, "SIGSEGV", &["aim", "think", "run_frame", "main"]),
-            ("thread", 139, "SIGSEGV", &["stream_assets"]),
-            ("strlen", 139, "SIGSEGV", &["greet", "run_frame"]),
-            ("callback", 139, "SIGSEGV", &["notify", "run_frame"]),
-            ("overflow", 139, "SIGSEGV", &["flood_fill"]),
-            ("divide", 136, "SIGFPE", &["share_loot", "run_frame"]),
-            ("assert", 134, "SIGABRT", &["check_players", "run_frame"]),
-            ("heap", 134, "SIGABRT", &["drop_twice", "run_frame"]),
-        ],
-    );
+    assert_crashes(&Game::named(&pipeline, "bugs.c"), &BUGS_IN_C);
 }
 
 #[test]

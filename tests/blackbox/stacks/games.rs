@@ -10,22 +10,23 @@ use serde_json::Value;
 
 use crate::{
     c_abi::{Installed, succeed},
-    harness::{KEY, Output, Pipeline, Process, eventually, matchspool, run},
+    harness::{KEY, Output, Pipeline, Process, eventually, matchspool, platform::Platform, run},
     simulate::{embedding, reporting_to},
 };
 
-pub(super) const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
+pub(crate) const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/programs");
 
 const SHIPPING: [&str; 4] = ["-O2", "-g", "-fomit-frame-pointer", "-Wl,--build-id"];
 
-pub(super) struct Game<'a> {
-    pub(super) pipeline: &'a Pipeline,
+pub(crate) struct Game<'a> {
+    pub(crate) pipeline: &'a Pipeline,
+    platform: Platform,
     source: &'static str,
     /// What runs, and what its symbols are in.
-    pub(super) stripped: PathBuf,
-    pub(super) unstripped: PathBuf,
+    pub(crate) stripped: PathBuf,
+    pub(crate) unstripped: PathBuf,
     /// What the SDK is told that its build is.
-    pub(super) build: &'static str,
+    pub(crate) build: &'static str,
 }
 
 /// A function, with the name of its file and the line.
@@ -33,44 +34,54 @@ pub(crate) type Place = (String, String, u64);
 
 impl<'a> Game<'a> {
     /// With its symbols uploaded.
-    pub(super) fn named(pipeline: &'a Pipeline, source: &'static str) -> Self {
+    pub(crate) fn named(pipeline: &'a Pipeline, source: &'static str) -> Self {
         let game = Self::build(pipeline, source, "1.0", &[]);
         game.upload();
         game
     }
 
-    pub(super) fn build(pipeline: &'a Pipeline, source: &'static str, build: &'static str, flags: &[&str]) -> Self {
-        let (path, sdk) = (Path::new(PROGRAMS).join(source), Installed::new(pipeline));
+    pub(crate) fn build(pipeline: &'a Pipeline, source: &'static str, build: &'static str, flags: &[&str]) -> Self {
+        Self::build_for(Platform::Host, pipeline, source, build, flags)
+    }
+
+    pub(crate) fn build_for(
+        platform: Platform,
+        pipeline: &'a Pipeline,
+        source: &'static str,
+        build: &'static str,
+        flags: &[&str],
+    ) -> Self {
+        let (path, sdk) = (Path::new(PROGRAMS).join(source), Installed::on(platform, pipeline));
         let name = format!("{}-{build}", source.replace('.', "-"));
         let unstripped = match source.rsplit('.').next() {
-            Some("rs") => compile_rust(&path, flags, sdk.0.join(&name)),
+            Some("rs") => compile_rust(&path, flags, sdk.programs.join(&name)),
             Some("cpp") => sdk.compile("c++", &[&SHIPPING, flags].concat(), path, &name),
             _ => sdk.compile("cc", &[&SHIPPING, flags].concat(), path, &name),
         };
         let stripped = pipeline.path(&name);
-        succeed(Command::new("strip").arg(&unstripped).arg("-o").arg(&stripped));
-        Self { pipeline, source, stripped, unstripped, build }
+        succeed(Command::new(platform.tool("strip")).arg(&unstripped).arg("-o").arg(&stripped));
+        Self { pipeline, platform, source, stripped, unstripped, build }
     }
 
-    pub(super) fn upload(&self) {
+    pub(crate) fn upload(&self) {
         let output = upload(self.pipeline, &self.unstripped, &[]);
         assert_eq!(output.code, Some(0), "{output:?}");
     }
 
     /// The game with nothing around it. Its server's id is its arguments.
-    pub(super) fn alone(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(&self.stripped);
+    pub(crate) fn alone(&self, arguments: &[&str]) -> Command {
+        let mut command = self.platform.run(&self.stripped);
         self.configure(command.args(arguments), arguments);
         command
     }
 
-    pub(super) fn watched(&self, arguments: &[&str]) -> Command {
+    pub(crate) fn watched(&self, arguments: &[&str]) -> Command {
         let mut command = embedding(self.pipeline, &["watch", "--deliver-time=60s", "--"]);
-        self.configure(command.arg(&self.stripped).args(arguments), arguments);
+        self.configure(command.args(self.platform.runner()).arg(&self.stripped).args(arguments), arguments);
         command
     }
 
-    pub(super) fn configure(&self, command: &mut Command, arguments: &[&str]) {
+    pub(crate) fn configure(&self, command: &mut Command, arguments: &[&str]) {
         // Cargo's library path may lead to an older build of the SDK.
         command.env_remove("LD_LIBRARY_PATH").env_remove("RUST_BACKTRACE");
         reporting_to(self.pipeline, command.current_dir(self.pipeline.path("")));
@@ -83,7 +94,7 @@ impl<'a> Game<'a> {
     }
 
     /// Runs it under `watch`, and returns its exit code and its crash.
-    pub(super) fn crash(&self, arguments: &[&str]) -> (i32, Value) {
+    pub(crate) fn crash(&self, arguments: &[&str]) -> (i32, Value) {
         let list = format!("crashes?server={}&build={}", arguments.join("-"), self.build);
         let before = self.pipeline.items(&list).len();
         let code = run(&mut self.watched(arguments)).code.unwrap();
@@ -91,20 +102,20 @@ impl<'a> Game<'a> {
     }
 
     /// Starts it under `watch`, and waits for its hang.
-    pub(super) fn hang(&self, arguments: &[&str]) -> (Process, Value) {
+    pub(crate) fn hang(&self, arguments: &[&str]) -> (Process, Value) {
         let mut command = self.watched(arguments);
         command.env("MATCHSPOOL_HANG_AFTER_MS", "300").env("MATCHSPOOL_HEARTBEAT_INTERVAL_MS", "200");
         (Process::start(&mut command), self.await_detail("hang", arguments))
     }
 
     /// Runs it to its end, and returns the spike of its slow frame.
-    pub(super) fn lag(&self) -> Value {
+    pub(crate) fn lag(&self) -> Value {
         succeed(self.alone(&["slow"]).env("MATCHSPOOL_STACKS", "all"));
         self.await_detail("spike", &["slow"])
     }
 
     /// On a busy machine, other frames can be late too.
-    pub(super) fn await_detail(&self, kind: &str, arguments: &[&str]) -> Value {
+    pub(crate) fn await_detail(&self, kind: &str, arguments: &[&str]) -> Value {
         let list = format!("frames?kind={kind}&server={}", arguments.join("-"));
         let line = self.line_of(arguments[0]);
         let is_at_bug = |detail: &Value| self.own_places(detail).iter().any(|(.., at)| *at == line);
@@ -112,20 +123,20 @@ impl<'a> Game<'a> {
     }
 
     /// The line that the source marks as that of `bug`.
-    pub(super) fn line_of(&self, bug: &str) -> u64 {
+    pub(crate) fn line_of(&self, bug: &str) -> u64 {
         let (source, mark) =
             (fs::read_to_string(Path::new(PROGRAMS).join(self.source)).unwrap(), format!("// Bug: {bug}"));
         source.lines().position(|line| line.ends_with(&mark)).unwrap_or_else(|| panic!("no {mark}")) as u64 + 1
     }
 
     /// The frames of a crash or a detail that are in the game's source, innermost first.
-    pub(super) fn own_places(&self, item: &Value) -> Vec<Place> {
+    pub(crate) fn own_places(&self, item: &Value) -> Vec<Place> {
         places(item).into_iter().filter(|(_, file, _)| file == self.source).collect()
     }
 
     /// Its stack must be at the line of `bug`, in the first of `functions`, which the others have called.
     #[track_caller]
-    pub(super) fn assert_at(&self, item: &Value, bug: &str, functions: &[&str]) {
+    pub(crate) fn assert_at(&self, item: &Value, bug: &str, functions: &[&str]) {
         let places = self.own_places(item);
         let found: Vec<_> = places.iter().take(functions.len()).map(|(function, ..)| function).collect();
         assert_eq!(found, functions, "{bug}: {:#}", item["stack"]);
@@ -144,7 +155,7 @@ pub(crate) fn places(item: &Value) -> Vec<Place> {
 }
 
 /// That of the game which `watch` runs.
-pub(super) fn process_id(watch: &mut Process) -> String {
+pub(crate) fn process_id(watch: &mut Process) -> String {
     watch.await_log("playing as process").rsplit(' ').next().unwrap().to_owned()
 }
 

@@ -1,7 +1,7 @@
 //! Real programs, optimized and stripped, that crash, hang and lag, and the names that their stacks get.
 
 mod container;
-mod crashes;
+pub(crate) mod crashes;
 pub(crate) mod games;
 mod gdb;
 mod groups;

@@ -61,7 +61,12 @@ impl Results {
             return Ok(());
         }
         // Anyone can post a match back, so a report says that its server is there only if it stands.
-        if records.counts.iter().any(|all| all.kind() != RecordKind::MatchReport) || records.matches.is_empty() {
+        let has_only = |kind| !records.counts.is_empty() && records.counts.iter().all(|all| all.kind() == kind);
+        let is_of_reports = has_only(RecordKind::MatchReport) && !records.matches.is_empty();
+        // Nor is a supervisor that tells of a crash a sign of life, when the game has told of that already.
+        let is_of_the_dead =
+            has_only(RecordKind::Crash) && records.documents.iter().all(|crash| crash.origin.is_some());
+        if !is_of_reports && !is_of_the_dead {
             self.fleet.note_server(context, origin)?;
         }
 

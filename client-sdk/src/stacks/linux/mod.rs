@@ -13,7 +13,7 @@ mod threads;
 mod tracer;
 
 pub(crate) use sighting::sight;
-pub(super) use threads::{is_blocked, prepare_thread, thread_id};
+pub(super) use threads::{has_ended, is_blocked, prepare_thread, thread_id};
 pub(super) use tracer::{prepare, with_own_trace};
 
 pub(super) fn install_handlers() {

@@ -15,7 +15,7 @@ use crate::{
     ring::Fault,
     shared::Shared,
     stacks::witness,
-    unwind::{Memory, Registers},
+    unwind::{Memory, Registers, Trace},
 };
 
 /// An access below this address went through a null pointer.
@@ -45,7 +45,12 @@ pub(super) extern "C" fn handler(signal: c_int, info: *mut siginfo_t, context: *
     if !guest.has_host_handler() || (is_overflow && !guest.host_has_flag(libc::SA_ONSTACK)) {
         settle(Outcome::Final);
         guest.step_aside();
-        return send_again(signal, info);
+        // The instruction does a bad access again by itself. qemu-user would take a copy of that signal for its own fault.
+        let will_recur = described.is_some_and(|(info, _)| is_bad_access(signal, info));
+        if !will_recur {
+            send_again(signal, info);
+        }
+        return;
     }
 
     let handler_before = guest.current();
@@ -70,7 +75,7 @@ enum Outcome {
 fn note(guest: &Guest, info: &siginfo_t, context: &libc::ucontext_t) -> bool {
     let registers = processor::interrupted_registers(context);
     let noted = tracer::with_trace(&registers, |trace| {
-        let fault = describe(guest, info, &registers);
+        let fault = describe(guest, info, &registers, trace);
         witness::visit(|shared: &Shared| {
             let (time_us, notes) = (shared.clock.now_us(), shared.ring.notes());
             // What goes wrong in the handler of a fault, such as its `abort`, is not the cause.
@@ -85,11 +90,8 @@ fn note(guest: &Guest, info: &siginfo_t, context: &libc::ucontext_t) -> bool {
     noted.unwrap_or(false)
 }
 
-fn describe(guest: &Guest, info: &siginfo_t, registers: &Registers) -> Fault {
-    const SEGV_MAPERR: c_int = 1;
-    const SEGV_ACCERR: c_int = 2;
-
-    let is_access = guest.signal == SIGSEGV && matches!(info.si_code, SEGV_MAPERR | SEGV_ACCERR);
+fn describe(guest: &Guest, info: &siginfo_t, registers: &Registers, trace: &Trace) -> Fault {
+    let is_access = is_bad_access(guest.signal, info);
     // SAFETY: a bad access comes with its address, and a signal that a process has sent with that one's id.
     let (address, sender) =
         unsafe { (is_access.then(|| info.si_addr() as u64), (info.si_code <= 0).then(|| info.si_pid())) };
@@ -97,6 +99,11 @@ fn describe(guest: &Guest, info: &siginfo_t, registers: &Registers) -> Fault {
         None => top - address <= BELOW_STACK_BYTES,
         Some(above) => above <= LARGEST_FRAME_BYTES && Probed::new().word(top).is_none(),
     };
+    // A call through a bad pointer ends in no module either, but where there is no code.
+    let is_in_generated_code = trace.calls.first().is_some_and(|call| call.module.is_none())
+        && registers
+            .program_counter()
+            .is_some_and(|code| address != Some(code) && Probed::new().half_word(code).is_some());
     Fault {
         time_us: 0,
         signal: guest.signal,
@@ -104,7 +111,15 @@ fn describe(guest: &Guest, info: &siginfo_t, registers: &Registers) -> Fault {
         is_stack_overflow: address.zip(registers.stack_pointer()).is_some_and(is_past_stack),
         null_offset: address.filter(|&address| address < NULL_BYTES).map(|address| address as u32),
         is_unblocked: guest.has_host_handler() && guest.host_has_flag(libc::SA_NODEFER),
+        is_of_runtime: guest.has_host_handler() && is_in_generated_code,
     }
+}
+
+fn is_bad_access(signal: c_int, info: &siginfo_t) -> bool {
+    const SEGV_MAPERR: c_int = 1;
+    const SEGV_ACCERR: c_int = 2;
+
+    signal == SIGSEGV && matches!(info.si_code, SEGV_MAPERR | SEGV_ACCERR)
 }
 
 fn settle(outcome: Outcome) {

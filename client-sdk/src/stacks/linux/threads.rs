@@ -44,6 +44,14 @@ pub(in crate::stacks) fn is_blocked(thread_id: u32, signal: i32) -> Option<bool>
     Some(u64::from_str_radix(mask.trim(), 16).ok()? & bit(signal) != 0)
 }
 
+/// Whether this process has no thread with the id any more.
+pub(in crate::stacks) fn has_ended(thread_id: u32) -> bool {
+    let [process, thread] = [std::process::id(), thread_id].map(libc::c_long::from);
+    // SAFETY: the call takes no pointer, and with signal 0 it sends nothing.
+    let outcome = unsafe { libc::syscall(libc::SYS_tgkill, process, thread, 0 as libc::c_long) };
+    outcome != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
+}
+
 /// This thread's alternate stack. Safe in a signal handler.
 pub(super) fn alternate_stack() -> libc::stack_t {
     let mut current = libc::stack_t { ss_sp: ptr::null_mut(), ss_flags: libc::SS_DISABLE, ss_size: 0 };

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# The SDK for Windows under Wine, for ARM64 under qemu, and on the oldest glibc: its own tests, and then C and C++ games.
+source "$(dirname "$0")/../install.sh"
+source .ci/targets.sh
+with_qemu
+with_wine
+
+for target in "$WINDOWS" "$ARM64"; do
+  cargo_for "$target" clippy --locked -p matchspool-sdk -p matchspool-ffi --all-targets -- -D warnings
+done
+cargo_for "$WINDOWS" test --locked -p matchspool-sdk --lib --tests
+# Unoptimized, these take several times as long under qemu as optimizing does.
+cargo_for "$ARM64" test --locked --release -p matchspool-sdk --lib --tests
+
+for target in "$OLD_LINUX" "$ARM64" "$WINDOWS"; do
+  cargo_for "$target" build --locked -p matchspool-ffi
+  client-sdk/ffi/install.sh "$PEERS/sdk/$target" "$CROSS/$target/debug"
+done
+test_platforms "$PEERS/sdk"
