@@ -14,7 +14,7 @@ if [ ! -d "$packages/unpacked" ]; then
   options=(-qq -o "APT::Sandbox::User=$(id -un)" -o APT::Architecture=arm64 -o APT::Architectures=arm64
     -o "Dir::State::Lists=$packages/lists" -o "Dir::Cache=$packages/cache")
   apt-get "${options[@]}" update
-  kernel=$(apt-cache "${options[@]}" -q=0 depends linux-image-cloud-arm64 | sed -n 's/^ *Depends: //p')
+  kernel=$(apt-cache "${options[@]}" -q=0 depends linux-image-cloud-arm64 2>/dev/null | sed -n 's/^ *Depends: //p')
   (cd "$packages/cache" && apt-get "${options[@]}" download "$kernel" busybox-static)
   for package in "$packages"/cache/*.deb; do dpkg-deb --extract "$package" "$packages/unpacking"; done
   mv "$packages/unpacking" "$packages/unpacked"

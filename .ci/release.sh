@@ -2,9 +2,10 @@
 # Every way to install the committed tree, each tried outside the checkout. It takes several builds with LTO, so it
 # is run before a release and not by .ci/run.
 #
-# usage: .ci/release.sh [install] [archive] [sdk] [package] [images]    all by default
+# usage: .ci/release.sh [install] [archive] [platforms] [sdk] [bevy] [package] [images]    all by default
 source "$(dirname "$0")/install.sh"
-[ $# -gt 0 ] || set -- install archive sdk package images
+source .ci/targets.sh
+[ $# -gt 0 ] || set -- install archive platforms sdk bevy package images
 checkout=$PWD
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 scratch=$(mktemp -d)
@@ -62,6 +63,39 @@ check_archive() {
   printf '#include <matchspool.h>\nint main(void) { return !matchspool_version(); }\n' >game.c
   cc game.c -Iinclude -Llib -lmatchspool -o shared && LD_LIBRARY_PATH=lib ./shared
   cc game.c -Iinclude lib/libmatchspool.a -lm -o static && ./static
+
+  # `watch` runs beside the game, so the binary is for an old Linux too.
+  local root status=0
+  root=$(old_glibc "$OLD_LINUX")
+  MATCHSPOOL_API_KEY="a key for this check only" "$root/lib64/ld-linux-x86-64.so.2" --library-path "$root/lib64:$PEERS/old-glibc/lib" bin/matchspool watch \
+    --endpoint http://127.0.0.1:1 --deliver-time 1s -- sh -c 'exit 7' || status=$?
+  [ $status = 7 ]
+}
+
+# The tests of .ci/peers/platforms.sh and csharp.sh again, with what is released.
+check_platforms() {
+  local file target
+  mkdir feed
+  "$checkout/deploy/release-sdk.sh" >files
+  while read -r file; do
+    case $file in
+      *.nupkg) cp "$checkout/$file" feed ;;
+      *) tar --extract --file "$checkout/$file" ;;
+    esac
+  done <files
+  for target in "$OLD_LINUX" "$ARM64" "$WINDOWS"; do mv matchspool-sdk-*-"$target" "$target"; done
+  cd "$checkout"
+  test_platforms "$scratch/platforms"
+  with_dotnet
+  test_csharp "$scratch/platforms/feed"
+}
+
+check_bevy() {
+  cargo init --quiet --name game --vcs none
+  cargo add --quiet --git "file://$scratch/clone" matchspool-bevy
+  cargo add --quiet bevy@0.19 --no-default-features --features std
+  cp "$scratch/clone/client-sdk/bevy/examples/headless.rs" src/main.rs
+  MATCHSPOOL_ENABLED=0 cargo run --target-dir "$CARGO_TARGET_DIR/bevy"
 }
 
 check_sdk() {

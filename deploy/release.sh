@@ -1,26 +1,16 @@
 #!/usr/bin/env bash
-# Builds dist/matchspool-VERSION-TARGET.tar.gz for this machine, with its checksum, and prints its path. The archive
-# holds the binary, the C libraries and their header, the deployment files and the manual.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# Builds dist/matchspool-VERSION-TARGET.tar.gz for x86-64 Linux, with its checksum, and prints its path. The archive
+# holds the binary, the C libraries and their headers, the deployment files and the manual. It needs Debian and micromamba.
+source "$(dirname "$0")/packing.sh"
 
 # Apart, or the libraries would get the features that only the binary needs.
-cargo build --profile dist --locked --package matchspool
-cargo build --profile dist --locked --package matchspool-ffi
+cargo_for "$OLD_LINUX" build --profile dist --locked --package matchspool
+cargo_for "$OLD_LINUX" build --profile dist --locked --package matchspool-ffi
+built=$CROSS/$OLD_LINUX/dist
+check_glibc "$built/matchspool" "$built/libmatchspool.so" >&2
 
-built=$(cargo metadata --no-deps --format-version 1 | sed 's/.*"target_directory":"\([^"]*\)".*/\1/')/dist
-name=$("$built/matchspool" --version | tr ' ' -)-$(rustc --print host-tuple)
-stage=$(mktemp -d)
-trap 'rm -rf "$stage"' EXIT
-
-mkdir -p dist "$stage/$name/bin"
-cp "$built/matchspool" "$stage/$name/bin"
-client-sdk/ffi/install.sh "$stage/$name" "$built"
-# Only what is tracked, so that no local secret gets in.
-git ls-files -z LICENSE README.md deploy docs examples | tar --create --null --files-from=- |
-  tar --extract --directory="$stage/$name"
-
-tar --create --directory="$stage" --sort=name --owner=0 --group=0 --numeric-owner \
-  --mtime="@$(git log -1 --format=%ct)" "$name" | gzip --no-name >"dist/$name.tar.gz"
-(cd dist && sha256sum "$name.tar.gz" >"$name.tar.gz.sha256")
-echo "dist/$name.tar.gz"
+name=matchspool-$VERSION-$OLD_LINUX
+mkdir -p "$STAGE/$name/bin"
+cp "$built/matchspool" "$STAGE/$name/bin"
+client-sdk/ffi/install.sh "$STAGE/$name" "$built"
+pack "$name" LICENSE README.md deploy docs examples

@@ -11,6 +11,8 @@ done
 cargo_for "$WINDOWS" test --locked -p matchspool-sdk --lib --tests
 # Unoptimized, these take several times as long under qemu as optimizing does.
 cargo_for "$ARM64" test --locked --release -p matchspool-sdk --lib --tests
+CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=$PWD/.ci/arm64-kernel.sh \
+  cargo_for "$ARM64" test --locked --release -p matchspool-sdk --test sdk
 
 for target in "$OLD_LINUX" "$ARM64" "$WINDOWS"; do
   cargo_for "$target" build --locked -p matchspool-ffi

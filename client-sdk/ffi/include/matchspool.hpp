@@ -417,9 +417,9 @@ public:
     Telemetry() : Telemetry(Config::from_env()) {}
 
     explicit Telemetry(const Config &config) {
-        char error[2048] = "";
-        telemetry_.reset(matchspool_start(config.get(), error, sizeof error));
-        error_ = error;
+        char mistakes[2048] = "";
+        telemetry_.reset(matchspool_start(config.get(), mistakes, sizeof mistakes));
+        error_ = mistakes;
     }
 
     // Whether it has started. If not, `error` says why, and the game can carry on as if telemetry were off.
@@ -435,6 +435,7 @@ public:
 
     template <typename... T>
     EventType<T...> sampled_event_type(double rate, const Text &name, typename detail::Key<T>::type... keys) const noexcept {
+        // cppcheck-suppress redundantAssignment ; it misreads the expansion of the pack.
         const char *const names[] = {keys.c_str()..., nullptr};
         EventType<T...> type;
         type.handle = matchspool_register_event(get(), name.c_str(), names, sizeof...(T), rate);
@@ -513,7 +514,7 @@ public:
 
     // `enemies` is any container that has its `matchspool_enemy_t` in one piece, such as a `std::vector`.
     template <typename Enemies>
-    void update(Recorder &recorder, Seconds elapsed, matchspool_body_t player, const Enemies &enemies,
+    void update(Recorder &recorder, Seconds elapsed, const matchspool_body_t &player, const Enemies &enemies,
                 bool is_dashing = false, bool is_automated = false) noexcept {
         matchspool_tracker_update(tracker_.get(), recorder.get(), elapsed.count(), player, is_dashing, is_automated,
                                   enemies.data(), enemies.size());

@@ -66,7 +66,8 @@ fn crash_of(bug: impl Fn(&Telemetry)) -> Crash {
         let _recorder = telemetry.recorder();
         step(&|| bug(&telemetry));
     });
-    after_restart(&collector).remove(0)
+    // The ring repeats a crash that the game has reported, without its stack. An aggregator would take the two for one.
+    after_restart(&collector).into_iter().find(|crash| crash.stack.is_some()).expect("a crash with a stack")
 }
 
 #[test]

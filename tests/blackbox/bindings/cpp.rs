@@ -16,7 +16,7 @@ pub(crate) fn play_the_example(platform: Platform) {
         let pipeline = Pipeline::start();
         let (sdk, build) = (Installed::on(platform, &pipeline), pipeline.path("build"));
         let mut configure = Command::new("cmake");
-        configure.args(["-S", &format!("{FFI}/examples/cpp"), "-B"]).arg(&build);
+        configure.args(["-Werror=dev", "-S", &format!("{FFI}/examples/cpp"), "-B"]).arg(&build);
         configure.arg(format!("-DCMAKE_PREFIX_PATH={}", sdk.prefix.display()));
         configure.arg(format!("-DCMAKE_CXX_COMPILER={}", platform.tool("c++")));
         configure.args([format!("-Dmatchspool_USE_STATIC={is_static}"), "-DCMAKE_CXX_FLAGS=-Wall -Werror".into()]);
