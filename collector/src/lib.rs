@@ -55,7 +55,10 @@ const BEHIND: Duration = Duration::from_secs(30);
 
 /// A collector. Serve its routes, and [`run`](Self::run) it. Clones are the same collector.
 #[derive(Clone)]
-pub struct Collector(Arc<Shared>, Arc<http::Ingest>);
+pub struct Collector {
+    shared: Arc<Shared>,
+    ingest: Arc<http::Ingest>,
+}
 
 /// One of the collector's own tasks died, so the process should end.
 #[derive(Debug, thiserror::Error)]
@@ -109,67 +112,67 @@ impl Collector {
             sealed: AtomicBool::new(false),
             metrics: Metrics::register(registry),
         });
-        Self(shared.clone(), Arc::new(http::Ingest::new(shared)))
+        Self { ingest: Arc::new(http::Ingest::new(shared.clone())), shared }
     }
 
     /// The ingest service and OTLP's logs service, for the gRPC listener.
     pub fn grpc_routes(&self) -> tonic::service::Routes {
-        grpc::routes(self.0.clone()).merge(http::grpc_routes(self.1.clone())).into()
+        grpc::routes(self.shared.clone()).merge(http::grpc_routes(self.ingest.clone())).into()
     }
 
     /// The routes of the HTTP ingest listener.
     pub fn http_routes(&self) -> axum::Router {
-        http::routes(self.1.clone())
+        http::routes(self.ingest.clone())
     }
 
     /// Sets the rules by which HTTP answers warn of unknown modes and metrics. The aggregator scores by its own.
     pub fn set_rules(&self, rules: Rules) {
-        *self.0.rules.write() = rules;
+        *self.shared.rules.write() = rules;
     }
 
     /// The same, for the projects that have rules of their own.
     pub fn set_project_rules(&self, rules: BTreeMap<String, Rules>) {
-        *self.0.project_rules.write() = rules;
+        *self.shared.project_rules.write() = rules;
     }
 
     /// Replaces the keys. An open stream whose key is gone ends at its next batch.
     pub fn set_keyring(&self, keyring: Keyring) {
-        *self.0.keyring.write() = Arc::new(keyring);
+        *self.shared.keyring.write() = Arc::new(keyring);
     }
 
     /// The queue.
     pub fn backlog(&self) -> &Backlog {
-        &self.0.backlog
+        &self.shared.backlog
     }
 
     /// Stops admitting for good, while forwarding goes on.
     pub fn drain(&self) {
-        if !self.0.draining.is_cancelled() {
+        if !self.shared.draining.is_cancelled() {
             tracing::info!("draining: nothing more is taken until a restart");
         }
-        self.0.draining.cancel();
+        self.shared.draining.cancel();
     }
 
     /// Reads the queue, so it can block.
     pub fn drain_progress(&self) -> matchspool_queue::Result<DrainProgress> {
-        let sealed = self.0.sealed.load(Ordering::Acquire);
-        let next = self.0.backlog.shipment()?;
+        let sealed = self.shared.sealed.load(Ordering::Acquire);
+        let next = self.shared.backlog.shipment()?;
         Ok(DrainProgress {
             drained: sealed && next.is_none(),
             waiting_batches: next.map_or(0, |shipment| shipment.waiting),
-            forwarding: self.0.link_up.load(Ordering::Relaxed),
+            forwarding: self.shared.link_up.load(Ordering::Relaxed),
         })
     }
 
     /// Why the collector should not be sent anything, if there is a reason.
     pub fn trouble(&self) -> Option<String> {
-        self.0.draining.is_cancelled().then(|| "draining".into()).or_else(|| self.0.backlog.trouble())
+        self.shared.draining.is_cancelled().then(|| "draining".into()).or_else(|| self.shared.backlog.trouble())
     }
 
     /// Stores and forwards until `shutdown`. It then commits what it has taken, and goes on forwarding for as long
     /// as that works, up to the configured drain time.
     pub async fn run(self, uplink: impl Uplink, shutdown: CancellationToken) -> Result<(), TaskDied> {
-        let shared = self.0;
+        let shared = self.shared;
         let mut writer = tokio::task::spawn_blocking({
             let shared = shared.clone();
             move || shared.write()

@@ -3,7 +3,7 @@
 /// A field whose name ends in one of these, or in its plural, holds a player's id, whatever its value looks like.
 #[rustfmt::skip]
 const ID_ENDINGS: &[&str] = &[
-    "playerid", "playeruid", "playeruuid", "guid", "killerid", "victimid", "attackerid", "accountid", "userid", "authid",
+    "playerid", "playeruid", "playeruuid", "guid", "killerid", "victimid", "attackerid", "accountid", "userid", "authid", "pseudoid",
     "steamid", "steamid2", "steamid3", "steamid32", "steamid64", "steam2", "steam3", "steam64", "steam64id",
     "xuid", "xboxid", "xboxliveid", "gamertag", "psnid", "onlineid", "epicid", "eosid", "nintendoid", "nsaid",
     "puuid", "riotid", "battlenetid", "battletag", "ubisoftid", "uplayid", "playfabid", "oculusid", "gogid",

@@ -32,3 +32,7 @@ pub mod v1 {
     /// The encoded `FileDescriptorSet` of this package, for gRPC reflection.
     pub const DESCRIPTORS: &[u8] = include_bytes!("generated/descriptors.binpb");
 }
+
+/// What the item keys of OTLP requests begin with. They are so many that an aggregator may forget them early.
+#[doc(hidden)]
+pub const OTLP_ITEM_KEY_PREFIX: &str = "otlp:";

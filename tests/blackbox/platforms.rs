@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::{
     bindings::cpp::play_the_example,
     c_abi::{Installed, assert_everything_has_come, play_everything, succeed},
-    harness::{Pipeline, eventually, platform::Platform},
+    harness::{Pipeline, eventually, platform::Platform, proxy::Proxy},
     stacks::{
         crashes::{BUGS_IN_C, assert_crashes},
         games::Game,
@@ -84,6 +84,9 @@ fn change_maps(compiler: &str, source: &str, maps: usize) -> String {
     let sdk = Installed::on(Platform::Windows, &pipeline);
     let module = sdk.compile(compiler, &["-shared"], source, "module.dll");
     let mut engine = sdk.play(&pipeline, &sdk.compile("cc", &[], "tests/windows_engine.c", "engine.exe"));
+    // A host name takes a thread to look it up.
+    let proxy = Proxy::start(&pipeline.grpc);
+    engine.env("MATCHSPOOL_ENDPOINT", proxy.url.replace("127.0.0.1", "localhost"));
     let said = succeed(engine.arg(module).arg(maps.to_string()));
 
     let ended = || pipeline.items("sessions?limit=1000").into_iter().filter(|session| session["endTime"].is_string());

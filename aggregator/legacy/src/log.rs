@@ -134,6 +134,7 @@ pub fn read_entry(encoded: Bytes, preparer: &Preparer) -> Result<Entry, DecodeEr
         Some(OldBody::Ageing(())) => {
             let oldest_ms = now_ms.saturating_sub(SOURCE_MEMORY_MS);
             vec![Command::Forget(Forget {
+                oldest_of_otlp_ms: None,
                 memory: Memory::Sources.into(),
                 oldest_ms,
                 max_rows: SOURCES_PER_ENTRY,

@@ -6,8 +6,8 @@ use matchspool_model::{
     DataKind, Retention,
     command::{Forget, Memory},
 };
-use matchspool_proto::limits::MAX_BATCH_AGE_MS;
-use matchspool_queue::{Read, Result, Timeline};
+use matchspool_proto::{OTLP_ITEM_KEY_PREFIX, limits::MAX_BATCH_AGE_MS};
+use matchspool_queue::{Key, Read, Result, Timeline};
 
 use crate::{
     context::Context,
@@ -37,24 +37,33 @@ pub fn due(
 ) -> Result<Vec<Forget>> {
     let mut steps = Vec::new();
     for memory in Memory::ALL {
-        let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention, space));
-        if sweep::is_due(txn, table(memory), oldest_ms, now_ms)? {
+        let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention));
+        let oldest_of_otlp_ms =
+            shortened_life_ms(space).filter(|_| memory == Memory::ItemKeys).map(|life_ms| timeline.oldest_ms(life_ms));
+        if sweep::is_due(txn, table(memory), oldest_of_otlp_ms.unwrap_or(oldest_ms), now_ms)? {
             let from = Some(Sweep::load(txn, table(memory))?.next_key().into());
-            steps.push(Forget { memory: memory.into(), oldest_ms, max_rows: settings.budget.rows(), from });
+            steps.push(Forget {
+                memory: memory.into(),
+                oldest_ms,
+                max_rows: settings.budget.rows(),
+                from,
+                oldest_of_otlp_ms,
+            });
         }
     }
     Ok(steps)
 }
 
 pub(crate) fn step(context: Context<'_>, forget: Forget) -> Result<()> {
-    let (memory, Forget { oldest_ms, max_rows, from, .. }) = (forget.memory(), forget);
+    let (memory, Forget { oldest_ms, max_rows, from, oldest_of_otlp_ms, .. }) = (forget.memory(), forget);
     if let Some(from) = from {
         Sweep::move_to(context, table(memory), from)?;
     }
     match memory {
         Memory::Sources => upkeep::forget_sources(context, oldest_ms, max_rows),
         Memory::ItemKeys => {
-            sweep::remove_expired(context, &ITEM_KEYS, |_| oldest_ms, max_rows, |claimed_ms| *claimed_ms)
+            let oldest_for = |key: &Key| oldest_of_otlp_ms.filter(|_| is_of_otlp(key)).unwrap_or(oldest_ms);
+            sweep::remove_expired(context, &ITEM_KEYS, oldest_for, max_rows, |claimed_ms| *claimed_ms)
         }
         Memory::EventKeys => {
             sweep::remove_expired(context, &EVENT_SCOPES, |_| oldest_ms, max_rows, |scope| scope.touched_ms)
@@ -77,10 +86,10 @@ fn table(memory: Memory) -> &'static str {
 }
 
 /// How long something is remembered.
-fn life_ms(memory: Memory, retention: &Retention, space: &Space) -> i64 {
+fn life_ms(memory: Memory, retention: &Retention) -> i64 {
     match memory {
         Memory::Sources => BATCH_MEMORY_MS,
-        Memory::ItemKeys => item_key_life_ms(space.table_bytes(ITEM_KEYS.name()), space.room_bytes()),
+        Memory::ItemKeys => MAX_BATCH_AGE_MS,
         // A log can be imported again for as long as its matches are shown, and its events must be known as long.
         Memory::EventKeys => MAX_BATCH_AGE_MS.max(retention.longest_age_ms(DataKind::Matches)),
         Memory::SeenItems => {
@@ -91,9 +100,16 @@ fn life_ms(memory: Memory, retention: &Retention, space: &Space) -> i64 {
     }
 }
 
-/// Every OTLP request leaves an item key, so a busy fleet's could fill the store within their usual life. Once they take
-/// an eighth of the room, each further 64th halves that life.
-fn item_key_life_ms(key_bytes: u64, room_bytes: u64) -> i64 {
+/// Every OTLP request leaves an item key, so a busy fleet's could fill the store within their usual life. Once item keys take
+/// an eighth of the room, each further 64th halves the life of OTLP's.
+fn shortened_life_ms(space: &Space) -> Option<i64> {
+    let (key_bytes, room_bytes) = (space.table_bytes(ITEM_KEYS.name()), space.room_bytes());
     let halvings = key_bytes.saturating_sub(room_bytes / 8).div_ceil((room_bytes / 64).max(1));
-    (MAX_BATCH_AGE_MS >> halvings.min(32)).max(SHORTEST_ITEM_KEY_LIFE_MS)
+    (halvings > 0).then(|| (MAX_BATCH_AGE_MS >> halvings.min(32)).max(SHORTEST_ITEM_KEY_LIFE_MS))
+}
+
+fn is_of_otlp(key: &Key) -> bool {
+    let mut parts = key.parts();
+    let (_project, item_key) = (parts.text(), parts.text());
+    item_key.starts_with(OTLP_ITEM_KEY_PREFIX)
 }

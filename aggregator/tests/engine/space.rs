@@ -207,18 +207,21 @@ fn a_file_that_has_taken_the_whole_disk_goes_on_in_its_own_free_pages() {
 }
 
 #[test]
-fn the_keys_of_a_flood_of_requests_are_forgotten_early_and_never_within_the_hour() {
+fn the_keys_of_a_flood_of_otlp_are_forgotten_early_but_not_within_the_hour_and_no_others_are() {
     let (mut rig, mut source) = (Rig::new(Config { quota_bytes: 400_000, ..Config::default() }), Source::new(1, "s"));
-    let mut send = |rig: &Rig, number: u32| {
-        source.header.item_key = format!("otlp:{number:032x}:0");
+    let mut is_new = |rig: &Rig, route: &str, number: u32| {
+        source.header.item_key = format!("{route}:{number:032x}:0");
+        let duplicates = rig.engine().ledger("default").unwrap().first().map_or(0, |line| line.duplicates);
         rig.send(&mut source, &event("e", 0));
-        rig.ledger("event").applied
+        rig.ledger("event").duplicates == duplicates
     };
+    assert!(is_new(&rig, "records", 0));
     for hour in 0..30 {
-        (0..100).for_each(|request| _ = send(&rig, 100 * hour + request));
+        assert!((0..100).all(|request| is_new(&rig, "otlp", 100 * hour + request)));
         rig.wait(59 * MINUTE);
-        assert_eq!(send(&rig, 100 * hour), u64::from(100 * hour + 100));
+        assert!(!is_new(&rig, "otlp", 100 * hour));
         rig.wait(MINUTE);
     }
     assert!(rig.engine().store().usage().footprint("item_keys") < 400_000 / 3);
+    assert!(!is_new(&rig, "records", 0));
 }

@@ -26,13 +26,17 @@ pub struct Telemetry(sdk::Telemetry);
 #[derive(Resource)]
 pub struct Recorder(sdk::Recorder);
 
+/// The hook cannot know whether a panic will end the app. This is dropped with the app, and says so if one has.
+#[derive(Resource)]
+struct DeathNotice(sdk::Telemetry);
+
 impl MatchspoolPlugin {
     /// With [`sdk::Telemetry::disabled`], the resources are there and do nothing.
     pub fn new(telemetry: sdk::Telemetry) -> Self {
         Self { telemetry, reports_panics: true }
     }
 
-    /// Whether every panic is a crash, as it is by default. See [`sdk::Telemetry::install_panic_hook`].
+    /// Whether every panic is a crash, as it is by default, and not only one that ends the session. See [`sdk::Telemetry::install_panic_hook`].
     #[must_use]
     pub fn report_panics(self, reports_panics: bool) -> Self {
         Self { reports_panics, ..self }
@@ -43,9 +47,18 @@ impl Plugin for MatchspoolPlugin {
     fn build(&self, app: &mut App) {
         if self.reports_panics {
             self.telemetry.install_panic_hook();
+            app.insert_resource(DeathNotice(self.telemetry.clone()));
         }
         app.insert_resource(Recorder(self.telemetry.recorder())).insert_resource(Telemetry(self.telemetry.clone()));
         frames::record(app);
+    }
+}
+
+impl Drop for DeathNotice {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.0.report_crash(sdk::CrashReport::new("panic").fatal(true));
+        }
     }
 }
 

@@ -99,6 +99,10 @@ internal sealed unsafe class Arguments(int maxTextChars = Arguments.WholeText) :
     /// <summary>A text that the SDK has written.</summary>
     public static string Read(byte* text)
     {
+        if (text == null)
+        {
+            return "";
+        }
         var length = 0;
         while (text[length] != 0)
         {

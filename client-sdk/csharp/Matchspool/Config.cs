@@ -39,13 +39,14 @@ public sealed unsafe class Config
         var error = arguments.Take<byte>(ErrorBytes);
         error[0] = 0;
         var config = cfgPath is null ? matchspool_config_new() : matchspool_config_from_cfg(arguments.Text(cfgPath));
+        matchspool_config_set(config, arguments.Text("managed_runtime"), arguments.Text("1"));
         changes.ForEach(change => change(config, arguments));
         var telemetry = matchspool_start(config, error, ErrorBytes);
         matchspool_config_free(config);
-        return telemetry != IntPtr.Zero ? telemetry : throw new TelemetryException(Arguments.Read(error));
+        return telemetry != IntPtr.Zero ? telemetry : throw new TelemetryException(LoadError ?? Arguments.Read(error));
     }
 }
 
 /// <summary>The SDK could not start. The game can carry on with <see cref="Telemetry.Disabled"/>.</summary>
-/// <param name="message">Every mistake in the settings.</param>
+/// <param name="message">The cause, such as every mistake in the settings.</param>
 public sealed class TelemetryException(string message) : Exception(message);

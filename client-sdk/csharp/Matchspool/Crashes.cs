@@ -20,8 +20,12 @@ internal static unsafe class Crashes
 
     public static void Report(IntPtr telemetry, Exception exception, bool isFatal)
     {
-        // A wrapper, such as an AggregateException, says only how the real one got out.
-        var cause = exception.GetBaseException();
+        // A wrapper, such as an AggregateException, says only how the real one got out. Of several, that is the first.
+        var cause = exception;
+        while (cause.InnerException is { } inner)
+        {
+            cause = inner;
+        }
         var frames = (new StackTrace(cause, fNeedFileInfo: true).GetFrames() ?? []).Take(MaxCalls).ToArray();
 
         using var arguments = new Arguments();

@@ -3,7 +3,7 @@ namespace Matchspool;
 // Handles are plain numbers that any recorder can use. Each has a type of its own.
 
 /// <summary>An event's name and the keys of its attributes.</summary>
-public enum EventType : ulong
+public enum RegisteredEvent : ulong
 {
     /// <summary>Its events are dropped as invalid.</summary>
     None,

@@ -5,7 +5,7 @@ using System.Runtime.InteropServices;
 
 namespace Matchspool;
 
-internal static unsafe class Native
+internal static unsafe partial class Native
 {
     public const uint MATCHSPOOL_PHASE_IDLE = 0;
     public const uint MATCHSPOOL_PHASE_CHARGE = 1;
@@ -51,9 +51,6 @@ internal static unsafe class Native
         public uint chain_pending;
     }
 
-    [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
-    public delegate void matchspool_logger_t(IntPtr @context, uint @severity, byte* @line);
-
     [StructLayout(LayoutKind.Explicit)]
     public struct matchspool_data_t
     {
@@ -97,224 +94,446 @@ internal static unsafe class Native
         public uint memory_only;
     }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern IntPtr matchspool_config_new();
+    public static IntPtr matchspool_config_new()
+        => LoadError is null ? Imports.matchspool_config_new() : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern IntPtr matchspool_config_from_cfg(byte* @path);
+    public static IntPtr matchspool_config_from_cfg(byte* @path)
+        => LoadError is null ? Imports.matchspool_config_from_cfg(@path) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    [return: MarshalAs(UnmanagedType.U1)]
-    public static extern bool matchspool_config_set(IntPtr @config, byte* @name, byte* @value);
+    public static bool matchspool_config_set(IntPtr @config, byte* @name, byte* @value)
+        => LoadError is null ? Imports.matchspool_config_set(@config, @name, @value) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    [return: MarshalAs(UnmanagedType.U1)]
-    public static extern bool matchspool_config_read_env(IntPtr @config);
+    public static bool matchspool_config_read_env(IntPtr @config)
+        => LoadError is null ? Imports.matchspool_config_read_env(@config) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_config_free(IntPtr @config);
+    public static void matchspool_config_free(IntPtr @config)
+        { if (LoadError is null) Imports.matchspool_config_free(@config); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern IntPtr matchspool_tracker_new(double @range, double @sample_interval, nuint @max_samples, nuint @max_enemies, [MarshalAs(UnmanagedType.U1)] bool @has_z, [MarshalAs(UnmanagedType.U1)] bool @track_automated);
+    public static IntPtr matchspool_tracker_new(double @range, double @sample_interval, nuint @max_samples, nuint @max_enemies, bool @has_z, bool @track_automated)
+        => LoadError is null ? Imports.matchspool_tracker_new(@range, @sample_interval, @max_samples, @max_enemies, @has_z, @track_automated) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_tracker_update(IntPtr @tracker, IntPtr @recorder, double @elapsed, matchspool_body_t @player, [MarshalAs(UnmanagedType.U1)] bool @is_dashing, [MarshalAs(UnmanagedType.U1)] bool @is_automated, matchspool_enemy_t* @enemies, nuint @enemy_count);
+    public static void matchspool_tracker_update(IntPtr @tracker, IntPtr @recorder, double @elapsed, matchspool_body_t @player, bool @is_dashing, bool @is_automated, matchspool_enemy_t* @enemies, nuint @enemy_count)
+        { if (LoadError is null) Imports.matchspool_tracker_update(@tracker, @recorder, @elapsed, @player, @is_dashing, @is_automated, @enemies, @enemy_count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_tracker_free(IntPtr @tracker);
+    public static void matchspool_tracker_free(IntPtr @tracker)
+        { if (LoadError is null) Imports.matchspool_tracker_free(@tracker); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_tick(IntPtr @recorder, double @interval);
+    public static void matchspool_tick(IntPtr @recorder, double @interval)
+        { if (LoadError is null) Imports.matchspool_tick(@recorder, @interval); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_tick_busy(IntPtr @recorder, double @interval, double @busy);
+    public static void matchspool_tick_busy(IntPtr @recorder, double @interval, double @busy)
+        { if (LoadError is null) Imports.matchspool_tick_busy(@recorder, @interval, @busy); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_pass(IntPtr @recorder, uint @pass, double @time);
+    public static void matchspool_pass(IntPtr @recorder, uint @pass, double @time)
+        { if (LoadError is null) Imports.matchspool_pass(@recorder, @pass, @time); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_gauge(IntPtr @recorder, uint @gauge, double @value);
+    public static void matchspool_set_gauge(IntPtr @recorder, uint @gauge, double @value)
+        { if (LoadError is null) Imports.matchspool_set_gauge(@recorder, @gauge, @value); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_count(IntPtr @recorder, uint @counter, ulong @amount);
+    public static void matchspool_count(IntPtr @recorder, uint @counter, ulong @amount)
+        { if (LoadError is null) Imports.matchspool_count(@recorder, @counter, @amount); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_player_count(IntPtr @recorder, uint @players);
+    public static void matchspool_set_player_count(IntPtr @recorder, uint @players)
+        { if (LoadError is null) Imports.matchspool_set_player_count(@recorder, @players); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_loading(IntPtr @recorder);
+    public static void matchspool_loading(IntPtr @recorder)
+        { if (LoadError is null) Imports.matchspool_loading(@recorder); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_idle(IntPtr @recorder);
+    public static void matchspool_idle(IntPtr @recorder)
+        { if (LoadError is null) Imports.matchspool_idle(@recorder); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_long_task(IntPtr @recorder, byte* @name, double @time);
+    public static void matchspool_long_task(IntPtr @recorder, byte* @name, double @time)
+        { if (LoadError is null) Imports.matchspool_long_task(@recorder, @name, @time); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_logger(matchspool_logger_t @logger, IntPtr @context);
+    public static void matchspool_set_logger(IntPtr @logger, IntPtr @context)
+        { if (LoadError is null) Imports.matchspool_set_logger(@logger, @context); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_start_match(IntPtr @recorder, byte* @id, byte* @mode, byte* @map, matchspool_field_t* @settings, nuint @setting_count, matchspool_field_t* @track, nuint @track_count);
+    public static uint matchspool_start_match(IntPtr @recorder, byte* @id, byte* @mode, byte* @map, matchspool_field_t* @settings, nuint @setting_count, matchspool_field_t* @track, nuint @track_count)
+        => LoadError is null ? Imports.matchspool_start_match(@recorder, @id, @mode, @map, @settings, @setting_count, @track, @track_count) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_join(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, [MarshalAs(UnmanagedType.U1)] bool @is_bot);
+    public static uint matchspool_join(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, bool @is_bot)
+        => LoadError is null ? Imports.matchspool_join(@recorder, @game, @id, @name, @team, @car, @is_bot) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_join_as(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, byte* @character, byte* @loadout, [MarshalAs(UnmanagedType.U1)] bool @is_bot);
+    public static uint matchspool_join_as(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, byte* @character, byte* @loadout, bool @is_bot)
+        => LoadError is null ? Imports.matchspool_join_as(@recorder, @game, @id, @name, @team, @car, @character, @loadout, @is_bot) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_leave(IntPtr @recorder, uint @game, uint @player);
+    public static void matchspool_leave(IntPtr @recorder, uint @game, uint @player)
+        { if (LoadError is null) Imports.matchspool_leave(@recorder, @game, @player); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_change_team(IntPtr @recorder, uint @game, uint @player, byte* @team);
+    public static void matchspool_change_team(IntPtr @recorder, uint @game, uint @player, byte* @team)
+        { if (LoadError is null) Imports.matchspool_change_team(@recorder, @game, @player, @team); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @value);
+    public static void matchspool_set_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @value)
+        { if (LoadError is null) Imports.matchspool_set_metric(@recorder, @game, @player, @metric, @value); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_add_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @amount);
+    public static void matchspool_add_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @amount)
+        { if (LoadError is null) Imports.matchspool_add_metric(@recorder, @game, @player, @metric, @amount); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_team_score(IntPtr @recorder, uint @game, byte* @team, double @score);
+    public static void matchspool_set_team_score(IntPtr @recorder, uint @game, byte* @team, double @score)
+        { if (LoadError is null) Imports.matchspool_set_team_score(@recorder, @game, @team, @score); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_add_team_score(IntPtr @recorder, uint @game, byte* @team, double @amount);
+    public static void matchspool_add_team_score(IntPtr @recorder, uint @game, byte* @team, double @amount)
+        { if (LoadError is null) Imports.matchspool_add_team_score(@recorder, @game, @team, @amount); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_add_team_objective(IntPtr @recorder, uint @game, byte* @team, byte* @objective, double @amount);
+    public static void matchspool_add_team_objective(IntPtr @recorder, uint @game, byte* @team, byte* @objective, double @amount)
+        { if (LoadError is null) Imports.matchspool_add_team_objective(@recorder, @game, @team, @objective, @amount); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_match_event(IntPtr @recorder, uint @game, uint @player, byte* @name, matchspool_field_t* @attributes, nuint @attribute_count);
+    public static void matchspool_match_event(IntPtr @recorder, uint @game, uint @player, byte* @name, matchspool_field_t* @attributes, nuint @attribute_count)
+        { if (LoadError is null) Imports.matchspool_match_event(@recorder, @game, @player, @name, @attributes, @attribute_count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_end_match(IntPtr @recorder, uint @game);
+    public static void matchspool_end_match(IntPtr @recorder, uint @game)
+        { if (LoadError is null) Imports.matchspool_end_match(@recorder, @game); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_abandon_match(IntPtr @recorder, uint @game);
+    public static void matchspool_abandon_match(IntPtr @recorder, uint @game)
+        { if (LoadError is null) Imports.matchspool_abandon_match(@recorder, @game); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern IntPtr matchspool_recorder_new(IntPtr @telemetry);
+    public static IntPtr matchspool_recorder_new(IntPtr @telemetry)
+        => LoadError is null ? Imports.matchspool_recorder_new(@telemetry) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_recorder_free(IntPtr @recorder);
+    public static void matchspool_recorder_free(IntPtr @recorder)
+        { if (LoadError is null) Imports.matchspool_recorder_free(@recorder); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_player(IntPtr @recorder, uint @player);
+    public static void matchspool_set_player(IntPtr @recorder, uint @player)
+        { if (LoadError is null) Imports.matchspool_set_player(@recorder, @player); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count);
+    public static void matchspool_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count)
+        { if (LoadError is null) Imports.matchspool_event(@recorder, @event, @values, @count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_player_event(IntPtr @recorder, uint @player, ulong @event, matchspool_value_t* @values, nuint @count);
+    public static void matchspool_player_event(IntPtr @recorder, uint @player, ulong @event, matchspool_value_t* @values, nuint @count)
+        { if (LoadError is null) Imports.matchspool_player_event(@recorder, @player, @event, @values, @count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_marked_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count);
+    public static void matchspool_marked_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count)
+        { if (LoadError is null) Imports.matchspool_marked_event(@recorder, @event, @values, @count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_diagnostic(IntPtr @telemetry, uint @severity, byte* @message, matchspool_field_t* @tags, nuint @tag_count, matchspool_field_t* @extras, nuint @extra_count);
+    public static void matchspool_diagnostic(IntPtr @telemetry, uint @severity, byte* @message, matchspool_field_t* @tags, nuint @tag_count, matchspool_field_t* @extras, nuint @extra_count)
+        { if (LoadError is null) Imports.matchspool_diagnostic(@telemetry, @severity, @message, @tags, @tag_count, @extras, @extra_count); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_crash(IntPtr @telemetry, byte* @reason);
+    public static void matchspool_crash(IntPtr @telemetry, byte* @reason)
+        { if (LoadError is null) Imports.matchspool_crash(@telemetry, @reason); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_report_crash(IntPtr @telemetry, byte* @reason, byte* @message, byte* @backtrace, matchspool_call_t* @calls, nuint @call_count, [MarshalAs(UnmanagedType.U1)] bool @is_fatal);
+    public static void matchspool_report_crash(IntPtr @telemetry, byte* @reason, byte* @message, byte* @backtrace, matchspool_call_t* @calls, nuint @call_count, bool @is_fatal)
+        { if (LoadError is null) Imports.matchspool_report_crash(@telemetry, @reason, @message, @backtrace, @calls, @call_count, @is_fatal); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_note_death(IntPtr @telemetry, byte* @reason, byte* @stack, byte* @minidump_path);
+    public static void matchspool_note_death(IntPtr @telemetry, byte* @reason, byte* @stack, byte* @minidump_path)
+        { if (LoadError is null) Imports.matchspool_note_death(@telemetry, @reason, @stack, @minidump_path); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern matchspool_result_t matchspool_send_report(IntPtr @telemetry, byte* @json);
+    public static matchspool_result_t matchspool_send_report(IntPtr @telemetry, byte* @json)
+        => LoadError is null ? Imports.matchspool_send_report(@telemetry, @json) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_begin_run(IntPtr @recorder, byte* @id, matchspool_field_t* @config, nuint @config_count);
+    public static uint matchspool_begin_run(IntPtr @recorder, byte* @id, matchspool_field_t* @config, nuint @config_count)
+        => LoadError is null ? Imports.matchspool_begin_run(@recorder, @id, @config, @config_count) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_enter(IntPtr @recorder, uint @run);
+    public static void matchspool_enter(IntPtr @recorder, uint @run)
+        { if (LoadError is null) Imports.matchspool_enter(@recorder, @run); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_stat(IntPtr @recorder, uint @run, byte* @name, matchspool_value_t @value);
+    public static void matchspool_set_stat(IntPtr @recorder, uint @run, byte* @name, matchspool_value_t @value)
+        { if (LoadError is null) Imports.matchspool_set_stat(@recorder, @run, @name, @value); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_finish_run(IntPtr @recorder, uint @run, byte* @outcome, byte* @cause_of_death);
+    public static void matchspool_finish_run(IntPtr @recorder, uint @run, byte* @outcome, byte* @cause_of_death)
+        { if (LoadError is null) Imports.matchspool_finish_run(@recorder, @run, @outcome, @cause_of_death); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_kill(IntPtr @recorder, byte* @victim, byte* @weapon);
+    public static void matchspool_kill(IntPtr @recorder, byte* @victim, byte* @weapon)
+        { if (LoadError is null) Imports.matchspool_kill(@recorder, @victim, @weapon); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_death(IntPtr @recorder, byte* @cause);
+    public static void matchspool_death(IntPtr @recorder, byte* @cause)
+        { if (LoadError is null) Imports.matchspool_death(@recorder, @cause); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_pickup(IntPtr @recorder, byte* @item);
+    public static void matchspool_pickup(IntPtr @recorder, byte* @item)
+        { if (LoadError is null) Imports.matchspool_pickup(@recorder, @item); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_reward(IntPtr @recorder, byte* @reward, double @amount);
+    public static void matchspool_reward(IntPtr @recorder, byte* @reward, double @amount)
+        { if (LoadError is null) Imports.matchspool_reward(@recorder, @reward, @amount); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_phase_change(IntPtr @recorder, byte* @phase);
+    public static void matchspool_phase_change(IntPtr @recorder, byte* @phase)
+        { if (LoadError is null) Imports.matchspool_phase_change(@recorder, @phase); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_weapon_fire(IntPtr @recorder, byte* @weapon);
+    public static void matchspool_weapon_fire(IntPtr @recorder, byte* @weapon)
+        { if (LoadError is null) Imports.matchspool_weapon_fire(@recorder, @weapon); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_weapon_hit(IntPtr @recorder, byte* @weapon, double @damage);
+    public static void matchspool_weapon_hit(IntPtr @recorder, byte* @weapon, double @damage)
+        { if (LoadError is null) Imports.matchspool_weapon_hit(@recorder, @weapon, @damage); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_heat(IntPtr @recorder, double @level, [MarshalAs(UnmanagedType.U1)] bool @overheated);
+    public static void matchspool_heat(IntPtr @recorder, double @level, bool @overheated)
+        { if (LoadError is null) Imports.matchspool_heat(@recorder, @level, @overheated); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_heat_stall(IntPtr @recorder, double @level);
+    public static void matchspool_heat_stall(IntPtr @recorder, double @level)
+        { if (LoadError is null) Imports.matchspool_heat_stall(@recorder, @level); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_heat_burn(IntPtr @recorder, double @level);
+    public static void matchspool_heat_burn(IntPtr @recorder, double @level)
+        { if (LoadError is null) Imports.matchspool_heat_burn(@recorder, @level); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_damage_chain(IntPtr @recorder, byte* @source, uint @length, double @damage);
+    public static void matchspool_damage_chain(IntPtr @recorder, byte* @source, uint @length, double @damage)
+        { if (LoadError is null) Imports.matchspool_damage_chain(@recorder, @source, @length, @damage); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_artifact(IntPtr @recorder, byte* @artifact, uint @tier, double @damage, double @healed, double @blocked);
+    public static void matchspool_artifact(IntPtr @recorder, byte* @artifact, uint @tier, double @damage, double @healed, double @blocked)
+        { if (LoadError is null) Imports.matchspool_artifact(@recorder, @artifact, @tier, @damage, @healed, @blocked); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_status(IntPtr @telemetry, matchspool_status_t* @status, nuint @size);
+    public static void matchspool_status(IntPtr @telemetry, matchspool_status_t* @status, nuint @size)
+        { if (LoadError is null) Imports.matchspool_status(@telemetry, @status, @size); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern nuint matchspool_status_text(IntPtr @telemetry, byte* @buffer, nuint @size);
+    public static nuint matchspool_status_text(IntPtr @telemetry, byte* @buffer, nuint @size)
+        => LoadError is null ? Imports.matchspool_status_text(@telemetry, @buffer, @size) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern nuint matchspool_session_id(IntPtr @telemetry, byte* @buffer, nuint @size);
+    public static nuint matchspool_session_id(IntPtr @telemetry, byte* @buffer, nuint @size)
+        => LoadError is null ? Imports.matchspool_session_id(@telemetry, @buffer, @size) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern byte* matchspool_version();
+    public static byte* matchspool_version()
+        => LoadError is null ? Imports.matchspool_version() : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern IntPtr matchspool_start(IntPtr @config, byte* @error, nuint @error_size);
+    public static IntPtr matchspool_start(IntPtr @config, byte* @error, nuint @error_size)
+        => LoadError is null ? Imports.matchspool_start(@config, @error, @error_size) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern matchspool_result_t matchspool_flush(IntPtr @telemetry, uint @timeout_ms);
+    public static matchspool_result_t matchspool_flush(IntPtr @telemetry, uint @timeout_ms)
+        => LoadError is null ? Imports.matchspool_flush(@telemetry, @timeout_ms) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_shutdown(IntPtr @telemetry, uint @timeout_ms);
+    public static void matchspool_shutdown(IntPtr @telemetry, uint @timeout_ms)
+        { if (LoadError is null) Imports.matchspool_shutdown(@telemetry, @timeout_ms); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_close(IntPtr @telemetry);
+    public static void matchspool_close(IntPtr @telemetry)
+        { if (LoadError is null) Imports.matchspool_close(@telemetry); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_free(IntPtr @telemetry);
+    public static void matchspool_free(IntPtr @telemetry)
+        { if (LoadError is null) Imports.matchspool_free(@telemetry); }
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern ulong matchspool_register_event(IntPtr @telemetry, byte* @name, byte** @keys, nuint @key_count, double @sample_rate);
+    public static ulong matchspool_register_event(IntPtr @telemetry, byte* @name, byte** @keys, nuint @key_count, double @sample_rate)
+        => LoadError is null ? Imports.matchspool_register_event(@telemetry, @name, @keys, @key_count, @sample_rate) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_register_pass(IntPtr @telemetry, byte* @name);
+    public static uint matchspool_register_pass(IntPtr @telemetry, byte* @name)
+        => LoadError is null ? Imports.matchspool_register_pass(@telemetry, @name) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_register_gauge(IntPtr @telemetry, byte* @name);
+    public static uint matchspool_register_gauge(IntPtr @telemetry, byte* @name)
+        => LoadError is null ? Imports.matchspool_register_gauge(@telemetry, @name) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_register_counter(IntPtr @telemetry, byte* @name);
+    public static uint matchspool_register_counter(IntPtr @telemetry, byte* @name)
+        => LoadError is null ? Imports.matchspool_register_counter(@telemetry, @name) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern uint matchspool_register_player(IntPtr @telemetry, byte* @id);
+    public static uint matchspool_register_player(IntPtr @telemetry, byte* @id)
+        => LoadError is null ? Imports.matchspool_register_player(@telemetry, @id) : default;
 
-    [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
-    public static extern void matchspool_set_context(IntPtr @telemetry, byte* @key, matchspool_value_t @value);
+    public static void matchspool_set_context(IntPtr @telemetry, byte* @key, matchspool_value_t @value)
+        { if (LoadError is null) Imports.matchspool_set_context(@telemetry, @key, @value); }
+
+    private static class Imports
+    {
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern IntPtr matchspool_config_new();
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern IntPtr matchspool_config_from_cfg(byte* @path);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        public static extern bool matchspool_config_set(IntPtr @config, byte* @name, byte* @value);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        public static extern bool matchspool_config_read_env(IntPtr @config);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_config_free(IntPtr @config);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern IntPtr matchspool_tracker_new(double @range, double @sample_interval, nuint @max_samples, nuint @max_enemies, [MarshalAs(UnmanagedType.U1)] bool @has_z, [MarshalAs(UnmanagedType.U1)] bool @track_automated);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_tracker_update(IntPtr @tracker, IntPtr @recorder, double @elapsed, matchspool_body_t @player, [MarshalAs(UnmanagedType.U1)] bool @is_dashing, [MarshalAs(UnmanagedType.U1)] bool @is_automated, matchspool_enemy_t* @enemies, nuint @enemy_count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_tracker_free(IntPtr @tracker);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_tick(IntPtr @recorder, double @interval);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_tick_busy(IntPtr @recorder, double @interval, double @busy);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_pass(IntPtr @recorder, uint @pass, double @time);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_gauge(IntPtr @recorder, uint @gauge, double @value);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_count(IntPtr @recorder, uint @counter, ulong @amount);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_player_count(IntPtr @recorder, uint @players);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_loading(IntPtr @recorder);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_idle(IntPtr @recorder);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_long_task(IntPtr @recorder, byte* @name, double @time);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_logger(IntPtr @logger, IntPtr @context);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_start_match(IntPtr @recorder, byte* @id, byte* @mode, byte* @map, matchspool_field_t* @settings, nuint @setting_count, matchspool_field_t* @track, nuint @track_count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_join(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, [MarshalAs(UnmanagedType.U1)] bool @is_bot);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_join_as(IntPtr @recorder, uint @game, byte* @id, byte* @name, byte* @team, byte* @car, byte* @character, byte* @loadout, [MarshalAs(UnmanagedType.U1)] bool @is_bot);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_leave(IntPtr @recorder, uint @game, uint @player);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_change_team(IntPtr @recorder, uint @game, uint @player, byte* @team);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @value);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_add_metric(IntPtr @recorder, uint @game, uint @player, byte* @metric, double @amount);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_team_score(IntPtr @recorder, uint @game, byte* @team, double @score);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_add_team_score(IntPtr @recorder, uint @game, byte* @team, double @amount);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_add_team_objective(IntPtr @recorder, uint @game, byte* @team, byte* @objective, double @amount);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_match_event(IntPtr @recorder, uint @game, uint @player, byte* @name, matchspool_field_t* @attributes, nuint @attribute_count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_end_match(IntPtr @recorder, uint @game);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_abandon_match(IntPtr @recorder, uint @game);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern IntPtr matchspool_recorder_new(IntPtr @telemetry);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_recorder_free(IntPtr @recorder);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_player(IntPtr @recorder, uint @player);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_player_event(IntPtr @recorder, uint @player, ulong @event, matchspool_value_t* @values, nuint @count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_marked_event(IntPtr @recorder, ulong @event, matchspool_value_t* @values, nuint @count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_diagnostic(IntPtr @telemetry, uint @severity, byte* @message, matchspool_field_t* @tags, nuint @tag_count, matchspool_field_t* @extras, nuint @extra_count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_crash(IntPtr @telemetry, byte* @reason);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_report_crash(IntPtr @telemetry, byte* @reason, byte* @message, byte* @backtrace, matchspool_call_t* @calls, nuint @call_count, [MarshalAs(UnmanagedType.U1)] bool @is_fatal);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_note_death(IntPtr @telemetry, byte* @reason, byte* @stack, byte* @minidump_path);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern matchspool_result_t matchspool_send_report(IntPtr @telemetry, byte* @json);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_begin_run(IntPtr @recorder, byte* @id, matchspool_field_t* @config, nuint @config_count);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_enter(IntPtr @recorder, uint @run);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_stat(IntPtr @recorder, uint @run, byte* @name, matchspool_value_t @value);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_finish_run(IntPtr @recorder, uint @run, byte* @outcome, byte* @cause_of_death);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_kill(IntPtr @recorder, byte* @victim, byte* @weapon);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_death(IntPtr @recorder, byte* @cause);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_pickup(IntPtr @recorder, byte* @item);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_reward(IntPtr @recorder, byte* @reward, double @amount);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_phase_change(IntPtr @recorder, byte* @phase);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_weapon_fire(IntPtr @recorder, byte* @weapon);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_weapon_hit(IntPtr @recorder, byte* @weapon, double @damage);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_heat(IntPtr @recorder, double @level, [MarshalAs(UnmanagedType.U1)] bool @overheated);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_heat_stall(IntPtr @recorder, double @level);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_heat_burn(IntPtr @recorder, double @level);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_damage_chain(IntPtr @recorder, byte* @source, uint @length, double @damage);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_artifact(IntPtr @recorder, byte* @artifact, uint @tier, double @damage, double @healed, double @blocked);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_status(IntPtr @telemetry, matchspool_status_t* @status, nuint @size);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern nuint matchspool_status_text(IntPtr @telemetry, byte* @buffer, nuint @size);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern nuint matchspool_session_id(IntPtr @telemetry, byte* @buffer, nuint @size);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern byte* matchspool_version();
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern IntPtr matchspool_start(IntPtr @config, byte* @error, nuint @error_size);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern matchspool_result_t matchspool_flush(IntPtr @telemetry, uint @timeout_ms);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_shutdown(IntPtr @telemetry, uint @timeout_ms);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_close(IntPtr @telemetry);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_free(IntPtr @telemetry);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern ulong matchspool_register_event(IntPtr @telemetry, byte* @name, byte** @keys, nuint @key_count, double @sample_rate);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_register_pass(IntPtr @telemetry, byte* @name);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_register_gauge(IntPtr @telemetry, byte* @name);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_register_counter(IntPtr @telemetry, byte* @name);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern uint matchspool_register_player(IntPtr @telemetry, byte* @id);
+
+        [DllImport("matchspool", CallingConvention = CallingConvention.Cdecl)]
+        public static extern void matchspool_set_context(IntPtr @telemetry, byte* @key, matchspool_value_t @value);
+    }
 }

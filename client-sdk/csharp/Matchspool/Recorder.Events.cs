@@ -13,30 +13,30 @@ public sealed unsafe partial class Recorder
     public void SetPlayer(Player player) => matchspool_set_player(handle, (uint)player);
 
     /// <summary>Records an event, with one value for each key of its type. Any other number is dropped as invalid.</summary>
-    public void Event(EventType type, Value a = default, Value b = default, Value c = default, Value d = default,
+    public void Event(RegisteredEvent type, Value a = default, Value b = default, Value c = default, Value d = default,
         Value e = default, Value f = default, Value g = default, Value h = default) =>
         matchspool_event(BeginCall(), (ulong)type, Values(a, b, c, d, e, f, g, h, out var count), count);
 
     /// <summary>The same for any number of values, in an array that the game can use again.</summary>
-    public void Event(EventType type, Value[] values) =>
+    public void Event(RegisteredEvent type, Value[] values) =>
         matchspool_event(BeginCall(), (ulong)type, Values(values, out var count), count);
 
     /// <summary>Records an event about a player, whoever the current one is.</summary>
-    public void PlayerEvent(Player player, EventType type, Value a = default, Value b = default, Value c = default, Value d = default,
+    public void PlayerEvent(Player player, RegisteredEvent type, Value a = default, Value b = default, Value c = default, Value d = default,
         Value e = default, Value f = default, Value g = default, Value h = default) =>
         matchspool_player_event(BeginCall(), (uint)player, (ulong)type, Values(a, b, c, d, e, f, g, h, out var count), count);
 
     /// <summary>The same for any number of values.</summary>
-    public void PlayerEvent(Player player, EventType type, Value[] values) =>
+    public void PlayerEvent(Player player, RegisteredEvent type, Value[] values) =>
         matchspool_player_event(BeginCall(), (uint)player, (ulong)type, Values(values, out var count), count);
 
     /// <summary>Records an event together with this recorder's frame rate, gauges and pass timings.</summary>
-    public void MarkedEvent(EventType type, Value a = default, Value b = default, Value c = default, Value d = default,
+    public void MarkedEvent(RegisteredEvent type, Value a = default, Value b = default, Value c = default, Value d = default,
         Value e = default, Value f = default, Value g = default, Value h = default) =>
         matchspool_marked_event(BeginCall(), (ulong)type, Values(a, b, c, d, e, f, g, h, out var count), count);
 
     /// <summary>The same for any number of values.</summary>
-    public void MarkedEvent(EventType type, Value[] values) =>
+    public void MarkedEvent(RegisteredEvent type, Value[] values) =>
         matchspool_marked_event(BeginCall(), (ulong)type, Values(values, out var count), count);
 
     private matchspool_value_t* Values(in Value a, in Value b, in Value c, in Value d, in Value e, in Value f, in Value g,

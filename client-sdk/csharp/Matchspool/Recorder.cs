@@ -57,7 +57,7 @@ public sealed unsafe partial class Recorder : IDisposable
     /// <summary>Reports blocking work that has just ended, such as loading a map.</summary>
     public void LongTask(string name, double seconds) => matchspool_long_task(BeginCall(), Text(name), seconds);
 
-    /// <summary>Frees the recorder. What it has recorded is still sent, and later calls do nothing.</summary>
+    /// <summary>Frees the recorder, which no other thread may be using. What it has recorded is still sent, and later calls do nothing.</summary>
     public void Dispose()
     {
         matchspool_recorder_free(System.Threading.Interlocked.Exchange(ref handle, IntPtr.Zero));

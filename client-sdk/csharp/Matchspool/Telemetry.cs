@@ -11,14 +11,14 @@ public sealed unsafe class Telemetry : IDisposable
 {
     private readonly Session session;
 
-    private Telemetry(IntPtr handle) => session = new Session(handle);
+    private Telemetry(Session session) => this.session = session;
 
     private delegate uint NameRegistry(IntPtr telemetry, byte* name);
 
     private delegate nuint TextWriter(IntPtr telemetry, byte* buffer, nuint size);
 
     /// <summary>One that does nothing, for a game that carries on when <see cref="Start"/> fails.</summary>
-    public static Telemetry Disabled { get; } = new(IntPtr.Zero);
+    public static Telemetry Disabled { get; } = new(new Session(IntPtr.Zero));
 
     /// <summary>The native library's version, such as <c>0.1.0</c>.</summary>
     public static string Version => Arguments.Read(matchspool_version());
@@ -28,8 +28,8 @@ public sealed unsafe class Telemetry : IDisposable
 
     /// <summary>Starts the background threads, and waits for neither the collector nor the disk.</summary>
     /// <param name="config">Without one, the <c>MATCHSPOOL_*</c> variables are the settings.</param>
-    /// <exception cref="TelemetryException">The settings are wrong.</exception>
-    public static Telemetry Start(Config? config = null) => new((config ?? Config.FromEnvironment()).Start());
+    /// <exception cref="TelemetryException">The settings are wrong, or there is no native library for this system.</exception>
+    public static Telemetry Start(Config? config = null) => new(Sessions.Add((config ?? Config.FromEnvironment()).Start()));
 
     /// <summary>Makes a recorder for one thread. The first that ticks is the main loop. Dispose it when its loop ends.</summary>
     public Recorder CreateRecorder()
@@ -39,10 +39,10 @@ public sealed unsafe class Telemetry : IDisposable
     }
 
     /// <summary>Registers an event with the keys of its attributes.</summary>
-    public EventType RegisterEvent(string name, params string[] keys) => RegisterSampledEvent(name, 1, keys);
+    public RegisteredEvent RegisterEvent(string name, params string[] keys) => RegisterSampledEvent(name, 1, keys);
 
     /// <summary>Registers an event of which a random share <paramref name="rate"/> is kept. Counts allow for that.</summary>
-    public EventType RegisterSampledEvent(string name, double rate, params string[] keys)
+    public RegisteredEvent RegisterSampledEvent(string name, double rate, params string[] keys)
     {
         using var loan = session.Borrow();
         using var arguments = new Arguments();
@@ -51,7 +51,7 @@ public sealed unsafe class Telemetry : IDisposable
         {
             texts[index] = arguments.Text(keys[index]);
         }
-        return (EventType)matchspool_register_event(loan.Handle, arguments.Text(name), texts, (nuint)keys.Length, rate);
+        return (RegisteredEvent)matchspool_register_event(loan.Handle, arguments.Text(name), texts, (nuint)keys.Length, rate);
     }
 
     /// <summary>Registers a part of the frame, such as <c>physics</c>. There can be 28.</summary>
@@ -122,7 +122,7 @@ public sealed unsafe class Telemetry : IDisposable
     public Status GetStatus()
     {
         using var loan = session.Borrow();
-        matchspool_status_t status;
+        matchspool_status_t status = default;
         matchspool_status(loan.Handle, &status, (nuint)sizeof(matchspool_status_t));
         return new Status(status, ReadText(matchspool_status_text));
     }
@@ -138,7 +138,7 @@ public sealed unsafe class Telemetry : IDisposable
     }
 
     /// <summary>Ends the session within <c>shutdown_timeout_ms</c>, and spools what cannot be sent. Later calls do nothing.</summary>
-    public void Dispose() => session.Dispose();
+    public void Dispose() => Sessions.End(session);
 
     private static uint Milliseconds(TimeSpan time) =>
         time == System.Threading.Timeout.InfiniteTimeSpan ? uint.MaxValue : (uint)Math.Max(0, Math.Min(time.TotalMilliseconds, uint.MaxValue));
@@ -157,6 +157,7 @@ public sealed unsafe class Telemetry : IDisposable
         // The text may have grown by the second call, which then cuts it.
         var size = (int)write(loan.Handle, null, 0) + 256;
         var buffer = arguments.Take<byte>(size);
+        buffer[0] = 0;
         write(loan.Handle, buffer, (nuint)size);
         return Arguments.Read(buffer);
     }

@@ -30,6 +30,20 @@ internal static class Everything
         PlayAll(Telemetry.Disabled, Telemetry.Disabled.CreateRecorder());
     }
 
+    public static void PlayWithoutLibrary()
+    {
+        try
+        {
+            Telemetry.Start();
+        }
+        catch (TelemetryException exception)
+        {
+            Console.WriteLine(exception.Message);
+        }
+        PlayAll(Telemetry.Disabled, Telemetry.Disabled.CreateRecorder());
+        Check(Telemetry.Disabled.GetStatus().ToString() + Telemetry.Disabled.SessionId + Telemetry.Version == "");
+    }
+
     private static void MakeMistakes()
     {
         var mistakes = "";

@@ -28,6 +28,8 @@ internal static class Program
             case "garbage": Garbage.Measure(); break;
             case "async": PlayAsync().GetAwaiter().GetResult(); break;
             case "undisposed": Telemetry.Start().CreateRecorder().Tick(0.02); break;
+            case "unloaded": Unloading.Play(); break;
+            case "without-library": Everything.PlayWithoutLibrary(); break;
             default: Play(arguments[0]); break;
         }
     }
@@ -40,7 +42,11 @@ internal static class Program
         {
             case "main": Step(); break;
             case "thread": OnAnotherThread(Step, recorder); break;
-            case "wrapped": Task.Run(Step).Wait(); break;
+            case "wrapped": Task.WaitAll(Task.Run(Step), Task.Run(Step)); break;
+            case "second":
+                Telemetry.Start(Config.FromEnvironment().Set("server_id", "second")).Dispose();
+                Step();
+                break;
             case "reported": CatchMany(telemetry.Crash, 1); break;
             case "caught": CatchEverywhere(recorder); break;
             case "killed":

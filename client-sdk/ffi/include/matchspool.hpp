@@ -5,6 +5,7 @@
 // - Nothing here throws, or needs exceptions or RTTI.
 // - An object that has failed to start, or has been moved from, does nothing.
 // - A Recorder's methods allocate nothing, apart from `join`.
+// - A Text, a Value and a Field only point at their strings, as a `std::string_view` does.
 
 #ifndef MATCHSPOOL_HPP
 #define MATCHSPOOL_HPP
@@ -15,6 +16,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "matchspool.h"
@@ -113,11 +115,27 @@ inline matchspool_value_t to_value(const Text &text) noexcept {
     return matchspool_text(text.c_str());
 }
 
+// Takes what can stand for a `T` and keep its meaning: not a fraction for a whole number, nor a pointer for a bool.
+template <typename T> struct Number {
+    template <typename Given,
+              typename = typename std::enable_if<
+                  std::is_same<Given, T>::value ||
+                  (std::is_arithmetic<T>::value && !std::is_same<T, bool>::value && std::is_convertible<Given, T>::value &&
+                   (std::is_floating_point<T>::value || !std::is_floating_point<Given>::value))>::type>
+    Number(Given given) noexcept : value(static_cast<T>(given)) {}
+
+    T value;
+};
+
+template <typename T> matchspool_value_t to_value(Number<T> number) noexcept {
+    return to_value(number.value);
+}
+
 // What an attribute of type `T` is passed as. Any text goes as a `Text`, so that no `std::string` is made for a literal.
 template <typename T> struct Argument {
     static_assert(IsText<T>::value || std::is_arithmetic<T>::value || std::is_enum<T>::value,
                   "an attribute is a text, a number, a bool, an enum or a matchspool::Player");
-    using type = typename std::conditional<IsText<T>::value, const Text &, T>::type;
+    using type = typename std::conditional<IsText<T>::value, const Text &, Number<T>>::type;
 };
 
 // One key for each attribute.
@@ -169,15 +187,18 @@ struct Field {
     Value value;
 };
 
-// Written in place, as in `{{"fraglimit", 20}, {"map_pool", "ranked"}}`.
-using Fields = std::initializer_list<Field>;
-
-namespace detail {
-
-// As many fields as a recorder keeps, in the form that C takes.
-class FieldArray {
+// Written in place, as in `{{"fraglimit", 20}, {"map_pool", "ranked"}}`, or else a vector. It is for the length of one
+// call, and has as many fields as a recorder keeps.
+class Fields {
 public:
-    explicit FieldArray(Fields fields) noexcept {
+    Fields(std::initializer_list<Field> fields = {}) noexcept { fill(fields); }
+    Fields(const std::vector<Field> &fields) noexcept { fill(fields); }
+
+    const matchspool_field_t *data() const noexcept { return size_ > 0 ? fields_ : nullptr; }
+    std::size_t size() const noexcept { return size_; }
+
+private:
+    template <typename List> void fill(const List &fields) noexcept {
         for (const Field &field : fields) {
             if (size_ < sizeof fields_ / sizeof *fields_) {
                 fields_[size_++] = matchspool_field_t{field.name.c_str(), field.value.get()};
@@ -185,15 +206,9 @@ public:
         }
     }
 
-    const matchspool_field_t *data() const noexcept { return size_ > 0 ? fields_ : nullptr; }
-    std::size_t size() const noexcept { return size_; }
-
-private:
     matchspool_field_t fields_[128];
     std::size_t size_ = 0;
 };
-
-}  // namespace detail
 
 // Someone who joins a match, as in `Participant("guid-1", "Ada").team("red")`. It owns copies of its texts.
 class Participant {
@@ -234,15 +249,19 @@ public:
 
     static Config from_cfg(const std::string &path) noexcept { return Config(matchspool_config_from_cfg(path.c_str())); }
 
-    Config &set(const Text &name, const std::string &value) noexcept {
+    Config &set(const Text &name, const Text &value) & noexcept {
         matchspool_config_set(get(), name.c_str(), value.c_str());
         return *this;
     }
 
-    Config &read_env() noexcept {
+    Config &read_env() & noexcept {
         matchspool_config_read_env(get());
         return *this;
     }
+
+    // With these two, a chain that begins with a temporary can be stored.
+    Config set(const Text &name, const Text &value) && noexcept { return std::move(set(name, value)); }
+    Config read_env() && noexcept { return std::move(read_env()); }
 
     matchspool_config_t *get() const noexcept { return config_.get(); }
 
@@ -301,11 +320,10 @@ public:
 
     // Matches.
 
-    Match start_match(const Text &mode, const Text &map, Fields settings = {}, Fields track = {},
+    Match start_match(const Text &mode, const Text &map, const Fields &settings = {}, const Fields &track = {},
                       const Text &id = {}) noexcept {
-        const detail::FieldArray of_match(settings), of_track(track);
-        return Match(matchspool_start_match(get(), id.c_str(), mode.c_str(), map.c_str(), of_match.data(),
-                                            of_match.size(), of_track.data(), of_track.size()));
+        return Match(matchspool_start_match(get(), id.c_str(), mode.c_str(), map.c_str(), settings.data(),
+                                            settings.size(), track.data(), track.size()));
     }
 
     Player join(Match match, const Participant &who) noexcept {
@@ -340,9 +358,8 @@ public:
         matchspool_add_team_objective(get(), detail::bits(match), team.c_str(), objective.c_str(), amount);
     }
 
-    void match_event(Match match, Player player, const Text &name, Fields attributes = {}) noexcept {
-        const detail::FieldArray fields(attributes);
-        matchspool_match_event(get(), detail::bits(match), detail::bits(player), name.c_str(), fields.data(), fields.size());
+    void match_event(Match match, Player player, const Text &name, const Fields &attributes = {}) noexcept {
+        matchspool_match_event(get(), detail::bits(match), detail::bits(player), name.c_str(), attributes.data(), attributes.size());
     }
 
     void end_match(Match match) noexcept { matchspool_end_match(get(), detail::bits(match)); }
@@ -350,9 +367,8 @@ public:
 
     // Runs.
 
-    Run begin_run(Fields config = {}, const Text &id = {}) noexcept {
-        const detail::FieldArray fields(config);
-        return Run(matchspool_begin_run(get(), id.c_str(), fields.data(), fields.size()));
+    Run begin_run(const Fields &config = {}, const Text &id = {}) noexcept {
+        return Run(matchspool_begin_run(get(), id.c_str(), config.data(), config.size()));
     }
 
     void enter(Run run) noexcept { matchspool_enter(get(), detail::bits(run)); }
@@ -451,10 +467,9 @@ public:
         matchspool_set_context(get(), key.c_str(), value.get());
     }
 
-    void diagnostic(Severity severity, const std::string &message, Fields tags = {}, Fields extras = {}) const noexcept {
-        const detail::FieldArray of_tags(tags), of_extras(extras);
-        matchspool_diagnostic(get(), detail::bits(severity), message.c_str(), of_tags.data(), of_tags.size(),
-                              of_extras.data(), of_extras.size());
+    void diagnostic(Severity severity, const std::string &message, const Fields &tags = {}, const Fields &extras = {}) const noexcept {
+        matchspool_diagnostic(get(), detail::bits(severity), message.c_str(), tags.data(), tags.size(),
+                              extras.data(), extras.size());
     }
 
     void crash(const Text &reason) const noexcept { matchspool_crash(get(), reason.c_str()); }

@@ -16,7 +16,7 @@ using System.Runtime.InteropServices;
 
 namespace Matchspool;
 
-internal static unsafe class Native
+internal static unsafe partial class Native
 {
 ";
 
@@ -49,6 +49,8 @@ fn the_generated_layer_is_that_of_the_header() {
 struct Generator {
     types: HashMap<String, String>,
     output: String,
+    /// The declarations for P/Invoke, which the functions in `output` call if the library is there.
+    imports: String,
 }
 
 impl Generator {
@@ -69,7 +71,7 @@ impl Generator {
                 }
             }
         }
-        self.output + "}\n"
+        format!("{}\n    private static class Imports\n    {{{}    }}\n}}\n", self.output, self.imports)
     }
 
     fn declare(&mut self, declaration: &str) {
@@ -77,12 +79,8 @@ impl Generator {
         if let Some((head, rest)) = definition.split_once(" {") {
             let ((kind, name), (body, _)) = (head.split_once(' ').unwrap(), rest.split_once('}').unwrap());
             self.compound(kind, name, body);
-        } else if let Some((returned, rest)) = definition.split_once(" (*") {
-            let (name, parameters) = rest.split_once(")(").unwrap();
-            let signature = format!("{} {name}({})", self.of(returned), self.parameters(parameters));
-            let attribute = "[UnmanagedFunctionPointer(CallingConvention.Cdecl)]";
-            writeln!(self.output, "\n    {attribute}\n    public delegate {signature};").unwrap();
-            self.types.insert(name.into(), name.into());
+        } else if let Some((_, rest)) = definition.split_once(" (*") {
+            self.types.insert(rest.split_once(')').unwrap().0.into(), "IntPtr".into());
         } else {
             let (meaning, name) = split_name(definition);
             match meaning.strip_prefix("struct ") {
@@ -115,24 +113,30 @@ impl Generator {
     fn function(&mut self, declaration: &str) {
         let (head, parameters) = declaration.split_once('(').unwrap();
         let (returned, name) = split_name(head);
-        let (returned, parameters) = (self.of(returned), self.parameters(parameters));
-        writeln!(self.output, "\n    [DllImport(\"matchspool\", CallingConvention = CallingConvention.Cdecl)]")
+        let returned = self.of(returned);
+        let parameters = parameters.trim_end_matches(')').split(',').filter(|parameter| *parameter != "void");
+        let parameters: Vec<_> = parameters.map(|parameter| split_name(parameter.trim())).collect();
+        // Some names, such as `event`, are keywords of C#.
+        let list = |write: &dyn Fn(&str, String) -> String| {
+            Vec::from_iter(parameters.iter().map(|(meaning, name)| write(&self.of(meaning), format!("@{name}"))))
+                .join(", ")
+        };
+        let (typed, names) = (list(&|kind, name| format!("{kind} {name}")), list(&|_, name| name));
+        let marshalled = list(&|kind, name| {
+            if kind == "bool" { format!("[{ONE_BYTE}] bool {name}") } else { format!("{kind} {name}") }
+        });
+
+        let body = match returned.as_str() {
+            "void" => format!("{{ if (LoadError is null) Imports.{name}({names}); }}"),
+            _ => format!("=> LoadError is null ? Imports.{name}({names}) : default;"),
+        };
+        writeln!(self.output, "\n    public static {returned} {name}({typed})\n        {body}").unwrap();
+        writeln!(self.imports, "\n        [DllImport(\"matchspool\", CallingConvention = CallingConvention.Cdecl)]")
             .unwrap();
         if returned == "bool" {
-            writeln!(self.output, "    [return: {ONE_BYTE}]").unwrap();
+            writeln!(self.imports, "        [return: {ONE_BYTE}]").unwrap();
         }
-        writeln!(self.output, "    public static extern {returned} {name}({parameters});").unwrap();
-    }
-
-    fn parameters(&self, list: &str) -> String {
-        let parameter = |parameter: &str| {
-            let (meaning, name) = split_name(parameter.trim());
-            let attribute = if meaning == "bool" { format!("[{ONE_BYTE}] ") } else { String::new() };
-            // Some names, such as `event`, are keywords of C#.
-            format!("{attribute}{} @{name}", self.of(meaning))
-        };
-        let parameters = list.trim_end_matches(')').split(',').filter(|parameter| *parameter != "void");
-        parameters.map(parameter).collect::<Vec<_>>().join(", ")
+        writeln!(self.imports, "        public static extern {returned} {name}({marshalled});").unwrap();
     }
 
     /// The C# for a type of C.

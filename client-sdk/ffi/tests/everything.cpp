@@ -51,7 +51,8 @@ static void check(bool holds, const char *condition, int line) {
 
 static void play_run(const Telemetry &telemetry, Recorder &recorder) {
     recorder.set_player(telemetry.player("guid-solo"));
-    const Run run = recorder.begin_run({{"hull", std::string("wasp")}}, "r1");
+    const std::string hull = "wasp";
+    const Run run = recorder.begin_run(std::vector<Field>{{"hull", hull}}, "r1");
     recorder.enter(run);
     recorder.set_stat(run, "gold", 2.5);
     recorder.kill("boar", "lance");
@@ -136,7 +137,8 @@ int main() {
     play(failed, recorder);
 
     {
-        Telemetry first(Config::from_env().set("match_events", "1"));
+        const auto config = Config().read_env().set("match_events", "1").set("environment", std::getenv("UNSET"));
+        Telemetry first(config);
         const Telemetry telemetry = std::move(first);
         recorder = telemetry.recorder();
         play(telemetry, recorder);

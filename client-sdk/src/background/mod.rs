@@ -99,6 +99,8 @@ pub(crate) fn start(config: Config, exit: Option<Exit>) -> Result<(String, Arc<S
             .enable_io()
             .enable_time()
             .max_blocking_threads(2)
+            // The runtime's end would wait for an idle one, which cannot end while Windows is unloading a DLL.
+            .thread_keep_alive(Duration::ZERO)
             .thread_name("matchspool-dns")
             .build()?;
         let (shared, id) = (shared.clone(), id.clone());

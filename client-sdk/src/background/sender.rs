@@ -75,7 +75,11 @@ enum Rings {
 }
 
 enum Dump {
-    Own { reason: String, at: u64, safe: SyncSender<()> },
+    /// With what the ring is told once it is safe: its reason, and where the ring stood.
+    Own {
+        mark: Option<(String, u64)>,
+        safe: SyncSender<()>,
+    },
     Recovered(Vec<Claim>),
 }
 
@@ -189,7 +193,9 @@ impl Sender {
                 self.shared.drops.count(RecordKind::Crash, DropReason::Capped);
             }
             Command::Crash { mut crash, safe } => {
-                let dump = Dump::Own { reason: crash.reason.clone(), at: self.shared.ring.dump(&mut crash), safe };
+                let at = self.shared.ring.dump(&mut crash);
+                // A fatal one has not used up a number, so the ring's reader must not go back by one for it.
+                let dump = Dump::Own { mark: (!crash.fatal).then(|| (crash.reason.clone(), at)), safe };
                 self.send_dumps(now_us, vec![*crash], dump);
             }
             Command::Flush { until_us, reply } => {
@@ -310,8 +316,8 @@ impl Sender {
         let safe: Vec<_> = self.dumps.extract_if(.., |(mark, _)| self.delivery.results_are_safe(*mark)).collect();
         for (_, dump) in safe {
             match dump {
-                Dump::Own { reason, at, safe } => {
-                    self.shared.ring.mark_dumped(&reason, at);
+                Dump::Own { mark, safe } => {
+                    mark.into_iter().for_each(|(reason, at)| self.shared.ring.mark_dumped(&reason, at));
                     let _ = safe.try_send(());
                 }
                 Dump::Recovered(claims) => _ = self.ask_disk(Job::RemoveRings(claims)),

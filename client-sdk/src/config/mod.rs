@@ -174,6 +174,9 @@ tuning! {
         enabled: bool = true;
         /// Allows `http://` to an address other than loopback. Off by default.
         allow_plaintext: bool = false;
+        /// The game runs on a runtime such as .NET, which turns a fault in the code that it generates into an exception. Such a
+        /// fault is then a crash only if the runtime aborts. Off by default.
+        managed_runtime: bool = false;
         /// How long a collector may take to connect or to answer; 5 s by default.
         timeout + "_ms": Duration = Duration::from_secs(5);
         /// How often batches are made; 1 s by default. The end of a match and a crash go at once.

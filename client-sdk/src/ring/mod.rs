@@ -207,11 +207,14 @@ impl Ring {
     /// Numbers `crash` and fills in its rows. It returns what to pass to [`Self::mark_dumped`].
     ///
     /// A fatal one does not use its number up. The ring that the process leaves then has the same, and the two count as one.
+    /// So does a fatal one with the dump just before it, if they have one reason.
     pub(crate) fn dump(&self, crash: &mut Crash) -> u64 {
         let lanes = self.lanes();
         let copies: Vec<_> = lanes.iter().map(|lane| lane.copy()).collect();
         reader::read_rows(&self.head.to_bytes(), copies.iter().map(Vec::as_slice), self.geometry, crash);
-        crash.index = self.dumps() as u32;
+        let last_reason = memory::text(&self.head.bytes_of(0..head::DUMP_REASON.end), head::DUMP_REASON);
+        let is_repeat = crash.fatal && self.was_just_dumped() && last_reason == crash.reason;
+        crash.index = self.dumps().saturating_sub(is_repeat.into()) as u32;
         crash.torn_rows = 0;
         self.head.set_word(head::DUMPS, self.dumps() + u64::from(!crash.fatal));
         self.frames() + 1

@@ -137,6 +137,34 @@ fn a_stack_leads_out_of_a_signal_handler() {
     assert!(crash.stack.unwrap().frames.iter().any(|frame| frame.interrupted));
 }
 
+#[test]
+fn a_fault_in_generated_code_is_a_crash_unless_a_managed_runtime_has_it() {
+    extern "C" fn give_up(_: libc::c_int) {
+        // SAFETY: it is safe in a handler.
+        unsafe { libc::_exit(PLAYED) };
+    }
+    // Each stores to the address 16.
+    let code: &[u8] = match std::env::consts::ARCH {
+        "aarch64" => &[0x00, 0x02, 0x80, 0xd2, 0x00, 0x00, 0x00, 0xb9],
+        _ => &[0x89, 0x04, 0x25, 0x10, 0x00, 0x00, 0x00],
+    };
+    for is_managed in ["0", "1"] {
+        let collector = after_child_with(&[("MATCHSPOOL_MANAGED_RUNTIME", is_managed)], PLAYED, |_| {
+            let mut page = memmap2::MmapMut::map_anon(4096).unwrap();
+            page[..code.len()].copy_from_slice(code);
+            let page = page.make_exec().unwrap();
+            // SAFETY: the handler only exits, and the page has a function's beginning.
+            unsafe {
+                libc::signal(libc::SIGSEGV, give_up as *const () as libc::sighandler_t);
+                let _with_stacks = Telemetry::start(Config::from_env().unwrap().stacks(Stacks::Crashes)).unwrap();
+                std::mem::transmute::<*const u8, extern "C" fn()>(page.as_ptr())();
+            }
+        });
+        let has_signal = |crash: &Crash| crash.reason == "SIGSEGV";
+        assert_eq!(after_restart(&collector).iter().any(has_signal), is_managed == "0");
+    }
+}
+
 /// A process has one set of handlers and one mailbox for stacks, so the tests that use them in this one take turns.
 static TURN: Mutex<()> = Mutex::new(());
 

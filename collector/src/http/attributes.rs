@@ -10,65 +10,55 @@ use matchspool_proto::{
 use matchspool_scoring::Privacy;
 use serde_json::{Map, Number, Value};
 
-/// The attributes of one record. Of two with the same key, the later one stands.
-pub(super) struct Attributes<'a> {
-    privacy: &'a Privacy,
-    pub(super) flat: BTreeMap<String, v1::Value>,
-}
+pub(super) type Attributes = BTreeMap<String, v1::Value>;
 
 /// Why a record's attributes cannot be stored.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum AttributeError {
-    #[error("it has over {MAX_ATTRIBUTES} attributes, counting each field of a nested one")]
+    #[error("it has over {MAX_ATTRIBUTES} attributes, counting each field of a nested one and each player in a list")]
     TooMany,
     #[error("the key of an attribute is over {MAX_NAME_BYTES} bytes")]
     KeyTooLong,
 }
 
-impl<'a> Attributes<'a> {
-    pub(super) fn new(privacy: &'a Privacy) -> Self {
-        Self { privacy, flat: BTreeMap::new() }
+/// Hashes the ids in attributes of which some are nested. Only the nesting shows that some fields are ids, so this comes before
+/// [`flatten`]. Flat attributes are left to the scrubbing of their records. `player_id` is the record's own, if it has one.
+pub(super) fn hash_nested(sent: &mut Map<String, Value>, player_id: Option<&str>, privacy: &Privacy) {
+    if sent.values().any(|value| value.is_object() || value.is_array()) {
+        privacy.scrub_attributes(sent, player_id);
     }
+}
 
-    pub(super) fn add(&mut self, key: String, value: v1::Value) -> Result<(), AttributeError> {
-        if key.len() > MAX_NAME_BYTES {
-            return Err(AttributeError::KeyTooLong);
-        }
-        self.flat.insert(key, value);
-        if self.flat.len() > MAX_ATTRIBUTES { Err(AttributeError::TooMany) } else { Ok(()) }
-    }
+/// An object gives an attribute for each of its fields, as in `position.x`, and a list gives its JSON as text.
+pub(super) fn flatten(sent: Map<String, Value>) -> Result<Attributes, AttributeError> {
+    let mut flat = Attributes::new();
+    sent.into_iter().try_for_each(|(key, value)| add(key, value, &mut flat)).map(|()| flat)
+}
 
-    /// An object gives an attribute for each of its fields, as in `position.x`, and a list gives its JSON as text.
-    pub(super) fn add_json(&mut self, key: String, value: Value) -> Result<(), AttributeError> {
-        if !value.is_object() && !value.is_array() {
-            return self.flatten(key, value);
-        }
-        // Only the nesting shows that some fields are ids, so those are hashed before it is lost.
-        let mut document = Value::Object(Map::from_iter([(key, value)]));
-        self.privacy.scrub(&mut document);
-        let Value::Object(fields) = document else { return Ok(()) };
-        fields.into_iter().try_for_each(|(key, value)| self.flatten(key, value))
+fn add(key: String, value: Value, flat: &mut Attributes) -> Result<(), AttributeError> {
+    if key.len() > MAX_NAME_BYTES {
+        return Err(AttributeError::KeyTooLong);
     }
-
-    fn flatten(&mut self, key: String, value: Value) -> Result<(), AttributeError> {
-        let is_player = |item: &Value| item.as_str().is_some_and(is_hashed_player_id);
-        match value {
-            Value::Null => Ok(()),
-            Value::Bool(flag) => self.add(key, flag.into()),
-            Value::Number(number) => self.add(key, number_value(&number)),
-            Value::String(text) => self.add(key, text.into()),
-            // The key is part of each field's own, so a long one is refused before it is copied.
-            _ if key.len() > MAX_NAME_BYTES => Err(AttributeError::KeyTooLong),
-            Value::Object(fields) => {
-                fields.into_iter().try_for_each(|(name, field)| self.flatten(format!("{key}.{name}"), field))
-            }
-            // As one text under a key such as `playerIds`, the list would be taken for a single id and hashed again.
-            Value::Array(items) if !items.is_empty() && items.iter().all(is_player) => {
-                items.into_iter().enumerate().try_for_each(|(index, item)| self.flatten(format!("{key}.{index}"), item))
-            }
-            list @ Value::Array(_) => self.add(key, list.to_string().into()),
+    let is_player = |item: &Value| item.as_str().is_some_and(is_hashed_player_id);
+    let typed = match value {
+        Value::Null => return Ok(()),
+        Value::Bool(flag) => flag.into(),
+        Value::Number(number) => number_value(&number),
+        Value::String(text) => text.into(),
+        Value::Object(fields) => {
+            return fields.into_iter().try_for_each(|(name, field)| add(format!("{key}.{name}"), field, flat));
         }
-    }
+        // As one text under a key such as `playerIds`, the list would be taken for a single id and hashed again.
+        Value::Array(items) if items.is_empty() || items.iter().any(is_player) => {
+            return items
+                .into_iter()
+                .enumerate()
+                .try_for_each(|(index, item)| add(format!("{key}.{index}"), item, flat));
+        }
+        list @ Value::Array(_) => list.to_string().into(),
+    };
+    flat.insert(key, typed);
+    if flat.len() > MAX_ATTRIBUTES { Err(AttributeError::TooMany) } else { Ok(()) }
 }
 
 fn number_value(number: &Number) -> v1::Value {

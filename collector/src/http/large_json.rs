@@ -20,18 +20,28 @@ type RawFields<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Refuses `json` if it has too many objects to be parsed at once.
 pub(super) fn check_objects(json: &str) -> Result<(), Rejection> {
-    let (mut objects, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    check_count(json, b"{", "JSON objects, not counting a report's events")
+}
+
+/// The same where a list takes as much as an object.
+pub(super) fn check_objects_and_lists(json: &str) -> Result<(), Rejection> {
+    check_count(json, b"{[", "JSON objects and lists")
+}
+
+fn check_count(json: &str, openers: &[u8], what: &str) -> Result<(), Rejection> {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => is_in_string = !is_in_string,
             b'\\' => _ = bytes.next(),
-            b'{' if !is_in_string => objects += 1,
-            _ => {}
+            _ => count += usize::from(!is_in_string && openers.contains(&byte)),
         }
     }
-    if objects > MAX_OBJECTS {
-        let message = format!("the body has more than {MAX_OBJECTS} JSON objects, not counting a report's events");
-        return Err(Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+    if count > MAX_OBJECTS {
+        return Err(Rejection::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body has more than {MAX_OBJECTS} {what}"),
+        ));
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ pub(super) struct Parcel {
 }
 
 /// A parcel as a batch that is within the limits.
-struct Sealed {
+pub(super) struct Sealed {
     batch: Batch,
     header: BatchHeader,
 }
@@ -55,15 +55,12 @@ impl Ingest {
         wait_for(self.submit(credential, sealed, claim, now_ms).await).await.map(|()| now_ms)
     }
 
-    /// Returns once every parcel is fsynced. They are admitted together, so none is stored if the sender must wait.
-    pub(super) async fn store_all(&self, credential: &Credential, parcels: Vec<Parcel>) -> Result<(), Rejection> {
-        if parcels.is_empty() {
+    /// Returns once every batch is fsynced. They are admitted together, so none is stored if the sender must wait.
+    pub(super) async fn store_all(&self, credential: &Credential, all: Vec<Sealed>) -> Result<(), Rejection> {
+        if all.is_empty() {
             return Ok(());
         }
-        let (fingerprint, now_ms) = (credential.namespace_fingerprint, now_ms());
-        let seal_all = move || parcels.into_iter().map(|parcel| seal(parcel, fingerprint, now_ms)).collect();
-        let all: Result<Vec<Sealed>, Rejection> = self.blocking(seal_all).await?;
-        let (all, mut commits) = (all?, Vec::new());
+        let (now_ms, mut commits) = (now_ms(), Vec::new());
         self.shared.check_admission(credential, all.iter().map(|it| it.header.record_count()).sum(), now_ms)?;
         for sealed in all {
             commits.push(self.submit(credential, sealed, None, now_ms).await);
@@ -115,7 +112,7 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 }
 
 /// Makes the only batch of a new source, and holds it to the limits that a batch from the SDK is held to.
-fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> Result<Sealed, Rejection> {
+pub(super) fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> Result<Sealed, Rejection> {
     let priorities = parcel.records.counts().into_iter().map(|count| count.kind().priority());
     let header = BatchHeader {
         priority: priorities.max().unwrap_or_default().into(),

@@ -4,7 +4,7 @@ use matchspool_scoring::Privacy;
 use serde_json::{Map, Value, json};
 
 use super::{
-    attributes::{AttributeError, Attributes},
+    attributes::{self, AttributeError},
     fields::Mistakes,
 };
 
@@ -17,10 +17,11 @@ const KINDS: [&str; 8] =
 
 /// Gives every plain value in `object` the form that the mapping wants. `prefix` is the path that leads to its fields.
 pub(super) fn add_types(object: &mut Map<String, Value>, prefix: &str, privacy: &Privacy, mistakes: &Mistakes) {
+    let player_id = object.get("playerId").or(object.get("player_id")).and_then(Value::as_str).map(str::to_owned);
     for (key, value) in object {
         match value {
             Value::Object(values) if VALUE_MAPS.contains(&key.as_str()) => {
-                if let Err(error) = add_types_to_values(values, privacy) {
+                if let Err(error) = add_types_to_values(values, player_id.as_deref(), privacy) {
                     mistakes.add(format!("{prefix}{key}"), error.to_string());
                 }
             }
@@ -38,11 +39,15 @@ pub(super) fn add_types(object: &mut Map<String, Value>, prefix: &str, privacy: 
     }
 }
 
-fn add_types_to_values(values: &mut Map<String, Value>, privacy: &Privacy) -> Result<(), AttributeError> {
-    let (typed, plain): (Map<_, _>, Map<_, _>) = std::mem::take(values).into_iter().partition(|(_, it)| has_type(it));
-    let mut attributes = Attributes::new(privacy);
-    plain.into_iter().try_for_each(|(key, value)| attributes.add_json(key, value))?;
-    values.extend(attributes.flat.into_iter().map(|(key, value)| (key, json!(value))).chain(typed));
+fn add_types_to_values(
+    values: &mut Map<String, Value>,
+    player_id: Option<&str>,
+    privacy: &Privacy,
+) -> Result<(), AttributeError> {
+    let (typed, mut plain): (Map<_, _>, Map<_, _>) =
+        std::mem::take(values).into_iter().partition(|(_, it)| has_type(it));
+    attributes::hash_nested(&mut plain, player_id, privacy);
+    values.extend(attributes::flatten(plain)?.into_iter().map(|(key, value)| (key, json!(value))).chain(typed));
     Ok(())
 }
 

@@ -33,6 +33,7 @@ fn a_later_plugins_schedule_is_timed_and_a_systems_panic_is_one_crash() {
     let [crash] = pipeline.await_items("crashes", 1).try_into().unwrap();
     assert!(crash["reason"] == "panic" && crash["message"].as_str().unwrap().starts_with("no spawn point"), "{crash}");
     assert!(crash["backtrace"].as_str().unwrap().contains("troubled::spawn_wave"));
+    assert_eq!(pipeline.api("servers/c-1")["status"], "crashed");
     let timed = || Some(frames_with_pass(&pipeline, "StateTransition")).filter(|(frames, _)| *frames == 11);
     assert!(eventually("11 frames", timed).1 >= 11.0 * 5.0);
 }

@@ -78,6 +78,8 @@ fn a_wrong_attribute_or_handle_does_not_compile() {
     for mistake in [
         r#"recorder.event(shot, 100, "railgun")"#,
         r#"recorder.event(shot, "railgun")"#,
+        r#"recorder.event(shot, "railgun", 99.9)"#,
+        r#"recorder.event(telemetry.event_type<bool>("door", "open"), "false")"#,
         r#"telemetry.event_type<int>("shot", "weapon", "damage")"#,
         r#"recorder.pass(telemetry.gauge("entities"), 0.1)"#,
         "recorder.tick(16)",

@@ -114,7 +114,7 @@ fn ticks_and_events_make_no_garbage() {
 #[ignore = "needs .NET and Mono"]
 fn an_unhandled_exception_is_one_crash_with_its_managed_stack_and_its_frames() {
     for (runtime, game) in
-        Runtime::ALL.into_iter().flat_map(|it| ["main", "thread", "async", "wrapped"].map(|game| (it, game)))
+        Runtime::ALL.into_iter().flat_map(|it| ["main", "thread", "async", "wrapped", "second"].map(|game| (it, game)))
     {
         for is_watched in [false, true] {
             println!("{runtime:?}, {game}, watched: {is_watched}");
@@ -163,4 +163,27 @@ fn a_kill_is_not_blamed_on_a_null_reference_that_was_caught_before() {
         let [crash] = all_crashes(&pipeline, runtime).try_into().unwrap();
         assert_eq!(crash["reason"], "unclean_exit", "{runtime:?}");
     }
+}
+
+#[test]
+#[ignore = "needs .NET and Mono"]
+fn a_session_ends_with_the_code_that_is_unloaded() {
+    for runtime in Runtime::ALL {
+        let pipeline = Pipeline::start();
+        succeed(runtime.alone(&pipeline, "Tests").arg("unloaded"));
+        assert_eq!(all_crashes(&pipeline, runtime), [] as [Value; 0], "{runtime:?}");
+        assert_eq!(pipeline.api("servers/c-1")["status"], "stopped");
+    }
+}
+
+#[test]
+#[ignore = "needs Mono"]
+fn without_the_native_library_the_start_fails_and_the_game_can_carry_on() {
+    let folder = tempfile::tempdir().unwrap();
+    for assembly in ["Tests.dll", "Matchspool.Sdk.dll"] {
+        fs::copy(given_path("CSHARP_GAMES").join("mono").join(assembly), folder.path().join(assembly)).unwrap();
+    }
+    let mut game = Command::new("mono");
+    let said = succeed(game.arg(folder.path().join("Tests.dll")).arg("without-library").env_remove("LD_LIBRARY_PATH"));
+    assert!(said.starts_with("the native library matchspool cannot be loaded"), "{said}");
 }

@@ -55,7 +55,7 @@ fn records_become_events_diagnostics_and_heartbeats_of_their_resources_servers()
     let (pipeline, ada) = (Pipeline::start(), hash_player_id("default", "ada"));
     let resource = json!({
         "service.instance.id": "eu-1", "service.name": "arena", "service.version": "1.4.0", "host.name": "box",
-        "deployment.environment.name": "staging", "region": "eu", "process.command_line": "--password hunter2",
+        "deployment.environment.name": "staging", "cloud.region": "eu", "cloud.account.id": "7", "process.command_line": "--password hunter2",
     });
     let shot = json!({"player.id": "ada", "match.id": "m1", "map": "pit", "damage": 9, "range": 1.5, "lethal": true});
     let time_ms = now_ms() - 5000;
@@ -64,7 +64,7 @@ fn records_become_events_diagnostics_and_heartbeats_of_their_resources_servers()
          "body": any(&json!({"at": {"x": 1, "y": 2}, "mods": ["scope", 2]}))},
         {"severityNumber": 18, "body": any(&"no path".into()), "attributes": attributes(json!({"node": 4})),
          "traceId": "5B8EFFF798038103D269B633813FC60C"},
-        {"eventName": "matchspool.heartbeat", "attributes": attributes(json!({"frameTimeMs": 20, "playerCount": 6}))},
+        {"eventName": "matchspool.heartbeat", "attributes": attributes(json!({"frameTimeMs": 20, "player_count": 6}))},
     ]);
     let nameless = logs_of(json!({"service.name": "lobby", "host.name": "box"}), json!([{"severityText": "Warning"}]));
     assert_eq!(post(&pipeline, json!({"resourceLogs": [logs_of(resource, records), nameless]})), json!({}));
@@ -101,7 +101,7 @@ fn every_form_that_real_senders_write_is_read() {
          "attributes": [{"key": "ratio", "value": {"doubleValue": "NaN"}}]}]}]}]}"#;
     assert_eq!(post(&pipeline, format!("\u{feff}{body}")), json!({}));
 
-    let expected = json!({"quoted": -9_007_199_254_740_993_i64, "bare": 7, "real": 2.5, "name": "Zoë", "blob": "AQI=", "none": "[]"});
+    let expected = json!({"quoted": -9_007_199_254_740_993_i64, "bare": 7, "real": 2.5, "name": "Zoë", "blob": "AQI="});
     assert_eq!(pipeline.await_items("events?server=otlp", 1)[0]["attributes"], expected);
     let fatal = pipeline.await_items("diagnostics?severity=fatal", 1).remove(0);
     assert!(fatal["message"].as_str().unwrap().starts_with("half "));
@@ -140,21 +140,24 @@ fn no_raw_id_is_stored_even_in_the_collectors_queue() {
     let private = json!({
         "user.id": "raw-1", "client.address": "203.0.113.9", "steam_id": 76_561_198_000_000_001_i64,
         "killer": {"id": "raw-2", "auth": "raw-3"}, "playerIds": ["raw-4", "raw-5"], "team": [{"guid": "raw-6"}],
+        "victims": [{"id": "raw-eight"}], "scores": {"raw-eight": 3}, "note": "hello raw-eight", "assistIds": [],
     });
     let records = json!([
         {"eventName": "kill", "attributes": attributes(private.clone())},
-        {"body": any(&private), "attributes": attributes(private)},
+        {"body": any(&private)},
+        {"body": any(&"hello raw-eight".into()), "attributes": attributes(private)},
     ]);
     post(&pipeline, json!({"resourceLogs": [logs_of(json!({"host_player_id": "raw-7"}), records)]}));
     // What was acked outlives the collector too.
     pipeline.restart_collector();
     pipeline.restart_aggregator();
 
-    let (event, diagnostic) = (pipeline.await_items("events", 1).remove(0), pipeline.await_items("diagnostics", 1));
+    let (event, diagnostic) = (pipeline.await_items("events", 1).remove(0), pipeline.await_items("diagnostics", 2));
     let stored = json!([event, diagnostic, pipeline.items("servers")]).to_string();
     for secret in ["raw-", "203.0.113", "7656119"] {
         assert!(!stored.contains(secret), "{secret} is in {stored}");
     }
+    assert!(diagnostic.iter().all(|it| it["playerId"] == event["playerId"]), "{diagnostic:?}");
     let hashes = ["raw-1", "raw-2", "raw-5"].map(|id| hash_player_id("default", id));
     assert_eq!(
         json!([event["playerId"], event["attributes"]["killer.id"], event["attributes"]["playerIds.1"]]),
@@ -174,6 +177,8 @@ fn a_failure_is_a_status_with_the_code_that_tells_whether_to_retry() {
         (KEY, request(json!([{"attributes": [{"key": "a", "value": 3}]}])).to_string(), 400, 3, "with its type"),
         (KEY, request(json!([{"traceId": "W47/95gDgQ=="}])).to_string(), 400, 3, "not in hex"),
         (KEY, request(vec![json!({}); 65_537].into()).to_string(), 413, 8, "65536 log records"),
+        (KEY, "[]".into(), 400, 3, "no JSON object"),
+        (KEY, request(vec![json!([]); 250_000].into()).to_string(), 413, 8, "objects and lists"),
         ("a key that nobody has", one_event(0).to_string(), 401, 16, "unknown key"),
         (SIGNING, one_event(0).to_string(), 401, 16, "OTLP is not signed"),
     ] {

@@ -89,12 +89,17 @@ fn a_retry_counts_once_over_either_transport_and_among_other_servers() {
     for key in ["first", "second", "first"] {
         assert_eq!(post(&pipeline, &[("Idempotency-Key", key)], request(&[&small]).encode_to_vec()).0, 200);
     }
+    // Neither a key that was used before, nor the same records from another process, make a request a retry.
+    let mut of_other_process = other.clone();
+    of_other_process.resource.as_mut().unwrap().attributes.push(text("process.pid", "7"));
+    call(&pipeline, KEY, request(&[&of_other_process])).unwrap();
+    post(&pipeline, &[("Idempotency-Key", "first")], request(&[&events("eu-1", 1, 8)]).encode_to_vec());
     call(&pipeline, KEY, request(&[&events("last", 1, 8)])).unwrap();
 
     pipeline.await_items("events?server=last", 1);
     let counts = pipeline.rows("select server, count(*) from events group by 1 order by 1");
-    assert_eq!(counts, serde_json::json!([["eu-1", 9], ["eu-2", 10_000], ["eu-3", 5], ["last", 1]]));
-    pipeline.await_ledger("event", |line| line["applied"] == 10_015);
+    assert_eq!(counts, serde_json::json!([["eu-1", 10], ["eu-2", 10_000], ["eu-3", 10], ["last", 1]]));
+    pipeline.await_ledger("event", |line| line["applied"] == 10_021);
 }
 
 #[test]
@@ -148,5 +153,11 @@ fn a_small_body_cannot_stand_for_a_huge_one() {
     ] {
         assert_eq!(post(&pipeline, &[("Content-Encoding", "gzip")], gzip(&body)).0, status);
     }
+    // Each of these records gets a copy of its scope's name.
+    let crowd = in_scope([within(1, within(1, vec![b'n'; 256])), within(2, Vec::new()).repeat(32_000)].concat());
+    pipeline.aggregator.signal("STOP");
+    std::thread::scope(|scope| {
+        (0..24).for_each(|_| _ = scope.spawn(|| assert_eq!(post(&pipeline, &[], crowd.clone()).0, 200)))
+    });
     assert!(pipeline.collector.peak_memory_bytes() < 400 << 20, "{} MiB", pipeline.collector.peak_memory_bytes() >> 20);
 }

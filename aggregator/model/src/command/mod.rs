@@ -195,6 +195,9 @@ pub struct Forget {
     /// The key at which the step begins, so that every replica takes the same one. Version 1 left that to each.
     #[prost(bytes = "vec", optional, tag = "4")]
     pub from: Option<Vec<u8>>,
+    /// If OTLP's item keys crowd the store, the later time that holds for those. A release that ignores it only keeps them longer.
+    #[prost(int64, optional, tag = "5")]
+    pub oldest_of_otlp_ms: Option<i64>,
 }
 
 /// What is remembered for a while, and must be the same on every replica.

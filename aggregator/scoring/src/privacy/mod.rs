@@ -7,7 +7,7 @@ mod shapes;
 use std::sync::Arc;
 
 use matchspool_proto::{FieldName, hash_player_id};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub(crate) use self::scrubber::{LOWEST_ACCOUNT_NUMBER, Scrubber};
 
@@ -48,6 +48,13 @@ impl Privacy {
     /// Hashes the ids and addresses in any JSON document, at any depth.
     pub fn scrub(&self, document: &mut Value) {
         Scrubber::new(self).document(document);
+    }
+
+    /// The same for a record's attributes. The ids in them, and `player_id`, are also hashed wherever else they are mentioned.
+    pub fn scrub_attributes(&self, attributes: &mut Map<String, Value>, player_id: Option<&str>) {
+        let mut scrubber = Scrubber::new(self);
+        player_id.into_iter().for_each(|raw| scrubber.learn_id(raw, &self.player_id(raw)));
+        scrubber.attributes(attributes);
     }
 
     /// Whether the project has named this field as one that holds a player's id.

@@ -105,6 +105,26 @@ impl<'a> Scrubber<'a> {
         self.value("", document, Addresses::All);
     }
 
+    pub(super) fn attributes(&mut self, attributes: &mut Object) {
+        attributes.iter().for_each(|(key, value)| self.learn_ids_in(key, value));
+        self.object(attributes, Addresses::All);
+    }
+
+    fn learn_ids_in(&mut self, key: &str, value: &Value) {
+        match value {
+            Value::Object(fields) => {
+                for (inner_key, value) in fields {
+                    self.learn_ids_in(if self.is_own_id(key, inner_key) { "playerId" } else { inner_key }, value);
+                }
+            }
+            Value::Array(items) => items.iter().for_each(|item| self.learn_ids_in(key, item)),
+            Value::String(raw) if !raw.trim().is_empty() && self.is_id(key) => {
+                self.learn_id(raw.trim(), &self.privacy.player_id(raw.trim()));
+            }
+            _ => {}
+        }
+    }
+
     /// What takes the place of a field's number, if anything must.
     pub(super) fn number(&self, field: &FieldName, number: &Number) -> Option<String> {
         let steam_id = || number.as_u64().filter(|number| shapes::is_steam_id(*number));
@@ -179,17 +199,24 @@ impl<'a> Scrubber<'a> {
         }
     }
 
-    /// All in `"killerId": {…}` is a part of an id, and so is the `id` in `"user": {…}`.
     fn ids_within(&self, key: &str, fields: &mut Object) {
-        let is_id = |field: &FieldName| self.privacy.always_hashes(field) && !field.is_address();
-        let is_all_id = is_id(&FieldName::new(key));
-        for (inner_key, value) in fields {
-            let is_own_id = ["id", "uid", "uuid"].iter().any(|name| name.eq_ignore_ascii_case(inner_key));
-            let is_of_player = || key == "profile" || is_id(&FieldName::new(&format!("{key}id")));
-            if is_all_id || (is_own_id && is_of_player()) {
-                self.value("playerId", value, Addresses::All);
-            }
+        let is_all_id = self.is_id(key);
+        for (_, value) in fields.iter_mut().filter(|(inner_key, _)| is_all_id || self.is_own_id(key, inner_key)) {
+            self.value("playerId", value, Addresses::All);
         }
+    }
+
+    /// All in `"killerId": {…}` is a part of an id too.
+    fn is_id(&self, key: &str) -> bool {
+        let field = FieldName::new(key);
+        self.privacy.always_hashes(&field) && !field.is_address()
+    }
+
+    /// Whether this is such as the `id` in `"user": {…}` or in `"victims": [{…}]`.
+    fn is_own_id(&self, key: &str, inner_key: &str) -> bool {
+        let is_of_player = |kind: &str| kind == "profile" || self.is_id(&format!("{kind}id"));
+        ["id", "uid", "uuid"].iter().any(|name| name.eq_ignore_ascii_case(inner_key))
+            && (is_of_player(key) || key.strip_suffix('s').is_some_and(is_of_player))
     }
 
     /// What takes the place of a field's text, if anything must.

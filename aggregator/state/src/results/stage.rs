@@ -83,7 +83,7 @@ impl Results {
         }
 
         for session_id in &records.stopped_session_ids {
-            self.fleet.note_stop(context, &origin.on_behalf_of(session_id, None))?;
+            self.fleet.note_end(context, &origin.on_behalf_of(session_id, None), origin.unix_us(0), false)?;
             count(RecordKind::Session, Fate::Applied, 1);
         }
 
@@ -172,7 +172,13 @@ impl Results {
         let mut revision = 1;
         if document.may_repeat {
             match seen::get(txn, project, data, &document.key)? {
-                Some(earlier) if earlier.rank == document.rank => return Ok(Fate::RepeatedItem),
+                Some(earlier) if earlier.rank == document.rank => {
+                    if matches!(&document.gist, Some(Gist::Crash(crash)) if crash.fatal) {
+                        let origin = document.origin.as_ref().unwrap_or(batch_origin);
+                        self.fleet.note_end(context, origin, document.time_unix_us, true)?;
+                    }
+                    return Ok(Fate::RepeatedItem);
+                }
                 // A summary that a later one has overtaken is no copy of anything: it did what it could.
                 Some(earlier) if earlier.rank > document.rank => return Ok(Fate::Applied),
                 Some(earlier) => revision = earlier.revision + 1,

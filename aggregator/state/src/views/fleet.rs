@@ -121,11 +121,18 @@ impl Fleet {
         Ok(())
     }
 
-    /// A supervisor says that the session of `origin` was stopped.
-    pub(crate) fn note_stop(&mut self, context: Context<'_>, origin: &Origin) -> Result<()> {
+    /// The session of `origin` has ended, though no new item says so: a supervisor has stopped it, or it has died of a crash
+    /// that it had reported before.
+    pub(crate) fn note_end(
+        &mut self,
+        context: Context<'_>,
+        origin: &Origin,
+        unix_us: i64,
+        has_crashed: bool,
+    ) -> Result<()> {
         let server = self.servers.change(context.txn, server_key(origin))?;
-        server.note(context, origin, origin.unix_us(0))?;
-        server.note_end(origin, origin.unix_us(0), false);
+        server.note(context, origin, unix_us)?;
+        server.note_end(origin, unix_us, has_crashed);
         Ok(())
     }
 

@@ -81,7 +81,8 @@ fn note(guest: &Guest, info: &siginfo_t, context: &libc::ucontext_t) -> bool {
             // What goes wrong in the handler of a fault, such as its `abort`, is not the cause.
             let is_consequence = trace.is_in_handler() && notes.fault_of(thread_id()).is_some();
             if let Some(slot) = notes.claim_fault(thread_id()).filter(|_| !is_consequence) {
-                slot.write(&Fault { time_us, ..fault }, "", trace);
+                let is_of_runtime = fault.is_of_runtime && shared.tuning.managed_runtime;
+                slot.write(&Fault { time_us, is_of_runtime, ..fault }, "", trace);
                 shared.ring.mark_alive(time_us);
             }
         });

@@ -1,12 +1,13 @@
 //! Turns one export request into parcels: one for each server, or more if its records are many.
 //!
 //! OTLP gives a request no id, and an exporter sends a retry with the same records. So the item key of a parcel is a hash
-//! of its server and that server's records. It holds whatever the encoding, and whichever other servers are in the request.
+//! of its server's resource and records. It holds whatever the encoding, and whichever other servers are in the request.
 
 use std::collections::HashMap;
 
 use axum::http::StatusCode;
 use matchspool_proto::{
+    OTLP_ITEM_KEY_PREFIX,
     limits::MAX_RECORDS_PER_BATCH,
     text,
     v1::{Records, Server},
@@ -19,11 +20,7 @@ use super::{
     mapping,
     messages::{Outline, PartialSuccess, Request, Response},
 };
-use crate::http::{
-    answer::Rejection,
-    large_json,
-    parcel::{self, Parcel},
-};
+use crate::http::{answer::Rejection, large_json, parcel::Parcel};
 
 /// What one parcel holds at most. It then fits in a batch even if it does not compress, and is a small step to apply.
 const PARCEL_BYTES: usize = 512 << 10;
@@ -44,7 +41,7 @@ pub(super) struct Export {
     pub(super) response: Response,
 }
 
-/// The records of one server, and the hash of them as they were sent.
+/// The records of one server, and the hash of them and their resources as they were sent.
 struct Group {
     server: Server,
     records: Records,
@@ -59,7 +56,7 @@ struct Problems {
     has_misread_time: bool,
 }
 
-/// With an `idempotency_key`, that takes the place of the records in each item key.
+/// An `idempotency_key` only tells equal requests apart. An exporter can send nothing but the same one every time.
 pub(super) fn read(
     body: &[u8],
     encoding: Encoding,
@@ -68,11 +65,10 @@ pub(super) fn read(
 ) -> Result<Export, Rejection> {
     let (mut problems, mut parcels) = (Problems::default(), Vec::new());
     for Group { server, mut records, digest } in group(decode(body, encoding)?, privacy, &mut problems) {
-        let digest = idempotency_key.map_or(digest, Sha256::new_with_prefix);
-        let digest = parcel::digest(&digest.chain_update(server.encode_to_vec()).finalize());
+        let digest = hex::encode(&digest.chain_update(idempotency_key.unwrap_or_default()).finalize()[..16]);
         privacy.scrub_records(&mut records);
         for (index, records) in split(records, &server, &mut problems).into_iter().enumerate() {
-            let item_key = format!("otlp:{digest}:{index}");
+            let item_key = format!("{OTLP_ITEM_KEY_PREFIX}{digest}:{index}");
             parcels.push(Parcel { server: server.clone(), records, item_key, ..Parcel::default() });
         }
     }
@@ -94,7 +90,11 @@ fn decode(body: &[u8], encoding: Encoding) -> Result<Request, Rejection> {
         }
         Encoding::Json => {
             let json = text::decode(body);
-            large_json::check_objects(&json)?;
+            // serde would take a list for any message, with its items as the fields.
+            if !json.trim_start().starts_with('{') {
+                return Err(Rejection::new(StatusCode::BAD_REQUEST, "the body is no JSON object"));
+            }
+            large_json::check_objects_and_lists(&json)?;
             let request: Request = serde_json::from_str(&json).map_err(|error| unreadable("JSON", &error))?;
             let scopes = request.resource_logs.iter().flat_map(|resource| &resource.scope_logs);
             check_count(scopes.map(|scope| scope.log_records.len()).sum()).map(|()| request)
@@ -116,13 +116,15 @@ fn check_count(records: usize) -> Result<(), Rejection> {
 fn group(request: Request, privacy: &Privacy, problems: &mut Problems) -> Vec<Group> {
     let (mut groups, mut places) = (Vec::new(), HashMap::new());
     for (resource_index, resource) in request.resource_logs.into_iter().enumerate() {
-        let server = mapping::server(&resource.resource.unwrap_or_default().attributes, privacy);
+        let described = resource.resource.unwrap_or_default();
+        let server = mapping::server(&described.attributes, privacy);
         let place = *places.entry(server.encode_to_vec()).or_insert_with(|| {
             groups.push(Group { server, records: Records::default(), digest: Sha256::new() });
             groups.len() - 1
         });
         let Some(Group { records, digest, .. }) = groups.get_mut(place) else { continue };
 
+        digest.update(described.encode_length_delimited_to_vec());
         for (scope_index, logs) in resource.scope_logs.into_iter().enumerate() {
             logs.scope.iter().for_each(|scope| digest.update(scope.encode_length_delimited_to_vec()));
             for (index, record) in logs.log_records.into_iter().enumerate() {
@@ -142,7 +144,9 @@ fn group(request: Request, privacy: &Privacy, problems: &mut Problems) -> Vec<Gr
 /// Each part has records of one kind, as the SDK's batches mostly do. The aggregator then keeps events as they came.
 fn split(records: Records, server: &Server, problems: &mut Problems) -> Vec<Records> {
     let mut too_large = |kind: &str| {
-        problems.reject(|| format!("{kind} of the server {:?} is over {} KiB", server.id, PARCEL_BYTES >> 10));
+        problems.reject(|| {
+            format!("{kind} of the server {:?} is over {} KiB once its ids are hashed", server.id, PARCEL_BYTES >> 10)
+        });
     };
     let mut parts = Vec::new();
     for heartbeats in chunks(records.heartbeats, || too_large("a heartbeat")) {
@@ -186,7 +190,7 @@ impl Problems {
 
     fn into_response(mut self) -> Response {
         if self.has_misread_time {
-            self.causes.push("a time is not in Unix nanoseconds, so the time of arrival stands in for it".into());
+            self.causes.push("a time is not in Unix nanoseconds, so it is left out".into());
         }
         let partial = PartialSuccess { rejected_log_records: self.rejected, error_message: self.causes.join("; ") };
         Response { partial_success: (!self.causes.is_empty()).then_some(partial) }

@@ -9,13 +9,14 @@ use matchspool_proto::{
     v1::{self, Diagnostic, Event, Heartbeat, Records, Server},
 };
 use matchspool_scoring::Privacy;
+use serde_json::{Map, Value};
 
 use super::{
     messages::{KeyValue, Kind, LogRecord, Scope, json_object},
     severity,
 };
 use crate::http::{
-    attributes::{AttributeError, Attributes},
+    attributes::{self, AttributeError, Attributes},
     fields::Mistakes,
     parcel, samples,
 };
@@ -24,7 +25,8 @@ use crate::http::{
 const HEARTBEAT: &str = "matchspool.heartbeat";
 
 /// OpenTelemetry's SDKs fill these namespaces by themselves, with what is too fine to be a label or may be a secret.
-const DETECTED: [&str; 8] = ["container.", "deployment.", "host.", "k8s.", "os.", "process.", "service.", "telemetry."];
+const DETECTED: [&str; 9] =
+    ["cloud.", "container.", "deployment.", "host.", "k8s.", "os.", "process.", "service.", "telemetry."];
 
 /// A time before September 2001 was meant in another unit than nanoseconds.
 const EARLIEST_UNIX_NANO: u64 = 1_000_000_000_000_000_000;
@@ -47,17 +49,18 @@ pub(super) fn server(attributes: &[KeyValue], privacy: &Privacy) -> Server {
         .collect();
     let text = |key: &str| texts.get(key).map(String::as_str);
 
-    let id = text("service.instance.id");
     // An SDK that was given no name makes one up, which says less than the id.
     let name = text("service.name").filter(|name| !name.starts_with("unknown_service"));
-    let host = text("host.name");
-    let mut server =
-        parcel::server(id.or(name.or(host).is_none().then_some("otlp")), name, host, text("service.version"));
+    let (id, host, build) = (text("service.instance.id"), text("host.name"), text("service.version"));
+    let is_nameless = id.is_none() && name.is_none() && host.is_none();
+    let mut server = parcel::server(if is_nameless { Some("otlp") } else { id }, name, host, build);
     let environment = text("deployment.environment.name").or(text("deployment.environment"));
     server.environment = parcel::clip(environment.unwrap_or_default());
 
     let labels = texts.iter().filter(|(key, _)| !DETECTED.iter().any(|namespace| key.starts_with(namespace)));
-    server.labels = labels.take(MAX_LABELS).map(|(key, value)| (parcel::clip(key), parcel::clip(value))).collect();
+    let region = text("cloud.region").map(|region| ("region", region));
+    let labels = region.into_iter().chain(labels.map(|(key, value)| (&**key, value.as_str()))).take(MAX_LABELS);
+    server.labels = labels.map(|(key, value)| (parcel::clip(key), parcel::clip(value))).collect();
     privacy.scrub_labels(&mut server);
     // A hash can be longer than the id that it replaces.
     server.labels.values_mut().for_each(|label| *label = parcel::clip(label));
@@ -85,11 +88,13 @@ pub(super) fn add(
 }
 
 fn event(name: &str, record: &LogRecord, privacy: &Privacy) -> Result<Event, RecordError> {
-    let mut attributes = Attributes::new(privacy);
-    if let Some(body) = body(record).filter(|body| !matches!(body, Kind::Map(_))) {
-        add_attribute(&mut attributes, "body".into(), body)?;
-    }
-    add_attributes(&mut attributes, fields_of_body(record).iter().chain(&record.attributes))?;
+    let mut sent = match body(record).map(Kind::to_json) {
+        Some(Value::Object(fields)) => fields,
+        body => body.map(|body| ("body".to_owned(), body)).into_iter().collect(),
+    };
+    sent.extend(json_object(&record.attributes));
+    attributes::hash_nested(&mut sent, None, privacy);
+    let attributes = attributes::flatten(sent)?;
     let subject = Subject::of(&attributes)?;
     Ok(Event {
         time_us: time_us(record),
@@ -98,23 +103,26 @@ fn event(name: &str, record: &LogRecord, privacy: &Privacy) -> Result<Event, Rec
         player_id: subject.player_id,
         map: subject.map,
         mode: subject.mode,
-        attributes: attributes.flat,
+        attributes,
         ..Event::default()
     })
 }
 
 fn diagnostic(record: &LogRecord, scope: Option<&Scope>, privacy: &Privacy) -> Result<Diagnostic, RecordError> {
-    let mut extra = Attributes::new(privacy);
-    add_attributes(&mut extra, &record.attributes)?;
-    let subject = Subject::of(&extra)?;
+    // They are scrubbed together, since the body may mention an id that the attributes name.
+    let body = body(record).map(Kind::to_json).unwrap_or_default();
+    let mut both = Map::from_iter([("body".into(), body), ("extra".into(), json_object(&record.attributes).into())]);
+    privacy.scrub_attributes(&mut both, None);
+    let (body, extra) = (both.remove("body").unwrap_or_default(), flatten_object(both.remove("extra"))?);
 
-    let message = body(record).map(|body| {
-        body.to_text().unwrap_or_else(|| {
-            let mut document = body.to_json();
-            privacy.scrub(&mut document);
-            document.to_string()
-        })
-    });
+    let message = match &body {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    // A body with too many fields for attributes is still a message.
+    let subject = Subject::of(flatten_object(Some(body)).unwrap_or_default().iter().chain(&extra))?;
+
     let beginning = |bytes: &[u8]| bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes).to_vec();
     let logger = scope.map(|scope| utf8_or_latin1(&beginning(&scope.name)).into_owned()).unwrap_or_default();
     let tags =
@@ -123,17 +131,26 @@ fn diagnostic(record: &LogRecord, scope: Option<&Scope>, privacy: &Privacy) -> R
     Ok(Diagnostic {
         time_us: time_us(record),
         severity: severity::of(record.severity_number, &utf8_or_latin1(&record.severity_text)).into(),
-        message: message.unwrap_or_default(),
+        message,
         run_id: subject.run_id,
         player_id: subject.player_id,
         tags: tags.collect(),
-        extra: extra.flat,
+        extra,
     })
 }
 
 fn heartbeat(record: &LogRecord) -> Result<Heartbeat, RecordError> {
-    let (mut object, mistakes) = (json_object(fields_of_body(record)), Mistakes::default());
-    object.extend(json_object(&record.attributes));
+    let (mut object, mistakes) = (Map::new(), Mistakes::default());
+    for (key, value) in fields_of_body(record).iter().chain(&record.attributes).filter_map(KeyValue::parts) {
+        let field = match FieldName::new(&key).as_str() {
+            "fps" => "fps",
+            "frametimems" => "frameTimeMs",
+            "playercount" => "playerCount",
+            "matchid" | "runid" => "matchId",
+            _ => continue,
+        };
+        object.insert(field.into(), value.to_json());
+    }
     let heartbeat = samples::heartbeat(&mistakes.fields_of(&object));
     mistakes.reject_if_any().map_err(|rejection| RecordError::Heartbeat(rejection.message))?;
     Ok(Heartbeat { time_us: time_us(record), ..heartbeat })
@@ -149,9 +166,9 @@ struct Subject {
 }
 
 impl Subject {
-    fn of(attributes: &Attributes<'_>) -> Result<Self, RecordError> {
+    fn of<'a>(attributes: impl IntoIterator<Item = (&'a String, &'a v1::Value)>) -> Result<Self, RecordError> {
         let (mut subject, mut user_id) = (Self::default(), String::new());
-        for (key, value) in &attributes.flat {
+        for (key, value) in attributes {
             let (what, place) = match FieldName::new(key).as_str() {
                 "playerid" => ("player's id", &mut subject.player_id),
                 "userid" | "enduserid" => ("player's id", &mut user_id),
@@ -178,20 +195,10 @@ fn as_name(value: &v1::Value) -> String {
     }
 }
 
-fn add_attributes<'a>(
-    attributes: &mut Attributes<'_>,
-    sent: impl IntoIterator<Item = &'a KeyValue>,
-) -> Result<(), AttributeError> {
-    sent.into_iter()
-        .filter_map(KeyValue::parts)
-        .try_for_each(|(key, value)| add_attribute(attributes, key.into(), value))
-}
-
-fn add_attribute(attributes: &mut Attributes<'_>, key: String, value: &Kind) -> Result<(), AttributeError> {
+fn flatten_object(value: Option<Value>) -> Result<Attributes, AttributeError> {
     match value {
-        // JSON has no form for a number that is not finite.
-        Kind::Double(number) => attributes.add(key, (*number).into()),
-        _ => attributes.add_json(key, value.to_json()),
+        Some(Value::Object(fields)) => attributes::flatten(fields),
+        _ => Ok(Attributes::new()),
     }
 }
 

@@ -155,7 +155,7 @@ struct AnyValueFields {
     array_value: Option<List>,
     #[serde(alias = "kvlist_value")]
     kvlist_value: Option<Map>,
-    /// It stays in base64, as which bytes are stored.
+    /// Bytes are stored as their base64, so this is not decoded.
     #[serde(alias = "bytes_value")]
     bytes_value: Option<json::Text>,
 }

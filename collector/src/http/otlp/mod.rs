@@ -19,7 +19,8 @@ use self::{
     export::{Encoding, Export},
     messages::Response,
 };
-use super::{Ingest, Received, answer::Rejection, room};
+use super::{Ingest, Received, answer::Rejection, parcel, room};
+use crate::{Credential, now_ms};
 
 impl Ingest {
     /// Stores the logs in a request whose body is neither framed nor compressed any more.
@@ -29,12 +30,15 @@ impl Ingest {
             Encoding::Protobuf => room::parsed_protobuf_bytes(&received.body),
             Encoding::Json => room::parsed_json_bytes(&received.body),
         };
-        let (credential, _slot, Export { parcels, response }) = self
-            .parse(received, parsed_bytes, move |body, credential| {
-                export::read(body, encoding, idempotency_key.as_deref(), &credential.privacy)
-            })
-            .await?;
-        self.store_all(&credential, parcels).await?;
+        // The parcels are sealed in the same turn, since they can take hundreds of times the body until then.
+        let read = move |body: &[u8], credential: &Credential| {
+            let Export { parcels, response } =
+                export::read(body, encoding, idempotency_key.as_deref(), &credential.privacy)?;
+            let seal = |parcel| parcel::seal(parcel, credential.namespace_fingerprint, now_ms());
+            Ok((parcels.into_iter().map(seal).collect::<Result<_, _>>()?, response))
+        };
+        let (credential, _slot, (batches, response)) = self.parse(received, parsed_bytes, read).await?;
+        self.store_all(&credential, batches).await?;
         if response.partial_success.as_ref().is_some_and(|partial| partial.rejected_log_records > 0) {
             self.shared.metrics.refused("otlp_partly_invalid");
         }
