@@ -268,7 +268,11 @@ impl Sender {
         rings.sort_by_key(|(dead, _)| dead.anchor_unix_us);
 
         let (mut remains, claims): (Vec<_>, Vec<_>) = rings.into_iter().unzip();
-        let watched = remains.iter().rposition(|dead| !dead.watcher.is_empty() && is_own(dead));
+        let is_watched = |dead: &Remains| !dead.watcher.is_empty() && is_own(dead);
+        // Of the last process's sessions, its end belongs to one that was still running, if there was one.
+        let last_process_id = remains.iter().rfind(|dead| is_watched(dead)).map(|dead| dead.process_id);
+        let was_running = |dead: &Remains| is_watched(dead) && !dead.clean && Some(dead.process_id) == last_process_id;
+        let watched = remains.iter().rposition(was_running).or_else(|| remains.iter().rposition(is_watched));
         let watched = watched.map(|index| remains.remove(index));
         let others = remains.into_iter().filter(|dead| !dead.clean && !dead.ended_with_fork);
         let mut crashes: Vec<_> = others.map(|dead| dead.into_crash(anchor_unix_us)).collect();
