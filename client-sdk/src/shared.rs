@@ -67,6 +67,8 @@ pub(crate) struct Shared {
     pub(crate) events_backlogged: AtomicBool,
     pub(crate) results_backlogged: AtomicBool,
     pub(crate) stopped: AtomicBool,
+    /// A fatal crash has been reported, so a shutdown after that is no clean end.
+    pub(crate) is_dying: AtomicBool,
     /// How many recorders are gone whose buffers the sender has yet to read and free.
     pub(crate) closed_lanes: AtomicUsize,
     pub(crate) process_id: u32,
@@ -128,6 +130,7 @@ impl Shared {
             events_backlogged: AtomicBool::new(false),
             results_backlogged: AtomicBool::new(false),
             stopped: AtomicBool::new(false),
+            is_dying: AtomicBool::new(false),
             closed_lanes: AtomicUsize::new(0),
             process_id: std::process::id(),
             forks: os::forks(),

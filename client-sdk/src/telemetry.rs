@@ -4,7 +4,7 @@ use std::{
     backtrace::Backtrace,
     sync::{
         Arc, Mutex,
-        atomic::Ordering::Release,
+        atomic::Ordering::{Acquire, Release},
         mpsc::{self, RecvTimeoutError},
     },
     time::{Duration, Instant},
@@ -139,6 +139,7 @@ impl Telemetry {
         let (began, is_fatal) = (Instant::now(), report.crash.fatal);
         dump(shared, report.or_stack(|| stacks::of_caller(shared)));
         if is_fatal {
+            shared.is_dying.store(true, Release);
             // What is not acked in time is in the spool, for the next start.
             let _ = self.flush(shared.tuning.shutdown_timeout.saturating_sub(began.elapsed()));
         }
@@ -271,7 +272,7 @@ impl Session {
         }
         let Some(threads) = lock(&self.threads).take() else { return };
         shared.stopped.store(true, Release);
-        if !stacks::end(shared) {
+        if !stacks::end(shared) && !shared.is_dying.load(Acquire) {
             shared.ring.mark_clean();
         }
         forks::stop_watching(shared);

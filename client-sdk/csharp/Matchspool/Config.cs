@@ -4,7 +4,9 @@ using static Matchspool.Native;
 
 namespace Matchspool;
 
-/// <summary>Settings, of which a later one overrides an earlier. <see cref="Telemetry.Start"/> reports all their mistakes.</summary>
+/// <summary>
+/// Settings, of which a later one overrides an earlier. <see cref="Telemetry.Start"/> reports all their mistakes.
+/// </summary>
 public sealed unsafe class Config
 {
     private readonly List<Action<IntPtr, Arguments>> changes = [];
@@ -23,7 +25,9 @@ public sealed unsafe class Config
         return this;
     }
 
-    /// <summary>Lets the <c>MATCHSPOOL_*</c> variables that the process was started with override the settings so far.</summary>
+    /// <summary>
+    /// Lets the <c>MATCHSPOOL_*</c> variables that the process was started with override the settings so far.
+    /// </summary>
     public Config ReadEnvironment()
     {
         changes.Add((config, _) => matchspool_config_read_env(config));

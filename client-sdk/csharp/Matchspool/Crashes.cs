@@ -12,10 +12,14 @@ internal static unsafe class Crashes
 {
     private const int MaxCalls = 256;
 
-    /// <summary>The compiler names the class of an iterator or an <c>async</c> method as in <c>&lt;Load&gt;d__4</c>.</summary>
+    /// <summary>
+    /// The compiler names the class of an iterator or an <c>async</c> method as in <c>&lt;Load&gt;d__4</c>.
+    /// </summary>
     private const string StateMachine = @"<(.+)>d(__\d+)?(`\d+)?\.MoveNext$";
 
-    /// <summary>It numbers lambdas, local functions and their classes too, anew whenever a method is added before them.</summary>
+    /// <summary>
+    /// It numbers lambdas, local functions and their classes too, anew whenever a method is added before them.
+    /// </summary>
     private const string Numbering = @"(?<=[a-z]__(DisplayClass)?|\|)\d+(_\d+)?";
 
     public static void Report(IntPtr telemetry, Exception exception, bool isFatal)
@@ -66,7 +70,8 @@ internal static unsafe class Crashes
         var name = method.Name;
         for (var type = method.DeclaringType; type is not null; type = type.DeclaringType)
         {
-            name = type.IsNested || type.Namespace is null ? $"{type.Name}.{name}" : $"{type.Namespace}.{type.Name}.{name}";
+            name = type.IsNested || type.Namespace is null
+                ? $"{type.Name}.{name}" : $"{type.Namespace}.{type.Name}.{name}";
         }
         return Regex.Replace(Regex.Replace(name, StateMachine, "$1"), Numbering, "");
     }

@@ -29,7 +29,8 @@ public sealed unsafe class EncounterTracker(double range = 0, double sampleSecon
         {
             native[index] = enemies[index].ToNative(recorder);
         }
-        matchspool_tracker_update(handle, recorderHandle, seconds, player.ToNative(), isDashing, isAutomated, native, (nuint)count);
+        matchspool_tracker_update(handle, recorderHandle, seconds, player.ToNative(), isDashing, isAutomated, native,
+            (nuint)count);
     }
 
     /// <summary>Frees the tracker. Its unfinished encounters are not recorded.</summary>

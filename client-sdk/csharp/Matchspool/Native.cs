@@ -4,7 +4,9 @@ namespace Matchspool;
 
 internal static unsafe partial class Native
 {
-    /// <summary>Why the native library cannot be loaded, if it cannot. Every function of this class then does nothing.</summary>
+    /// <summary>
+    /// Why the native library cannot be loaded, if it cannot. Every function of this class then does nothing.
+    /// </summary>
     public static readonly string? LoadError = TryToLoad();
 
     private static string? TryToLoad()

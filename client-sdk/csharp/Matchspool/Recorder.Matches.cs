@@ -10,9 +10,11 @@ public sealed unsafe partial class Recorder
     /// <param name="settings">Such as <c>fraglimit</c>.</param>
     /// <param name="track">Such as <c>totalLaps</c>.</param>
     /// <param name="id">Without one, it gets a unique one.</param>
-    public Match StartMatch(string mode, string map, Field[]? settings = null, Field[]? track = null, string? id = null) =>
+    public Match StartMatch(string mode, string map, Field[]? settings = null, Field[]? track = null,
+        string? id = null) =>
         (Match)matchspool_start_match(BeginCall(), Text(id), Text(mode), Text(map),
-            arguments.Fields(settings, out var settingCount), settingCount, arguments.Fields(track, out var trackCount), trackCount);
+            arguments.Fields(settings, out var settingCount), settingCount,
+            arguments.Fields(track, out var trackCount), trackCount);
 
     /// <summary>Adds a participant, or brings back one who left. It allocates, and briefly takes a lock.</summary>
     public Player Join(Match match, string id, string name, string? team = null, string? car = null,
@@ -33,7 +35,9 @@ public sealed unsafe partial class Recorder
     public void ChangeTeam(Match match, Player player, string team) =>
         matchspool_change_team(BeginCall(), (uint)match, (uint)player, Text(team));
 
-    /// <summary>Sets one of a player's metrics, such as <c>rawScore</c> or <c>bestLap</c>. Its times are in milliseconds.</summary>
+    /// <summary>
+    /// Sets one of a player's metrics, such as <c>rawScore</c> or <c>bestLap</c>. Its times are in milliseconds.
+    /// </summary>
     public void SetMetric(Match match, Player player, string metric, double value) =>
         matchspool_set_metric(BeginCall(), (uint)match, (uint)player, Text(metric), value);
 
@@ -55,7 +59,8 @@ public sealed unsafe partial class Recorder
 
     /// <summary>Adds an entry to the match document's events, if <c>match_events</c> is switched on.</summary>
     public void MatchEvent(Match match, Player player, string name, Field[]? attributes = null) =>
-        matchspool_match_event(BeginCall(), (uint)match, (uint)player, Text(name), arguments.Fields(attributes, out var count), count);
+        matchspool_match_event(BeginCall(), (uint)match, (uint)player, Text(name),
+            arguments.Fields(attributes, out var count), count);
 
     /// <summary>Ends a match, which is then sent without waiting for the batch timer.</summary>
     public void EndMatch(Match match) => matchspool_end_match(handle, (uint)match);

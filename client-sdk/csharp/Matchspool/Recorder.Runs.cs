@@ -16,7 +16,9 @@ public sealed unsafe partial class Recorder
     public void SetStat(Run run, string name, Value value) =>
         matchspool_set_stat(BeginCall(), (uint)run, Text(name), value.ToNative(arguments));
 
-    /// <summary>Sends the run's final summary. With no cause of death, that of the last <see cref="Death"/> is used.</summary>
+    /// <summary>
+    /// Sends the run's final summary. With no cause of death, that of the last <see cref="Death"/> is used.
+    /// </summary>
     public void FinishRun(Run run, string outcome, string? causeOfDeath = null) =>
         matchspool_finish_run(BeginCall(), (uint)run, Text(outcome), Text(causeOfDeath));
 

@@ -16,7 +16,9 @@ public sealed unsafe partial class Recorder : IDisposable
 
     internal Recorder(IntPtr handle) => this.handle = handle;
 
-    /// <summary>Ends a frame, whose interval is the time since the last call of this. The first call only starts the clock.</summary>
+    /// <summary>
+    /// Ends a frame, whose interval is the time since the last call of this. The first call only starts the clock.
+    /// </summary>
     public void Tick()
     {
         var now = Stopwatch.GetTimestamp();
@@ -43,21 +45,29 @@ public sealed unsafe partial class Recorder : IDisposable
     public void SetGauge(Gauge gauge, double value) => matchspool_set_gauge(handle, (uint)gauge, value);
 
     /// <summary>Raises a counter. Each heartbeat carries how much it rose.</summary>
-    public void Count(Counter counter, long amount = 1) => matchspool_count(handle, (uint)counter, (ulong)Math.Max(amount, 0));
+    public void Count(Counter counter, long amount = 1) =>
+        matchspool_count(handle, (uint)counter, (ulong)Math.Max(amount, 0));
 
     /// <summary>Sets the number of players that heartbeats report.</summary>
     public void SetPlayerCount(int players) => matchspool_set_player_count(handle, (uint)Math.Max(players, 0));
 
-    /// <summary>Says that the game is loading until its next tick, so that the wait is neither a hang nor a slow frame.</summary>
+    /// <summary>
+    /// Says that the game is loading until its next tick, so that the wait is neither a hang nor a slow frame.
+    /// </summary>
     public void Loading() => matchspool_loading(handle);
 
-    /// <summary>Like <see cref="Loading"/>, for a game that waits for something to do, such as for its first player.</summary>
+    /// <summary>
+    /// Like <see cref="Loading"/>, for a game that waits for something to do, such as for its first player.
+    /// </summary>
     public void Idle() => matchspool_idle(handle);
 
     /// <summary>Reports blocking work that has just ended, such as loading a map.</summary>
     public void LongTask(string name, double seconds) => matchspool_long_task(BeginCall(), Text(name), seconds);
 
-    /// <summary>Frees the recorder, which no other thread may be using. What it has recorded is still sent, and later calls do nothing.</summary>
+    /// <summary>
+    /// Frees the recorder, which no other thread may be using. What it has recorded is still sent, and later calls do
+    /// nothing.
+    /// </summary>
     public void Dispose()
     {
         matchspool_recorder_free(System.Threading.Interlocked.Exchange(ref handle, IntPtr.Zero));
@@ -66,7 +76,9 @@ public sealed unsafe partial class Recorder : IDisposable
 
     internal static double Seconds(long stopwatchTicks) => (double)stopwatchTicks / Stopwatch.Frequency;
 
-    /// <summary>Returns the handle, and makes room for texts. As a call's first argument, it runs before the others.</summary>
+    /// <summary>
+    /// Returns the handle, and makes room for texts. As a call's first argument, it runs before the others.
+    /// </summary>
     internal IntPtr BeginCall()
     {
         arguments.Reset();
@@ -85,7 +97,8 @@ public readonly struct PassTimer : IDisposable
     private readonly Pass pass;
     private readonly long began;
 
-    internal PassTimer(Recorder recorder, Pass pass) => (this.recorder, this.pass, began) = (recorder, pass, Stopwatch.GetTimestamp());
+    internal PassTimer(Recorder recorder, Pass pass) =>
+        (this.recorder, this.pass, began) = (recorder, pass, Stopwatch.GetTimestamp());
 
     /// <summary>Adds the time since it was made.</summary>
     public void Dispose() => recorder?.AddPassTime(pass, Recorder.Seconds(Stopwatch.GetTimestamp() - began));

@@ -4,7 +4,9 @@ using System.Diagnostics;
 
 namespace Matchspool;
 
-/// <summary>Ties the sessions to the life of the process: they hear of an unhandled exception, and end when it exits.</summary>
+/// <summary>
+/// Ties the sessions to the life of the process: they hear of an unhandled exception, and end when it exits.
+/// </summary>
 /// <remarks>
 /// On Mono, and with an <c>async Main</c> on .NET, an exception runs the game's <c>finally</c> blocks before it is known to
 /// be unhandled. A <c>using</c> has then ended the session already. So the last to end is kept, and can still report that.
@@ -29,7 +31,8 @@ internal static class Sessions
         var own = contexts?.GetMethod("GetLoadContext")?.Invoke(null, [typeof(Sessions).Assembly]);
         if (own is not null && contexts!.GetEvent("Unloading") is { } unloading)
         {
-            unloading.AddEventHandler(own, Delegate.CreateDelegate(unloading.EventHandlerType, new Action<object>(EndAll).Method));
+            var handler = Delegate.CreateDelegate(unloading.EventHandlerType, new Action<object>(EndAll).Method);
+            unloading.AddEventHandler(own, handler);
         }
     }
 
@@ -69,7 +72,8 @@ internal static class Sessions
         foreach (var session in witnesses)
         {
             using var loan = session.Borrow();
-            var exception = unhandled.ExceptionObject as Exception ?? new InvalidOperationException($"{unhandled.ExceptionObject}");
+            var exception = unhandled.ExceptionObject as Exception
+                ?? new InvalidOperationException($"{unhandled.ExceptionObject}");
             Crashes.Report(loan.Handle, exception, unhandled.IsTerminating);
         }
     }

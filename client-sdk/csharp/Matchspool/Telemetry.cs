@@ -29,9 +29,12 @@ public sealed unsafe class Telemetry : IDisposable
     /// <summary>Starts the background threads, and waits for neither the collector nor the disk.</summary>
     /// <param name="config">Without one, the <c>MATCHSPOOL_*</c> variables are the settings.</param>
     /// <exception cref="TelemetryException">The settings are wrong, or there is no native library for this system.</exception>
-    public static Telemetry Start(Config? config = null) => new(Sessions.Add((config ?? Config.FromEnvironment()).Start()));
+    public static Telemetry Start(Config? config = null) =>
+        new(Sessions.Add((config ?? Config.FromEnvironment()).Start()));
 
-    /// <summary>Makes a recorder for one thread. The first that ticks is the main loop. Dispose it when its loop ends.</summary>
+    /// <summary>
+    /// Makes a recorder for one thread. The first that ticks is the main loop. Dispose it when its loop ends.
+    /// </summary>
     public Recorder CreateRecorder()
     {
         using var loan = session.Borrow();
@@ -41,7 +44,9 @@ public sealed unsafe class Telemetry : IDisposable
     /// <summary>Registers an event with the keys of its attributes.</summary>
     public RegisteredEvent RegisterEvent(string name, params string[] keys) => RegisterSampledEvent(name, 1, keys);
 
-    /// <summary>Registers an event of which a random share <paramref name="rate"/> is kept. Counts allow for that.</summary>
+    /// <summary>
+    /// Registers an event of which a random share <paramref name="rate"/> is kept. Counts allow for that.
+    /// </summary>
     public RegisteredEvent RegisterSampledEvent(string name, double rate, params string[] keys)
     {
         using var loan = session.Borrow();
@@ -51,7 +56,8 @@ public sealed unsafe class Telemetry : IDisposable
         {
             texts[index] = arguments.Text(keys[index]);
         }
-        return (RegisteredEvent)matchspool_register_event(loan.Handle, arguments.Text(name), texts, (nuint)keys.Length, rate);
+        return (RegisteredEvent)matchspool_register_event(loan.Handle, arguments.Text(name), texts,
+            (nuint)keys.Length, rate);
     }
 
     /// <summary>Registers a part of the frame, such as <c>physics</c>. There can be 28.</summary>
@@ -74,21 +80,27 @@ public sealed unsafe class Telemetry : IDisposable
         matchspool_set_context(loan.Handle, arguments.Text(key), value.ToNative(arguments));
     }
 
-    /// <summary>Sends a message. Its tags are short values to search by, and its extras are for whoever reads it.</summary>
+    /// <summary>
+    /// Sends a message. Its tags are short values to search by, and its extras are for whoever reads it.
+    /// </summary>
     public void Diagnostic(Severity severity, string message, Field[]? tags = null, Field[]? extras = null)
     {
         using var loan = session.Borrow();
         using var arguments = new Arguments();
         var nativeTags = arguments.Fields(tags, out var tagCount);
         var nativeExtras = arguments.Fields(extras, out var extraCount);
-        matchspool_diagnostic(loan.Handle, (uint)severity, arguments.Text(message), nativeTags, tagCount, nativeExtras, extraCount);
+        matchspool_diagnostic(loan.Handle, (uint)severity, arguments.Text(message), nativeTags, tagCount,
+            nativeExtras, extraCount);
     }
 
     /// <summary>Sends an exception that the game has dealt with as an error, and not as a crash.</summary>
     public void Diagnostic(Exception exception) =>
-        Diagnostic(Severity.Error, Crashes.Describe(exception.ToString), [("exception", exception.GetType().ToString())]);
+        Diagnostic(Severity.Error, Crashes.Describe(exception.ToString),
+            [("exception", exception.GetType().ToString())]);
 
-    /// <summary>Dumps the flight recorder, and waits until the dump is safe. The game can carry on afterwards.</summary>
+    /// <summary>
+    /// Dumps the flight recorder, and waits until the dump is safe. The game can carry on afterwards.
+    /// </summary>
     public void Crash(string reason)
     {
         using var loan = session.Borrow();
@@ -111,7 +123,9 @@ public sealed unsafe class Telemetry : IDisposable
         return (Outcome)matchspool_send_report(loan.Handle, arguments.Text(json));
     }
 
-    /// <summary>Sends everything recorded so far, and waits until a collector has stored it or the time is up.</summary>
+    /// <summary>
+    /// Sends everything recorded so far, and waits until a collector has stored it or the time is up.
+    /// </summary>
     public Outcome Flush(TimeSpan timeout)
     {
         using var loan = session.Borrow();
@@ -137,11 +151,14 @@ public sealed unsafe class Telemetry : IDisposable
         Dispose();
     }
 
-    /// <summary>Ends the session within <c>shutdown_timeout_ms</c>, and spools what cannot be sent. Later calls do nothing.</summary>
+    /// <summary>
+    /// Ends the session within <c>shutdown_timeout_ms</c>, and spools what cannot be sent. Later calls do nothing.
+    /// </summary>
     public void Dispose() => Sessions.End(session);
 
     private static uint Milliseconds(TimeSpan time) =>
-        time == System.Threading.Timeout.InfiniteTimeSpan ? uint.MaxValue : (uint)Math.Max(0, Math.Min(time.TotalMilliseconds, uint.MaxValue));
+        time == System.Threading.Timeout.InfiniteTimeSpan
+            ? uint.MaxValue : (uint)Math.Max(0, Math.Min(time.TotalMilliseconds, uint.MaxValue));
 
     private uint Register(NameRegistry register, string name)
     {

@@ -3,7 +3,9 @@ using static Matchspool.Native;
 
 namespace Matchspool;
 
-/// <summary>An attribute, a setting or a statistic. A text, a number, a bool or a player becomes one without boxing.</summary>
+/// <summary>
+/// An attribute, a setting or a statistic. A text, a number, a bool or a player becomes one without boxing.
+/// </summary>
 public readonly struct Value
 {
     private readonly uint kind;
@@ -50,7 +52,8 @@ public readonly struct Value
     public static implicit operator Value(bool flag) => new(MATCHSPOOL_VALUE_BOOL, new() { integer = flag ? 1 : 0 });
 
     /// <summary>A player, who is sent as their hashed id.</summary>
-    public static implicit operator Value(Player player) => new(MATCHSPOOL_VALUE_PLAYER, new() { integer = (uint)player });
+    public static implicit operator Value(Player player) =>
+        new(MATCHSPOOL_VALUE_PLAYER, new() { integer = (uint)player });
 
     internal unsafe matchspool_value_t ToNative(Arguments arguments) =>
         new() { kind = kind, data = kind == MATCHSPOOL_VALUE_TEXT ? new() { text = arguments.Text(text) } : data };

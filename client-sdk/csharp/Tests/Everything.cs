@@ -4,21 +4,25 @@ using static Tests.Program;
 
 namespace Tests;
 
-/// <summary>The game of everything.c, through every method: with a running SDK, after its end, and with a disabled one.</summary>
+/// <summary>
+/// The game of everything.c, through every method: with a running SDK, after its end, and with a disabled one.
+/// </summary>
 internal static class Everything
 {
     public static void Play()
     {
         MakeMistakes();
 
-        var telemetry = Telemetry.Start(Config.FromEnvironment().Set("match_events", "1").Set("build", Telemetry.Version));
+        var config = Config.FromEnvironment().Set("match_events", "1").Set("build", Telemetry.Version);
+        var telemetry = Telemetry.Start(config);
         var recorder = telemetry.CreateRecorder();
         PlayAll(telemetry, recorder);
         GC.Collect();
         Check(telemetry.SendReport("[") == Outcome.Invalid && telemetry.Flush(Patience) == Outcome.Ok);
         var status = telemetry.GetStatus();
         Check(status is { IsConnected: true, IsMemoryOnly: false, StoredBatches: > 0, DroppedRecords: 0 });
-        Check(status.ToString().StartsWith("telemetry: connected", StringComparison.Ordinal) && telemetry.SessionId.Length == 32);
+        Check(status.ToString().StartsWith("telemetry: connected", StringComparison.Ordinal)
+            && telemetry.SessionId.Length == 32);
 
         telemetry.Shutdown(Patience);
         PlayAll(telemetry, recorder);
@@ -89,7 +93,8 @@ internal static class Everything
         using var tracker = new EncounterTracker(hasZ: true);
         foreach (var phase in new[] { EnemyPhase.Charge, EnemyPhase.Lunge, EnemyPhase.Idle })
         {
-            tracker.Update(recorder, 0.1, new Body(0, 0, 5), [new Enemy(1, "boar", new Body(2, 3, 5, z: 6), phase)], isDashing: true);
+            tracker.Update(recorder, 0.1, new Body(0, 0, 5), [new Enemy(1, "boar", new Body(2, 3, 5, z: 6), phase)],
+                isDashing: true);
         }
         recorder.Death("boar");
         recorder.FinishRun(run, "died");

@@ -13,7 +13,8 @@ internal static class Garbage
         using var telemetry = Telemetry.Start();
         using var recorder = telemetry.CreateRecorder();
         using var tracker = new EncounterTracker();
-        var (shot, physics) = (telemetry.RegisterEvent("shot", "weapon", "damage", "range", "lethal"), telemetry.RegisterPass("physics"));
+        var (shot, physics) = (telemetry.RegisterEvent("shot", "weapon", "damage", "range", "lethal"),
+            telemetry.RegisterPass("physics"));
         var (match, longText) = (recorder.StartMatch("GT_DEATHMATCH", "pit"), new string('é', 255) + "🎯🎯");
         var ada = recorder.Join(match, "ada", "Ada");
         Value[] values = ["rocket", 1, 2f, ada];

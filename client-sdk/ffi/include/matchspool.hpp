@@ -117,11 +117,11 @@ inline matchspool_value_t to_value(const Text &text) noexcept {
 
 // Takes what can stand for a `T` and keep its meaning: not a fraction for a whole number, nor a pointer for a bool.
 template <typename T> struct Number {
-    template <typename Given,
-              typename = typename std::enable_if<
-                  std::is_same<Given, T>::value ||
-                  (std::is_arithmetic<T>::value && !std::is_same<T, bool>::value && std::is_convertible<Given, T>::value &&
-                   (std::is_floating_point<T>::value || !std::is_floating_point<Given>::value))>::type>
+    template <typename Given, typename = typename std::enable_if<
+                                  std::is_same<Given, T>::value ||
+                                  (std::is_arithmetic<T>::value && !std::is_same<T, bool>::value &&
+                                   std::is_convertible<Given, T>::value &&
+                                   (std::is_floating_point<T>::value || !std::is_floating_point<Given>::value))>::type>
     Number(Given given) noexcept : value(static_cast<T>(given)) {}
 
     T value;
@@ -131,7 +131,8 @@ template <typename T> matchspool_value_t to_value(Number<T> number) noexcept {
     return to_value(number.value);
 }
 
-// What an attribute of type `T` is passed as. Any text goes as a `Text`, so that no `std::string` is made for a literal.
+// What an attribute of type `T` is passed as. Any text goes as a `Text`, so that no `std::string` is made for a
+// literal.
 template <typename T> struct Argument {
     static_assert(IsText<T>::value || std::is_arithmetic<T>::value || std::is_enum<T>::value,
                   "an attribute is a text, a number, a bool, an enum or a matchspool::Player");
@@ -170,7 +171,8 @@ public:
     template <typename T, typename std::enable_if<detail::IsText<T>::value, int>::type = 0>
     Value(const T &text) noexcept : value_(matchspool_text(nullptr)), text_(text) {}
 
-    template <typename T, typename std::enable_if<std::is_arithmetic<T>::value || std::is_enum<T>::value, int>::type = 0>
+    template <typename T,
+              typename std::enable_if<std::is_arithmetic<T>::value || std::is_enum<T>::value, int>::type = 0>
     Value(T other) noexcept : value_(detail::to_value(other)) {}
 
     matchspool_value_t get() const noexcept {
@@ -247,7 +249,9 @@ public:
         return config;
     }
 
-    static Config from_cfg(const std::string &path) noexcept { return Config(matchspool_config_from_cfg(path.c_str())); }
+    static Config from_cfg(const std::string &path) noexcept {
+        return Config(matchspool_config_from_cfg(path.c_str()));
+    }
 
     Config &set(const Text &name, const Text &value) & noexcept {
         matchspool_config_set(get(), name.c_str(), value.c_str());
@@ -291,7 +295,9 @@ public:
     void tick(Seconds interval, Seconds busy) noexcept { matchspool_tick_busy(get(), interval.count(), busy.count()); }
     void pass(Pass pass, Seconds time) noexcept { matchspool_pass(get(), detail::bits(pass), time.count()); }
     void set_gauge(Gauge gauge, double value) noexcept { matchspool_set_gauge(get(), detail::bits(gauge), value); }
-    void count(Counter counter, uint64_t amount = 1) noexcept { matchspool_count(get(), detail::bits(counter), amount); }
+    void count(Counter counter, uint64_t amount = 1) noexcept {
+        matchspool_count(get(), detail::bits(counter), amount);
+    }
     void set_player_count(uint32_t players) noexcept { matchspool_set_player_count(get(), players); }
     void loading() noexcept { matchspool_loading(get()); }
     void idle() noexcept { matchspool_idle(get()); }
@@ -301,7 +307,8 @@ public:
 
     void set_player(Player player) noexcept { matchspool_set_player(get(), detail::bits(player)); }
 
-    template <typename... T> void event(EventType<T...> type, typename detail::Argument<T>::type... attributes) noexcept {
+    template <typename... T>
+    void event(EventType<T...> type, typename detail::Argument<T>::type... attributes) noexcept {
         const matchspool_value_t values[] = {detail::to_value(attributes)..., {}};
         matchspool_event(get(), type.handle, values, sizeof...(T));
     }
@@ -327,12 +334,15 @@ public:
     }
 
     Player join(Match match, const Participant &who) noexcept {
-        return Player(matchspool_join_as(get(), detail::bits(match), who.id_.c_str(), who.name_.c_str(), who.team_.c_str(),
-                                         who.car_.c_str(), who.character_.c_str(), who.loadout_.c_str(), who.is_bot_));
+        return Player(matchspool_join_as(get(), detail::bits(match), who.id_.c_str(), who.name_.c_str(),
+                                         who.team_.c_str(), who.car_.c_str(), who.character_.c_str(),
+                                         who.loadout_.c_str(), who.is_bot_));
     }
 
     void enter(Match match) noexcept { matchspool_enter(get(), detail::bits(match)); }
-    void leave(Match match, Player player) noexcept { matchspool_leave(get(), detail::bits(match), detail::bits(player)); }
+    void leave(Match match, Player player) noexcept {
+        matchspool_leave(get(), detail::bits(match), detail::bits(player));
+    }
 
     void change_team(Match match, Player player, const Text &team) noexcept {
         matchspool_change_team(get(), detail::bits(match), detail::bits(player), team.c_str());
@@ -359,7 +369,8 @@ public:
     }
 
     void match_event(Match match, Player player, const Text &name, const Fields &attributes = {}) noexcept {
-        matchspool_match_event(get(), detail::bits(match), detail::bits(player), name.c_str(), attributes.data(), attributes.size());
+        matchspool_match_event(get(), detail::bits(match), detail::bits(player), name.c_str(), attributes.data(),
+                               attributes.size());
     }
 
     void end_match(Match match) noexcept { matchspool_end_match(get(), detail::bits(match)); }
@@ -381,13 +392,17 @@ public:
         matchspool_finish_run(get(), detail::bits(run), outcome.c_str(), cause_of_death.c_str());
     }
 
-    void kill(const Text &victim, const Text &weapon) noexcept { matchspool_kill(get(), victim.c_str(), weapon.c_str()); }
+    void kill(const Text &victim, const Text &weapon) noexcept {
+        matchspool_kill(get(), victim.c_str(), weapon.c_str());
+    }
     void death(const Text &cause) noexcept { matchspool_death(get(), cause.c_str()); }
     void pickup(const Text &item) noexcept { matchspool_pickup(get(), item.c_str()); }
     void reward(const Text &reward, double amount) noexcept { matchspool_reward(get(), reward.c_str(), amount); }
     void phase_change(const Text &phase) noexcept { matchspool_phase_change(get(), phase.c_str()); }
     void weapon_fire(const Text &weapon) noexcept { matchspool_weapon_fire(get(), weapon.c_str()); }
-    void weapon_hit(const Text &weapon, double damage) noexcept { matchspool_weapon_hit(get(), weapon.c_str(), damage); }
+    void weapon_hit(const Text &weapon, double damage) noexcept {
+        matchspool_weapon_hit(get(), weapon.c_str(), damage);
+    }
     void heat(double level, bool overheated) noexcept { matchspool_heat(get(), level, overheated); }
     void heat_stall(double level) noexcept { matchspool_heat_stall(get(), level); }
     void heat_burn(double level) noexcept { matchspool_heat_burn(get(), level); }
@@ -414,7 +429,8 @@ private:
 // Adds the time until the end of its scope to a pass of the current frame.
 class PassTimer {
 public:
-    PassTimer(Recorder &recorder, Pass pass) noexcept : recorder_(recorder), pass_(pass), began_(Recorder::Clock::now()) {}
+    PassTimer(Recorder &recorder, Pass pass) noexcept
+        : recorder_(recorder), pass_(pass), began_(Recorder::Clock::now()) {}
     ~PassTimer() { recorder_.pass(pass_, Recorder::Clock::now() - began_); }
 
     PassTimer(const PassTimer &) = delete;
@@ -445,12 +461,14 @@ public:
     Recorder recorder() const noexcept { return Recorder(matchspool_recorder_new(get())); }
 
     // As in `event_type<std::string, int>("shot", "weapon", "damage")`.
-    template <typename... T> EventType<T...> event_type(const Text &name, typename detail::Key<T>::type... keys) const noexcept {
+    template <typename... T>
+    EventType<T...> event_type(const Text &name, typename detail::Key<T>::type... keys) const noexcept {
         return sampled_event_type<T...>(1.0, name, keys...);
     }
 
     template <typename... T>
-    EventType<T...> sampled_event_type(double rate, const Text &name, typename detail::Key<T>::type... keys) const noexcept {
+    EventType<T...> sampled_event_type(double rate, const Text &name,
+                                       typename detail::Key<T>::type... keys) const noexcept {
         // cppcheck-suppress redundantAssignment ; it misreads the expansion of the pack.
         const char *const names[] = {keys.c_str()..., nullptr};
         EventType<T...> type;
@@ -460,16 +478,19 @@ public:
 
     Pass pass(const Text &name) const noexcept { return Pass(matchspool_register_pass(get(), name.c_str())); }
     Gauge gauge(const Text &name) const noexcept { return Gauge(matchspool_register_gauge(get(), name.c_str())); }
-    Counter counter(const Text &name) const noexcept { return Counter(matchspool_register_counter(get(), name.c_str())); }
+    Counter counter(const Text &name) const noexcept {
+        return Counter(matchspool_register_counter(get(), name.c_str()));
+    }
     Player player(const Text &id) const noexcept { return Player(matchspool_register_player(get(), id.c_str())); }
 
     void set_context(const Text &key, const Value &value) const noexcept {
         matchspool_set_context(get(), key.c_str(), value.get());
     }
 
-    void diagnostic(Severity severity, const std::string &message, const Fields &tags = {}, const Fields &extras = {}) const noexcept {
-        matchspool_diagnostic(get(), detail::bits(severity), message.c_str(), tags.data(), tags.size(),
-                              extras.data(), extras.size());
+    void diagnostic(Severity severity, const std::string &message, const Fields &tags = {},
+                    const Fields &extras = {}) const noexcept {
+        matchspool_diagnostic(get(), detail::bits(severity), message.c_str(), tags.data(), tags.size(), extras.data(),
+                              extras.size());
     }
 
     void crash(const Text &reason) const noexcept { matchspool_crash(get(), reason.c_str()); }
@@ -481,7 +502,8 @@ public:
     }
 
     // This is the one call that is safe in a signal handler.
-    void note_death(const char *reason, const char *stack = nullptr, const char *minidump_path = nullptr) const noexcept {
+    void note_death(const char *reason, const char *stack = nullptr,
+                    const char *minidump_path = nullptr) const noexcept {
         matchspool_note_death(get(), reason, stack, minidump_path);
     }
 

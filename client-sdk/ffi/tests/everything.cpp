@@ -82,7 +82,8 @@ static void play_match(const Telemetry &telemetry, Recorder &recorder) {
     const Match match = recorder.start_match("GT_CTF", "pit", {{"capturelimit", 3}}, {{"indoors", true}}, "m1");
     recorder.enter(match);
     const Player zoe = recorder.join(match, Participant("id-é", "Zoé").team("red").car("kart"));
-    const Player bot = recorder.join(match, Participant("id-è", "Bot").team("red").character("tank").loadout("heavy").bot());
+    const Player bot =
+        recorder.join(match, Participant("id-è", "Bot").team("red").character("tank").loadout("heavy").bot());
 
     const auto shot = telemetry.event_type<int, float, bool, std::string>("shot", "int", "float", "bool", "text");
     const auto frag = telemetry.sampled_event_type<Player>(1.0, "frag", "victim");
@@ -107,7 +108,9 @@ static void play_match(const Telemetry &telemetry, Recorder &recorder) {
     recorder.set_gauge(telemetry.gauge("entities"), 40);
     recorder.count(telemetry.counter("packets"), 6);
     recorder.set_player_count(2);
-    { const PassTimer timer(recorder, telemetry.pass("ai")); }
+    {
+        const PassTimer timer(recorder, telemetry.pass("ai"));
+    }
     recorder.long_task("save", std::chrono::milliseconds(250));
     recorder.tick();
     recorder.tick(0.016, std::chrono::milliseconds(4));
