@@ -34,7 +34,7 @@ pub(crate) fn signal_name(signal: i32) -> String {
 }
 
 /// A number that tells this thread from all others that are running.
-#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg(not(any(windows, all(target_os = "linux", target_arch = "x86_64"))))]
 #[inline(always)]
 pub(crate) fn thread_marker() -> u64 {
     thread_local!(static MARKER: u8 = const { 0 });

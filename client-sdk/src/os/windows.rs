@@ -31,7 +31,7 @@ use windows_sys::{
             SystemInformation::{
                 ComputerNameDnsHostname, GetComputerNameExW, GlobalMemoryStatusEx, MEMORYSTATUSEX, OSVERSIONINFOW,
             },
-            Threading::{GetCurrentProcess, GetProcessTimes, WaitForSingleObject},
+            Threading::{GetCurrentProcess, GetCurrentThreadId, GetProcessTimes, WaitForSingleObject},
         },
     },
     w,
@@ -47,6 +47,13 @@ pub(crate) fn monotonic_us() -> i64 {
     // The start of the SDK reads it first, so a recorder never waits for it.
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     crate::value::micros(ORIGIN.elapsed())
+}
+
+/// A number that tells this thread from all others that are running. With MinGW, a thread-local would allocate.
+#[inline(always)]
+pub(crate) fn thread_marker() -> u64 {
+    // SAFETY: the call takes nothing, and only reads the thread's own block.
+    unsafe { GetCurrentThreadId() }.into()
 }
 
 /// The CPU time that the whole process has used.
