@@ -5,9 +5,10 @@ source .ci/targets.sh
 with_qemu
 with_wine
 
-for target in "$WINDOWS" "$ARM64"; do
-  cargo_for "$target" clippy --locked -p matchspool-sdk -p matchspool-ffi --all-targets -- -D warnings
-done
+lint=(clippy --locked -p matchspool-sdk -p matchspool-ffi --all-targets -- -D warnings)
+cargo_for "$ARM64" "${lint[@]}"
+# With MinGW, Clippy does not see that a thread-local is `const` already.
+cargo_for "$WINDOWS" "${lint[@]}" -A clippy::missing_const_for_thread_local
 cargo_for "$WINDOWS" test --locked -p matchspool-sdk --lib --tests
 # Unoptimized, these take several times as long under qemu as optimizing does.
 cargo_for "$ARM64" test --locked --release -p matchspool-sdk --lib --tests

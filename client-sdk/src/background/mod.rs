@@ -36,7 +36,6 @@ use crate::{
 };
 
 thread_local! {
-    #[cfg_attr(windows, allow(clippy::missing_const_for_thread_local, reason = "it is const, which MinGW's macro hides"))]
     static IS_OWN_THREAD: Cell<bool> = const { Cell::new(false) };
 }
 
