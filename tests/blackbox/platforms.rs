@@ -4,7 +4,7 @@ use std::process::Command;
 
 use crate::{
     bindings::cpp::play_the_example,
-    c_abi::{Installed, assert_everything_has_come, play_everything, succeed},
+    c_abi::{Installed, assert_everything_has_come, given_path, play_everything, succeed},
     harness::{Pipeline, eventually, platform::Platform, proxy::Proxy},
     stacks::{
         crashes::{BUGS_IN_C, assert_crashes},
@@ -76,6 +76,14 @@ fn crashes_hangs_and_slow_frames_have_their_lines() {
         }
         game.assert_at(&game.lag(), "slow", &["find_path", "run_frame"]);
     }
+}
+
+#[test]
+#[ignore = "needs MinGW"]
+fn the_dll_needs_none_of_its_compilers_libraries() {
+    let dll = given_path("INSTALLED_SDKS").join("x86_64-pc-windows-gnu/bin/matchspool.dll");
+    let headers = succeed(Command::new("x86_64-w64-mingw32-objdump").arg("-p").arg(dll));
+    assert!(headers.contains("DLL Name: ntdll.dll") && !headers.contains("DLL Name: lib"), "it needs such as libgcc_s");
 }
 
 /// Plays so many maps with a module that is built from `source`, and returns what the engine says at its end.
