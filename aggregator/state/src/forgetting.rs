@@ -38,8 +38,10 @@ pub fn due(
     let mut steps = Vec::new();
     for memory in Memory::ALL {
         let oldest_ms = timeline.oldest_ms(life_ms(memory, &settings.retention));
-        let oldest_of_otlp_ms =
-            shortened_life_ms(space).filter(|_| memory == Memory::ItemKeys).map(|life_ms| timeline.oldest_ms(life_ms));
+        let oldest_of_otlp_ms = match memory {
+            Memory::ItemKeys => shortened_life_ms(space).map(|life_ms| timeline.oldest_ms(life_ms)),
+            _ => None,
+        };
         if sweep::is_due(txn, table(memory), oldest_of_otlp_ms.unwrap_or(oldest_ms), now_ms)? {
             let from = Some(Sweep::load(txn, table(memory))?.next_key().into());
             steps.push(Forget {

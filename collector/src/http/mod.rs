@@ -143,8 +143,7 @@ impl Ingest {
         let received = self.read(request, auth::verify).await?;
         let is_gzip = body::is_gzip(&received.headers, &received.body)?;
         let received = self.decompress(received, is_gzip).await?;
-        let parsed_bytes = room::parsed_json_bytes(&received.body);
-        self.parse(received, parsed_bytes, parse).await
+        self.parse(received, room::parsed_json_bytes, parse).await
     }
 
     async fn read(&self, request: Request, verify: Verifier) -> Result<Received, Rejection> {
@@ -177,10 +176,10 @@ impl Ingest {
     async fn parse<T: Send + 'static>(
         &self,
         Received { credential, mut slot, body, .. }: Received,
-        parsed_bytes: usize,
+        parsed_bytes: fn(&[u8]) -> usize,
         parse: impl FnOnce(&[u8], &Credential) -> Result<T, Rejection> + Send + 'static,
     ) -> Result<(Arc<Credential>, Slot, T), Rejection> {
-        slot.hold_parsed(parsed_bytes, &self.parsing_budget).await;
+        slot.hold_parsed(&body, parsed_bytes, &self.parsing_budget).await;
         // The slot goes along, so that it is held for as long as the work lasts, even if the sender hangs up.
         let sender = credential.clone();
         let (parsed, slot) = self.blocking(move || (parse(&body, &sender), slot)).await?;

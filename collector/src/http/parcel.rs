@@ -10,7 +10,6 @@ use matchspool_proto::{
     reporting_server_id,
     v1::{Batch, BatchHeader, Compression, RecordKind, Records, Server},
 };
-use matchspool_queue::Commit;
 use matchspool_scoring::Warning;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -51,39 +50,37 @@ impl Ingest {
         let now_ms = claim.as_ref().map_or_else(now_ms, |claim| claim.now_ms);
         let fingerprint = credential.namespace_fingerprint;
         let sealed = self.blocking(move || seal(parcel, fingerprint, now_ms)).await??;
-        self.shared.check_admission(credential, sealed.header.record_count(), now_ms)?;
-        wait_for(self.submit(credential, sealed, claim, now_ms).await).await.map(|()| now_ms)
+        self.store_all(credential, vec![(sealed, claim)], now_ms).await.map(|()| now_ms)
     }
 
     /// Returns once every batch is fsynced. They are admitted together, so none is stored if the sender must wait.
-    pub(super) async fn store_all(&self, credential: &Credential, all: Vec<Sealed>) -> Result<(), Rejection> {
+    pub(super) async fn store_all(
+        &self,
+        credential: &Credential,
+        all: Vec<(Sealed, Option<Claim>)>,
+        now_ms: i64,
+    ) -> Result<(), Rejection> {
         if all.is_empty() {
             return Ok(());
         }
-        let (now_ms, mut commits) = (now_ms(), Vec::new());
-        self.shared.check_admission(credential, all.iter().map(|it| it.header.record_count()).sum(), now_ms)?;
-        for sealed in all {
-            commits.push(self.submit(credential, sealed, None, now_ms).await);
+        let records = all.iter().map(|(sealed, _)| sealed.header.record_count()).sum();
+        self.shared.check_admission(credential, records, now_ms)?;
+
+        // The batches are numbered last of all, so that a refusal leaves no gap in the sequence.
+        let mut commits = Vec::new();
+        for (Sealed { mut batch, header }, claim) in all {
+            // A source is also a session, so a sender's own session must not be taken for the collector's.
+            if !header.counts.iter().any(|count| count.kind() == RecordKind::Session) {
+                (batch.source, batch.sequence) = self.sources.next(&credential.project.name);
+            }
+            let admitted = Admitted { claim, ..Admitted::new(credential, batch, &header, 0, now_ms) };
+            commits.push(self.shared.submit(admitted).await);
         }
         for commit in commits {
-            wait_for(commit).await?;
+            commit.wait().await.map_err(|error| Rejection::unavailable(format!("cannot store: {error}")))?;
         }
         Ok(())
     }
-
-    /// The batch is numbered last of all, so that a refusal leaves no gap in the sequence.
-    async fn submit(&self, credential: &Credential, sealed: Sealed, claim: Option<Claim>, now_ms: i64) -> Commit {
-        let Sealed { mut batch, header } = sealed;
-        // A source is also a session, so a sender's own session must not be taken for the collector's.
-        if !header.counts.iter().any(|count| count.kind() == RecordKind::Session) {
-            (batch.source, batch.sequence) = self.sources.next(&credential.project.name);
-        }
-        self.shared.submit(Admitted { claim, ..Admitted::new(credential, batch, &header, 0, now_ms) }).await
-    }
-}
-
-async fn wait_for(commit: Commit) -> Result<(), Rejection> {
-    commit.wait().await.map_err(|error| Rejection::unavailable(format!("cannot store: {error}")))
 }
 
 impl Sources {

@@ -62,26 +62,26 @@ impl Slot {
         if fits { Ok(()) } else { Err(Rejection::unavailable("too many large requests are in progress")) }
     }
 
-    /// Waits for so many `bytes` to parse the body in. The slot keeps them, since what is made of a body can be larger
-    /// than that too.
-    pub(super) async fn hold_parsed(&mut self, bytes: usize, budget: &Budget) {
-        if bytes > 0 {
-            self.parsing = budget.take(bytes).await;
+    /// Waits for the room to parse `body` in, unless it is small. The slot keeps that, since what is made of a body can be
+    /// larger than it too.
+    pub(super) async fn hold_parsed(&mut self, body: &[u8], parsed_bytes: fn(&[u8]) -> usize, budget: &Budget) {
+        if body.len() > FREE_BYTES {
+            self.parsing = budget.take(parsed_bytes(body)).await;
         }
     }
 }
 
-/// What parsing `json` must wait for, which can be a hundred times its size. A small body waits for nothing.
+/// What parsing `json` takes, which can be a hundred times its size.
 pub(super) fn parsed_json_bytes(json: &[u8]) -> usize {
     let weight = |byte: &u8| match byte {
         b'{' => BYTES_PER_OBJECT,
         b',' | b'[' => BYTES_PER_VALUE,
         _ => 4,
     };
-    if json.len() > FREE_BYTES { json.iter().map(weight).sum() } else { 0 }
+    json.iter().map(weight).sum()
 }
 
 /// The same for OTLP's protobuf.
 pub(super) fn parsed_protobuf_bytes(message: &[u8]) -> usize {
-    if message.len() > FREE_BYTES { message.len() * BYTES_PER_PROTOBUF_BYTE } else { 0 }
+    message.len() * BYTES_PER_PROTOBUF_BYTE
 }

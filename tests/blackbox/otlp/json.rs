@@ -85,6 +85,15 @@ fn records_become_events_diagnostics_and_heartbeats_of_their_resources_servers()
 }
 
 #[test]
+fn a_long_name_of_a_scope_is_cut_between_characters() {
+    let (pipeline, beginning) = (Pipeline::start(), "a".repeat(254));
+    let mut sent = request(json!([{"body": any(&json!("no path"))}]));
+    sent["resourceLogs"][0]["scopeLogs"][0]["scope"]["name"] = json!(format!("{beginning}€"));
+    post(&pipeline, sent);
+    assert_eq!(pipeline.await_items("diagnostics?server=eu-1", 1)[0]["tags"], json!({"logger": beginning}));
+}
+
+#[test]
 fn every_form_that_real_senders_write_is_read() {
     let pipeline = Pipeline::start();
     let body = r#"{"resourceLogs": [{"resource": null, "newField": [1], "scopeLogs": [{"scope": {}, "logRecords": [

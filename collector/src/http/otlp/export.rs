@@ -127,10 +127,11 @@ fn group(request: Request, privacy: &Privacy, problems: &mut Problems) -> Vec<Gr
         digest.update(described.encode_length_delimited_to_vec());
         for (scope_index, logs) in resource.scope_logs.into_iter().enumerate() {
             logs.scope.iter().for_each(|scope| digest.update(scope.encode_length_delimited_to_vec()));
+            let logger = mapping::logger(logs.scope.as_ref());
             for (index, record) in logs.log_records.into_iter().enumerate() {
                 digest.update(record.encode_length_delimited_to_vec());
                 problems.has_misread_time |= mapping::has_misread_time(&record);
-                if let Err(error) = mapping::add(&record, logs.scope.as_ref(), privacy, records) {
+                if let Err(error) = mapping::add(&record, &logger, privacy, records) {
                     problems.reject(|| {
                         format!("resourceLogs[{resource_index}].scopeLogs[{scope_index}].logRecords[{index}]: {error}")
                     });

@@ -67,6 +67,11 @@ pub(super) fn server(attributes: &[KeyValue], privacy: &Privacy) -> Server {
     server
 }
 
+/// The name that the diagnostics of a scope are tagged with, or the empty text.
+pub(super) fn logger(scope: Option<&Scope>) -> String {
+    scope.map(|scope| parcel::clip(&utf8_or_latin1(&scope.name))).unwrap_or_default()
+}
+
 /// Whether the record has a time that cannot be in nanoseconds. That is then left out.
 pub(super) fn has_misread_time(record: &LogRecord) -> bool {
     [record.time_unix_nano, record.observed_time_unix_nano].iter().any(|time| (1..EARLIEST_UNIX_NANO).contains(time))
@@ -75,12 +80,12 @@ pub(super) fn has_misread_time(record: &LogRecord) -> bool {
 /// Adds `record` to `records`. Its ids have yet to be hashed, apart from those in nested values.
 pub(super) fn add(
     record: &LogRecord,
-    scope: Option<&Scope>,
+    logger: &str,
     privacy: &Privacy,
     records: &mut Records,
 ) -> Result<(), RecordError> {
     match &*utf8_or_latin1(&record.event_name) {
-        "" => records.diagnostics.push(diagnostic(record, scope, privacy)?),
+        "" => records.diagnostics.push(diagnostic(record, logger, privacy)?),
         HEARTBEAT => records.heartbeats.push(heartbeat(record)?),
         name => records.events.push(event(name, record, privacy)?),
     }
@@ -108,7 +113,7 @@ fn event(name: &str, record: &LogRecord, privacy: &Privacy) -> Result<Event, Rec
     })
 }
 
-fn diagnostic(record: &LogRecord, scope: Option<&Scope>, privacy: &Privacy) -> Result<Diagnostic, RecordError> {
+fn diagnostic(record: &LogRecord, logger: &str, privacy: &Privacy) -> Result<Diagnostic, RecordError> {
     // They are scrubbed together, since the body may mention an id that the attributes name.
     let body = body(record).map(Kind::to_json).unwrap_or_default();
     let mut both = Map::from_iter([("body".into(), body), ("extra".into(), json_object(&record.attributes).into())]);
@@ -123,11 +128,9 @@ fn diagnostic(record: &LogRecord, scope: Option<&Scope>, privacy: &Privacy) -> R
     // A body with too many fields for attributes is still a message.
     let subject = Subject::of(flatten_object(Some(body)).unwrap_or_default().iter().chain(&extra))?;
 
-    let beginning = |bytes: &[u8]| bytes.get(..MAX_NAME_BYTES).unwrap_or(bytes).to_vec();
-    let logger = scope.map(|scope| utf8_or_latin1(&beginning(&scope.name)).into_owned()).unwrap_or_default();
-    let tags =
-        [("logger", logger), ("trace_id", hex::encode(&record.trace_id)), ("span_id", hex::encode(&record.span_id))];
-    let tags = tags.into_iter().filter(|(_, tag)| !tag.is_empty()).map(|(key, tag)| (key.into(), parcel::clip(&tag)));
+    let (trace_id, span_id) = (hex::encode(&record.trace_id), hex::encode(&record.span_id));
+    let tags = [("logger", logger), ("trace_id", &trace_id), ("span_id", &span_id)];
+    let tags = tags.into_iter().filter(|(_, tag)| !tag.is_empty()).map(|(key, tag)| (key.into(), parcel::clip(tag)));
     Ok(Diagnostic {
         time_us: time_us(record),
         severity: severity::of(record.severity_number, &utf8_or_latin1(&record.severity_text)).into(),

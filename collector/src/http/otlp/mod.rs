@@ -27,18 +27,19 @@ impl Ingest {
     async fn take_logs(&self, received: Received, encoding: Encoding) -> Result<Response, Rejection> {
         let idempotency_key = super::idempotency_key(&received.headers);
         let parsed_bytes = match encoding {
-            Encoding::Protobuf => room::parsed_protobuf_bytes(&received.body),
-            Encoding::Json => room::parsed_json_bytes(&received.body),
+            Encoding::Protobuf => room::parsed_protobuf_bytes,
+            Encoding::Json => room::parsed_json_bytes,
         };
         // The parcels are sealed in the same turn, since they can take hundreds of times the body until then.
         let read = move |body: &[u8], credential: &Credential| {
             let Export { parcels, response } =
                 export::read(body, encoding, idempotency_key.as_deref(), &credential.privacy)?;
             let seal = |parcel| parcel::seal(parcel, credential.namespace_fingerprint, now_ms());
-            Ok((parcels.into_iter().map(seal).collect::<Result<_, _>>()?, response))
+            Ok((parcels.into_iter().map(seal).collect::<Result<Vec<_>, _>>()?, response))
         };
         let (credential, _slot, (batches, response)) = self.parse(received, parsed_bytes, read).await?;
-        self.store_all(&credential, batches).await?;
+        let unclaimed = batches.into_iter().map(|sealed| (sealed, None)).collect();
+        self.store_all(&credential, unclaimed, now_ms()).await?;
         if response.partial_success.as_ref().is_some_and(|partial| partial.rejected_log_records > 0) {
             self.shared.metrics.refused("otlp_partly_invalid");
         }
