@@ -69,3 +69,16 @@ rotel() {
   python_packages rotel==0.0.1a15
   PATH=$(dirname "$(find "$PEERS/python" -name rotel-agent)"):$PATH
 }
+
+# released: puts the released binary on the PATH as matchspool-released, and leaves its source in $PEERS/released. It is
+# built from this repository's history.
+released() {
+  local source=$PEERS/released
+  if [ ! -x "$source/bin/matchspool-released" ]; then
+    mkdir -p "$source/bin"
+    git archive dabb69a | tar -x -C "$source"
+    cargo build --release --locked --package matchspool --manifest-path "$source/Cargo.toml" --target-dir "$source/target"
+    cp "$source/target/release/matchspool" "$source/bin/matchspool-released"
+  fi
+  PATH=$source/bin:$PATH
+}

@@ -48,6 +48,10 @@ impl Committer {
         self.committed.subscribe()
     }
 
+    pub(crate) fn has_subscribers(&self) -> bool {
+        self.committed.receiver_count() > 0
+    }
+
     /// Commits `commands` by itself, and returns what the last had to say. It blocks.
     pub(crate) fn commit_own(&self, commands: Vec<Command>, now_ms: i64) -> Result<Option<Answer>> {
         if commands.is_empty() { Ok(None) } else { self.commit_entry(Entry::new(now_ms, commands)) }
@@ -86,7 +90,7 @@ impl Committer {
                     }
                     said.into_iter().for_each(|said| answer(request, said));
                 }
-                all_items.extend(items);
+                all_items.extend(items.into_iter().filter(Item::has_content));
             }
             self.announce(all_items);
         }

@@ -46,6 +46,10 @@ pub trait Cluster: Send + Sync + 'static {
     #[doc(hidden)]
     fn note_fill(&self, _used_bytes: u64, _room_bytes: u64) {}
 
+    /// Tells the others at once that this aggregator wants their events, since a tail has been opened.
+    #[doc(hidden)]
+    fn note_tail(&self) {}
+
     /// How full every aggregator's store is, if this is the one that raises the alerts.
     #[doc(hidden)]
     fn stores_to_watch(&self) -> Option<Vec<StoreFill>> {

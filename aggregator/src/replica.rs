@@ -8,6 +8,10 @@
 //!   over it. So two aggregators that both think they own a partition waste work, and harm nothing.
 //! - A command carries its author's time and its finished scores, so replicas make the same items whatever their
 //!   clocks and rules.
+//!
+//! With an object store, owners also divide the work of storing bulk records: see `division`.
+
+mod division;
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -23,18 +27,25 @@ use matchspool_model::{
 use matchspool_prepare::Arrival;
 use matchspool_proto::v1::CollectorStatus;
 use matchspool_queue::Result;
-use matchspool_sealing::Sealer;
+#[doc(hidden)]
+pub use matchspool_sealing::{
+    Error as SnapshotError,
+    cluster::{Snapshot, Snapshots},
+};
+use matchspool_sealing::{Sealer, cluster::SharedSealer};
 pub use matchspool_state::{Position, membership::Admission};
 use matchspool_state::{Queued, State, Trouble, copy, membership, recovery};
 use prost::Message;
 
+#[doc(hidden)]
+pub use self::division::{BatchTraits, WantedEvents};
 pub use crate::membership::{Appending, Cluster};
 use crate::{
     clock::{Clock, now_ms},
     committer::Committer,
     engine::Engine,
     membership::Membership,
-    planner::{Closable, Planner},
+    planner::{Closable, Closings, Planner},
 };
 
 /// What a cluster asks of an aggregator. Calls that return a store's result block.
@@ -42,6 +53,7 @@ use crate::{
 pub struct Replica {
     state: Arc<State>,
     sealer: Arc<Sealer>,
+    shared: Arc<SharedSealer>,
     planner: Arc<Planner>,
     committer: Arc<Committer>,
     clock: Arc<Clock>,
@@ -100,20 +112,9 @@ impl Replica {
     /// finished matches are waiting to be scored.
     pub fn step(&self, inputs: &[Input], listening_since_ms: i64, now_ms: i64) -> Result<Option<Bytes>> {
         let partitions = Partitions::of(inputs.iter().map(|input| input.partition));
-        let closings = self.planner.closings(Closable { partitions, listening_since_ms, until_ms: now_ms }, now_ms)?;
-        let taken = if closings.has_backlog || self.state.trouble().is_some() { &[] } else { inputs };
-
-        let mut commands = closings.commands;
-        let arrivals: Vec<Arrival> = taken.iter().flat_map(|input| &input.batches).cloned().map(Arrival::new).collect();
-        if !arrivals.is_empty() {
-            commands.extend(self.planner.ingest(arrivals, now_ms)?);
-        }
-        if commands.is_empty() {
-            return Ok(None);
-        }
-        let mut entry = self.membership.entry(commands, now_ms);
-        entry.partitions = taken.iter().map(|input| (input.partition, input.cursor)).collect();
-        Ok(Some(entry.encode_to_vec().into()))
+        let batches = inputs.iter().flat_map(|input| &input.batches);
+        let (commands, has_taken) = self.close_and_ingest(partitions, batches, listening_since_ms, now_ms)?;
+        Ok((!commands.is_empty()).then(|| self.encode_step(commands, if has_taken { inputs } else { &[] }, now_ms)))
     }
 
     /// The entry that one replica should append when there is one: the next step in forgetting what is old, or in
@@ -180,6 +181,12 @@ impl Replica {
         membership::admission(&self.state, founding)
     }
 
+    /// Readies it to go on in the log that it stands in.
+    #[doc(hidden)]
+    pub fn resume(&self) -> Result<()> {
+        membership::resume(&self.state)
+    }
+
     /// Takes the data as it is for the outcome of `log`'s first entry.
     pub fn adopt(&self, log: u64) -> Result<()> {
         membership::adopt(&self.state, log)
@@ -187,7 +194,7 @@ impl Replica {
 
     /// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true.
     pub fn export(&self, piece_bytes: usize, send: impl FnMut(Bytes) -> bool) -> Result<()> {
-        self.sealer.export(piece_bytes, send)
+        self.sealer.export(piece_bytes, send).map(drop)
     }
 
     /// Removes this replica's data, to make way for another's.
@@ -221,7 +228,8 @@ impl Replica {
     ) -> Self {
         export.join_cluster();
         let (state, sealer, planner) = (engine.state.clone(), engine.sealer.clone(), engine.planner.clone());
-        let replica = Self { state, sealer, planner, committer, clock, export, membership };
+        let shared = Arc::new(SharedSealer::new(sealer.clone()));
+        let replica = Self { state, sealer, shared, planner, committer, clock, export, membership };
         replica.sinks().iter().for_each(|sink| replica.lease_sink(sink, 0));
         replica
     }
@@ -246,6 +254,35 @@ impl Replica {
 
     pub(crate) fn encode(&self, commands: impl IntoIterator<Item = Command>, now_ms: i64) -> Bytes {
         self.membership.entry(commands, now_ms).encode_to_vec().into()
+    }
+
+    /// The commands of a step, and whether those take the `batches`.
+    fn close_and_ingest<'a>(
+        &self,
+        partitions: Partitions,
+        batches: impl Iterator<Item = &'a Bytes>,
+        listening_since_ms: i64,
+        now_ms: i64,
+    ) -> Result<(Vec<Command>, bool)> {
+        let Closings { mut commands, has_backlog } =
+            self.planner.closings(Closable { partitions, listening_since_ms, until_ms: now_ms }, now_ms)?;
+        let has_taken = !has_backlog && self.state.trouble().is_none();
+        if has_taken {
+            commands.extend(self.ingest(batches, now_ms)?);
+        }
+        Ok((commands, has_taken))
+    }
+
+    fn ingest<'a>(&self, batches: impl Iterator<Item = &'a Bytes>, now_ms: i64) -> Result<Vec<Command>> {
+        let arrivals: Vec<Arrival> = batches.cloned().map(Arrival::new).collect();
+        if arrivals.is_empty() { Ok(Vec::new()) } else { self.planner.ingest(arrivals, now_ms) }
+    }
+
+    /// The entry that applies `commands`, and moves the cursors past what was `taken`.
+    fn encode_step(&self, commands: Vec<Command>, taken: &[Input], now_ms: i64) -> Bytes {
+        let mut entry = self.membership.entry(commands, now_ms);
+        entry.partitions = taken.iter().map(|input| (input.partition, input.cursor)).collect();
+        entry.encode_to_vec().into()
     }
 
     fn decode(&self, encoded: Bytes) -> std::result::Result<Entry, prost::DecodeError> {

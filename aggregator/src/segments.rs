@@ -54,7 +54,7 @@ pub fn verify(file: File, folder: &Path) -> Result<Verified> {
     // The loss of a segment that is known to be lost is among the contents, until it is acknowledged.
     for segment in segments.into_iter().filter(|segment| !segment.is_lost) {
         match segment.file.home() {
-            Home::Bucket => verified.remote_segments += 1,
+            Home::Bucket | Home::Cluster => verified.remote_segments += 1,
             Home::Folder if let Err(fault) = files.content(&segment.file) => verified.faults.push(fault.to_string()),
             Home::Folder | Home::Carried => verified.sound_segments += 1,
         }
@@ -102,7 +102,7 @@ impl SegmentSettings {
         }
 
         let segments = state.store().read(|txn| manifest::all(txn))?;
-        if bucket_url.is_none() && segments.iter().any(|it| it.file.home() == Home::Bucket && !it.is_lost) {
+        if bucket_url.is_none() && segments.iter().any(|it| it.file.home().is_remote() && !it.is_lost) {
             let advice = "its segments are in an object store, so give --object-store; to leave one, restore a backup";
             return Err(Error::Format(advice.into()));
         }

@@ -3,12 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use matchspool_model::{
-    Item,
-    command::Command,
-    diagnosis::Upload,
-    segments::{Home, Segment},
-};
+use matchspool_model::{Item, command::Command, diagnosis::Upload, segments::Segment};
 pub use matchspool_prepare::Abilities;
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_queue::{Disk, Result};
@@ -35,16 +30,17 @@ pub fn open(disk: impl Disk, config: Config, budget: Budget, abilities: Abilitie
     Engine::around(Arc::new(state), Files::default(), Duration::ZERO, config, abilities, now_ms)
 }
 
-/// Like [`open`], and it seals into `storage` at each `interval`, as if that were an object store.
+/// Like [`open`], and it seals into `storage` at each `interval`, as if that were an object store. With `shared`, it divides the
+/// work with the other replicas that have that.
 pub fn open_with_storage(
     disk: impl Disk,
-    (storage, interval): (MemoryStorage, Duration),
+    (storage, shared, interval): (MemoryStorage, Option<MemoryStorage>, Duration),
     config: Config,
     budget: Budget,
     now_ms: i64,
 ) -> Result<Engine> {
     let state = Arc::new(State::open(disk, ErasureList::default(), config.state_settings(budget), now_ms)?);
-    Engine::around(state, Files::in_storage(Home::Bucket, storage), interval, config, Abilities::CURRENT, now_ms)
+    Engine::around(state, Files::in_memory(storage, shared), interval, config, Abilities::CURRENT, now_ms)
 }
 
 /// Has the engine's next steps seal all that it has, however new.

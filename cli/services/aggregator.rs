@@ -88,7 +88,8 @@ impl AggregatorService {
         aggregator.set_metric_labels(metric_labels);
         let mut registry = Registry::default();
         aggregator.register_metrics(&mut registry);
-        let member = membership.map(|it| Member::new(&aggregator, it.settings, it.monitors, host_name()));
+        let member = membership
+            .map(|it| Member::new(&aggregator, it.settings, it.monitors, host_name()).spooling_in(service.data_dir()));
 
         let (gate, (sender, sink_changes)) = (Gate::new(site, settings.policy.clone()), mpsc::channel(1));
         let running =

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use matchspool_aggregator::replica::FollowError;
+use matchspool_aggregator::replica::{FollowError, SnapshotError};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -13,6 +13,10 @@ pub(crate) enum Error {
     Nats { action: &'static str, cause: String },
     #[error("cannot store: {0}")]
     Store(#[from] matchspool_queue::Error),
+    #[error("cannot use the cluster's snapshot: {0}")]
+    Snapshot(#[from] SnapshotError),
+    #[error("cannot keep the results that come during a copy: {0}")]
+    Spool(#[from] std::io::Error),
     #[error(transparent)]
     Follow(#[from] FollowError),
     /// NATS answers, and what it holds does not fit what this process holds.
@@ -21,9 +25,9 @@ pub(crate) enum Error {
     /// A message that this aggregator needs is not in the results stream.
     #[error("result {0} is no longer in NATS")]
     AgedOut(u64),
-    /// Another aggregator offers its data on this subject.
+    /// There is a sound snapshot to take its place.
     #[error("this aggregator's data is damaged")]
-    Damaged(String),
+    Damaged,
     /// The process should end.
     #[error("a task of the cluster died")]
     Died,

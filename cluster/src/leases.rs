@@ -6,15 +6,17 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use async_nats::jetstream::kv::{self, UpdateErrorKind};
-use futures_util::{TryStreamExt, future::try_join_all};
-use matchspool_aggregator::replica::PARTITIONS;
-use tokio::time::{Instant, sleep_until};
+use futures_util::{StreamExt, future::try_join_all};
+use matchspool_aggregator::{FORMAT, replica::PARTITIONS};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::{
-    error::{Result, failed_to},
-    link::{Lease, Presence},
+    error::{Error, Result, failed_to},
+    feed::with_new_consumer,
+    link::Lease,
     node::Node,
-    session::{Session, found},
+    presence::Presence,
+    session::Session,
 };
 
 const BUCKET: &str = "matchspool_leases";
@@ -27,106 +29,144 @@ const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
 /// While a lease that is due to this aggregator is another's, it asks this often.
 const WAITING_INTERVAL: Duration = Duration::from_millis(500);
 
-pub(crate) struct Bucket(kv::Store);
+/// A watch is given up if it stays silent for so long about this aggregator's own write.
+const ECHO_TIME: Duration = Duration::from_millis(1500);
 
-/// By key: its revision, and its value unless it was deleted.
-type Keys = BTreeMap<String, (u64, Option<bytes::Bytes>)>;
+/// The bucket, and what a watch on it has shown.
+pub(crate) struct Bucket {
+    store: kv::Store,
+    watch: Option<kv::Watch>,
+    /// By key. A key that was deleted has an empty value.
+    entries: BTreeMap<String, kv::Entry>,
+}
 
 impl Bucket {
     pub(crate) async fn open(session: &Session) -> Result<Self> {
-        if let Ok(store) = session.jetstream.get_key_value(BUCKET).await {
-            return Ok(Self(store));
-        }
-        let num_replicas = session.results.nats.cached_info().config.num_replicas;
-        let config = kv::Config {
-            bucket: BUCKET.into(),
-            history: 1,
-            max_age: LIFETIME,
-            max_bytes: 1 << 20,
-            num_replicas,
-            ..Default::default()
+        let store = match session.jetstream.get_key_value(BUCKET).await {
+            Ok(store) => store,
+            Err(_) => {
+                let config = kv::Config {
+                    bucket: BUCKET.into(),
+                    history: 1,
+                    max_age: LIFETIME,
+                    max_bytes: 1 << 20,
+                    num_replicas: session.results.replicas(),
+                    ..Default::default()
+                };
+                session.jetstream.create_key_value(config).await.map_err(failed_to("open the leases in NATS"))?
+            }
         };
-        session.jetstream.create_key_value(config).await.map(Self).map_err(failed_to("open the leases in NATS"))
+        Ok(Self { store, watch: None, entries: BTreeMap::new() })
     }
 
     /// Takes, renews and gives up leases until something fails.
-    pub(crate) async fn run(&self, node: &Node) -> Result<()> {
-        node.link.until_in_step().await;
+    pub(crate) async fn run(mut self, node: &Node) -> Result<()> {
         loop {
             let started = Instant::now();
-            let is_settled = self.round(node, node.link.presence()).await?;
-            sleep_until(started + if is_settled { RENEWAL_INTERVAL } else { WAITING_INTERVAL }).await;
+            let (reads_from, is_damaged) = node.with_replica(|it| Ok((it.reads_from()?, it.needs_copy()?))).await?;
+            let (wanted_events, offered_version) =
+                (node.replica.wanted_events(), (!is_damaged).then_some(FORMAT.version));
+            let presence = Presence { reads_from, wanted_events, offered_version, ..node.link.presence() };
+            let is_settled = self.round(node, presence).await?;
+            tokio::select! {
+                () = sleep_until(started + if is_settled { RENEWAL_INTERVAL } else { WAITING_INTERVAL }) => {}
+                () = node.link.has_news.notified() => {}
+                () = self.until_news() => {}
+            }
         }
     }
 
     /// Gives up every lease, so that the others need not wait for them to expire.
-    pub(crate) async fn leave(&self, node: &Node) -> Result<()> {
+    pub(crate) async fn leave(mut self, node: &Node) -> Result<()> {
         let presence = Presence { in_step: false, ..node.link.presence() };
         let key = presence.key();
         self.round(node, presence).await?;
-        self.0.delete(key).await.map_err(failed_to("write a lease"))
+        self.store.delete(key).await.map_err(failed_to("write a lease"))
     }
 
     /// Returns whether this aggregator has all that is due to it.
-    async fn round(&self, node: &Node, presence: Presence) -> Result<bool> {
+    async fn round(&mut self, node: &Node, presence: Presence) -> Result<bool> {
         let json = serde_json::to_vec(&presence).unwrap_or_default();
-        self.0.put(presence.key(), json.into()).await.map_err(failed_to("write a lease"))?;
-
-        let keys = self.keys().await?;
-        let values = keys.iter().filter(|(key, _)| key.starts_with("member.")).filter_map(|(_, it)| it.1.as_ref());
-        let mut members: Vec<Presence> = values.filter_map(|json| serde_json::from_slice(json).ok()).collect();
-        // A leader that is being replaced may not have the write above.
-        members.retain(|member| member.id != presence.id);
-        members.push(presence.clone());
-        members.sort_by(|a, b| a.id.cmp(&b.id));
+        let revision = self.store.put(presence.key(), json.into()).await.map_err(failed_to("write a lease"))?;
+        self.watch_through(revision).await?;
+        let members = Vec::from_iter(self.entries.values().filter_map(presence_in));
 
         let leases = (0..PARTITIONS).map(Lease::Partition).chain(node.replica.sinks().into_iter().map(Lease::Sink));
         let settling = leases.map(|lease| {
-            let is_due = is_due(&lease, &presence, &members);
-            self.settle(node, lease, is_due, &presence.id, &keys)
+            let (is_due, entry) = (is_due(&lease, &presence, &members), self.entries.get(&lease.key()));
+            settle(&self.store, node, lease, entry, is_due, &presence.id)
         });
         let settled = try_join_all(settling).await?;
         node.link.note_members(members);
         Ok(!settled.contains(&false))
     }
 
-    /// Returns false if it is worth asking again soon.
-    async fn settle(&self, node: &Node, lease: Lease, is_due: bool, id: &str, keys: &Keys) -> Result<bool> {
-        let key = lease.key();
-        let (revision, holder) = keys.get(&key).cloned().unwrap_or_default();
-        let is_own = holder.as_deref() == Some(id.as_bytes());
-        if is_due && (is_own || holder.is_none()) {
-            let asked = Instant::now();
-            match self.0.update(&key, id.to_owned().into(), revision).await {
-                Ok(_) => node.hold(lease, Some(asked + HOLDING_TIME)),
-                Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => return Ok(false),
-                Err(error) => return Err(failed_to("write a lease")(error)),
+    /// Takes in all changes up to `revision`, and forgets the keys that had expired by then. NATS tells of no expiry, and its own
+    /// times are the only ones that compare.
+    async fn watch_through(&mut self, revision: u64) -> Result<()> {
+        for attempt in 1..=3 {
+            let mut watch = match self.watch.take() {
+                Some(watch) => watch,
+                None => with_new_consumer("read the leases", || self.store.watch_with_history(">")).await?,
+            };
+            while let Ok(Some(Ok(entry))) = timeout(ECHO_TIME * attempt, watch.next()).await {
+                // A key that has been written again since then comes later, and is not to be missed.
+                let (is_last, now) = (entry.revision >= revision && entry.delta == 0, entry.created);
+                self.entries.insert(entry.key.clone(), entry);
+                if is_last {
+                    self.entries.retain(|_, entry| entry.created + LIFETIME > now);
+                    self.watch = Some(watch);
+                    return Ok(());
+                }
             }
-            return Ok(true);
         }
-        let is_awaited = is_due && matches!(lease, Lease::Partition(_));
-        node.hold(lease, None);
-        if is_own {
-            // If it fails, the lease expires.
-            let _ = self.0.delete_expect_revision(&key, Some(revision)).await;
-        }
-        Ok(!is_awaited)
+        Err(Error::Nats { action: "read the leases", cause: "a write of its own did not come back".into() })
     }
 
-    async fn keys(&self) -> Result<Keys> {
-        let listing = self.0.stream.info_with_subjects(format!("{}>", self.0.prefix)).await;
-        let subjects: Vec<(String, usize)> =
-            listing.map_err(failed_to("read the leases"))?.try_collect().await.map_err(failed_to("read the leases"))?;
-        // Not through the bucket, which would use direct gets.
-        let reading = subjects
-            .iter()
-            .map(async |(subject, _)| found(self.0.stream.get_last_raw_message_by_subject(subject).await));
-        let keys = try_join_all(reading).await?.into_iter().flatten().map(|it| {
-            let key = it.subject.trim_start_matches(&self.0.prefix).to_owned();
-            (key, (it.sequence, Some(it.payload).filter(|value| !value.is_empty())))
-        });
-        Ok(keys.collect())
+    /// Returns once another aggregator has come, gone, let go of a lease, or asked for something.
+    async fn until_news(&mut self) {
+        while let Some(watch) = &mut self.watch {
+            let Some(Ok(entry)) = watch.next().await else { return self.watch = None };
+            let earlier = self.entries.get(&entry.key).and_then(presence_in);
+            let is_news = entry.value.is_empty()
+                || presence_in(&entry).is_some_and(|it| earlier.is_none_or(|earlier| it.has_news_since(&earlier)));
+            self.entries.insert(entry.key.clone(), entry);
+            if is_news {
+                return;
+            }
+        }
     }
+}
+
+/// Takes, renews or gives up a `lease` whose key has this `entry`. Returns false if it is worth asking again soon.
+async fn settle(
+    store: &kv::Store,
+    node: &Node,
+    lease: Lease,
+    entry: Option<&kv::Entry>,
+    is_due: bool,
+    id: &str,
+) -> Result<bool> {
+    let key = lease.key();
+    let (revision, holder) =
+        (entry.map_or(0, |it| it.revision), entry.map(|it| &it.value[..]).filter(|it| !it.is_empty()));
+    let is_own = holder == Some(id.as_bytes());
+    if is_due && (is_own || holder.is_none()) {
+        let asked = Instant::now();
+        match store.update(&key, id.to_owned().into(), revision).await {
+            Ok(_) => node.hold(lease, Some(asked + HOLDING_TIME)),
+            Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => return Ok(false),
+            Err(error) => return Err(failed_to("write a lease")(error)),
+        }
+        return Ok(true);
+    }
+    let is_awaited = is_due && matches!(lease, Lease::Partition(_));
+    node.hold(lease, None);
+    if is_own {
+        // If it fails, the lease expires.
+        let _ = store.delete_expect_revision(&key, Some(revision)).await;
+    }
+    Ok(!is_awaited)
 }
 
 impl Lease {
@@ -143,6 +183,10 @@ impl Presence {
     fn key(&self) -> String {
         format!("member.{}", self.id)
     }
+}
+
+fn presence_in(entry: &kv::Entry) -> Option<Presence> {
+    entry.key.starts_with("member.").then(|| serde_json::from_slice(&entry.value).ok())?
 }
 
 /// Partitions are dealt round the `members` that are in step. A sink goes to whoever asks first, since not every member

@@ -5,23 +5,30 @@
 //! | the batches stream | admitted batches, by partition | [`NatsUplink`] | the partition's owner, in `worker` |
 //! | the results stream | the log of [`matchspool_aggregator::replica`] | `worker` | every aggregator, in `follower` |
 //! | the leases bucket | who is there, and who has each partition and sink | `leases` | `leases` |
+//! | the snapshots bucket | a few pieces of the snapshot that one aggregator is handing to another | `handover` | `handover` |
 //!
-//! NATS orders and replicates; nothing here votes. Streams are read by sequence number, with the position kept in the
-//! aggregator's own transaction, so there is no consumer whose state could disagree with it. A [`Member`] meets every
+//! NATS orders and replicates; nothing here votes. Streams are read through ordered consumers, with the position kept in the
+//! aggregator's own transaction, so no consumer has a state that could disagree with it. A [`Member`] meets every
 //! failure in the same way: it drops its session with NATS and starts another.
 
-mod copy;
+mod catching_up;
 mod deliveries;
 mod error;
+mod feed;
 mod follower;
+mod handover;
+mod inbox;
 mod leases;
 mod link;
 mod member;
 mod node;
+mod presence;
 mod results;
 mod safety;
 mod session;
 mod settings;
+mod snapshots;
+mod spool;
 mod uplink;
 mod worker;
 

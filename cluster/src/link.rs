@@ -3,18 +3,18 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use matchspool_aggregator::replica::{Appending, Cluster, StoreFill};
+use matchspool_aggregator::replica::{Appending, Cluster, Snapshot, SnapshotError, StoreFill};
 use matchspool_proto::v1::ForwardRequest;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},
-    time::{Instant, sleep},
+    time::Instant,
 };
 
 use crate::{
     error::{Error, Result},
+    presence::{Presence, Taking},
     results, safety,
     session::Session,
     uplink,
@@ -24,12 +24,14 @@ use crate::{
 const MAX_LAG: Duration = Duration::from_secs(15);
 
 pub(crate) struct Link {
-    id: u64,
+    pub(crate) id: String,
     host: String,
     /// The last message of the results stream that the aggregator has dealt with.
     pub(crate) applied: watch::Sender<u64>,
-    /// Wakes the follower.
-    pub(crate) appended: Notify,
+    /// Has its presence written at once.
+    pub(crate) has_news: Notify,
+    /// All that are there, itself included. It is empty until the leases have been read.
+    members: watch::Sender<Vec<Presence>>,
     state: Mutex<State>,
 }
 
@@ -44,7 +46,9 @@ struct State {
     failure: Option<String>,
     end: u64,
     leases: BTreeMap<Lease, Instant>,
-    members: Vec<Presence>,
+    taking: Option<Taking>,
+    /// A stored snapshot that has turned out to be damaged.
+    failed_snapshot: Option<Snapshot>,
     weaknesses: Vec<String>,
     used_bytes: u64,
     room_bytes: u64,
@@ -57,24 +61,13 @@ pub(crate) enum Lease {
     Sink(String),
 }
 
-/// What an aggregator says of itself.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Presence {
-    pub(crate) id: String,
-    pub(crate) host: String,
-    pub(crate) in_step: bool,
-    pub(crate) applied: u64,
-    pub(crate) partitions: Vec<u32>,
-    pub(crate) sinks: Vec<String>,
-    /// What its store takes, and what that may take. Both are 0 until it has looked.
-    pub(crate) used_bytes: u64,
-    pub(crate) room_bytes: u64,
-}
+/// While it lives, the aggregator's presence says what it is taking.
+pub(crate) struct Announcement<'a>(&'a Link);
 
 impl Link {
     pub(crate) fn new(id: u64, host: String) -> Self {
-        Self { id, host, applied: watch::Sender::new(0), appended: Notify::new(), state: Mutex::default() }
+        let (applied, has_news, members, state) = Default::default();
+        Self { id: format!("{id:016x}"), host, applied, has_news, members, state }
     }
 
     pub(crate) fn session(&self) -> Option<Session> {
@@ -86,19 +79,27 @@ impl Link {
         if self.state.lock().entered_log != Some(session.results.id) {
             return Err(Error::Mismatch("this aggregator does not follow the cluster's results yet".into()));
         }
-        let sequence = results::append(session, entry).await?;
-        self.appended.notify_one();
-        Ok(sequence)
+        results::append(session, entry).await
     }
 
     pub(crate) fn is_in_step(&self) -> bool {
         self.state.lock().is_in_step()
     }
 
-    pub(crate) async fn until_in_step(&self) {
-        while !self.is_in_step() {
-            sleep(Duration::from_millis(50)).await;
-        }
+    /// Returns once the aggregators that are there fulfil `condition`.
+    pub(crate) async fn until_members(&self, mut condition: impl FnMut(&[Presence]) -> bool) {
+        // It fails only without a sender, and this has one.
+        let _ = self.members.subscribe().wait_for(|members| !members.is_empty() && condition(members)).await;
+    }
+
+    pub(crate) async fn members_once_known(&self) -> Vec<Presence> {
+        self.until_members(|_| true).await;
+        self.members.borrow().clone()
+    }
+
+    /// Whether it has the work that belongs to no partition, which falls to the owner of the first.
+    pub(crate) fn has_common_work(&self) -> bool {
+        self.partitions().contains(&0)
     }
 
     /// Those that this aggregator holds.
@@ -106,15 +107,17 @@ impl Link {
         self.presence().partitions
     }
 
+    /// It lacks what only the store knows.
     pub(crate) fn presence(&self) -> Presence {
         let state = self.state.lock();
         let mut presence = Presence {
-            id: format!("{:016x}", self.id),
+            id: self.id.clone(),
             host: self.host.clone(),
             in_step: state.is_in_step(),
             applied: *self.applied.borrow(),
             used_bytes: state.used_bytes,
             room_bytes: state.room_bytes,
+            taking: state.taking.clone(),
             ..Presence::default()
         };
         for (lease, _) in state.leases.iter().filter(|(_, until)| state.is_in_step() && **until > Instant::now()) {
@@ -126,7 +129,25 @@ impl Link {
         presence
     }
 
+    pub(crate) fn announce(&self, taking: Taking) -> Announcement<'_> {
+        self.state.lock().taking = Some(taking);
+        self.has_news.notify_one();
+        Announcement(self)
+    }
+
+    pub(crate) fn has_failed(&self, snapshot: &Snapshot) -> bool {
+        self.state.lock().failed_snapshot.as_ref() == Some(snapshot)
+    }
+
+    /// A piece of `snapshot` could not be read. Unless the object store is to blame, the snapshot is not tried again.
+    pub(crate) fn note_failed_snapshot(&self, snapshot: &Snapshot, error: &Error) {
+        if matches!(error, Error::Snapshot(SnapshotError::Files(cause)) if cause.suspect_path().is_some()) {
+            self.state.lock().failed_snapshot = Some(snapshot.clone());
+        }
+    }
+
     pub(crate) fn note_session(&self, session: Session) {
+        self.members.send_replace(Vec::new());
         self.state.lock().session = Some(session);
     }
 
@@ -147,6 +168,7 @@ impl Link {
         let mut state = self.state.lock();
         if state.failure.take().is_some() || state.in_step_at.is_none() {
             tracing::info!("in step with the cluster");
+            self.has_news.notify_one();
         }
         state.in_step_at = Some(at);
     }
@@ -170,7 +192,7 @@ impl Link {
     }
 
     pub(crate) fn note_members(&self, members: Vec<Presence>) {
-        self.state.lock().members = members;
+        self.members.send_replace(members);
     }
 
     pub(crate) fn note_weaknesses(&self, weaknesses: Vec<String>) {
@@ -182,6 +204,12 @@ impl Link {
     fn connected(&self) -> std::result::Result<Session, String> {
         let state = self.state.lock();
         state.session.clone().ok_or_else(|| state.failure.clone().unwrap_or_else(|| "connecting to NATS".into()))
+    }
+}
+
+impl Drop for Announcement<'_> {
+    fn drop(&mut self) {
+        self.0.state.lock().taking = None;
     }
 }
 
@@ -199,12 +227,12 @@ impl Cluster for Link {
 
     fn status(&self) -> Value {
         let presence = self.presence();
-        let (state, mut status) = (self.state.lock(), json!(presence));
+        let (state, mut status) = (self.state.lock(), presence.for_status());
         status["connected"] = state.session.is_some().into();
         status["behind"] = state.end.saturating_sub(presence.applied).into();
         status["lastFailure"] = state.failure.clone().into();
         status["warnings"] = state.weaknesses.clone().into();
-        status["aggregators"] = json!(state.members);
+        status["aggregators"] = self.members.borrow().iter().map(Presence::for_status).collect();
         status
     }
 
@@ -221,14 +249,16 @@ impl Cluster for Link {
         (state.used_bytes, state.room_bytes) = (used_bytes, room_bytes);
     }
 
-    /// The alerts belong to no partition, so they are the work of the first one's owner.
+    fn note_tail(&self) {
+        self.has_news.notify_one();
+    }
+
     fn stores_to_watch(&self) -> Option<Vec<StoreFill>> {
         let fill = |it: &Presence| StoreFill {
             service: format!("aggregator {}", it.host),
             used_bytes: it.used_bytes,
             room_bytes: it.room_bytes,
         };
-        let is_first_owner = self.partitions().contains(&0);
-        is_first_owner.then(|| self.state.lock().members.iter().filter(|it| it.room_bytes > 0).map(fill).collect())
+        self.has_common_work().then(|| self.members.borrow().iter().filter(|it| it.room_bytes > 0).map(fill).collect())
     }
 }

@@ -1,6 +1,6 @@
 //! An aggregator's life in the cluster: one session with NATS after another.
 
-use std::{sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use futures_util::StreamExt;
 use matchspool_aggregator::Aggregator;
@@ -10,15 +10,15 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Settings, copy, deliveries,
+    Settings, catching_up, deliveries,
     error::{Error, Result, failed_to},
-    follower,
+    follower, handover,
     leases::Bucket,
     link::Link,
     node::Node,
     safety::{self, Monitor},
     session::{COLLECTORS, Connector, Session},
-    worker,
+    snapshots, worker,
 };
 
 /// Between sessions. It stays short, since this aggregator's partitions may be waiting for it.
@@ -48,7 +48,15 @@ impl Member {
         let id = fastrand::u64(1..);
         let connector = Connector::new(settings, format!("matchspool aggregator {host}"));
         let link = Arc::new(Link::new(id, host));
-        Self { node: Node { replica: aggregator.join(id, link.clone()), link }, connector, monitors }
+        let node = Node { replica: aggregator.join(id, link.clone()), link, spool_folder: std::env::temp_dir() };
+        Self { node, connector, monitors }
+    }
+
+    /// Has the results that come while it takes a snapshot wait in `folder`, and not in the system's temporary one.
+    #[must_use]
+    pub fn spooling_in(mut self, folder: PathBuf) -> Self {
+        self.node.spool_folder = folder;
+        self
     }
 
     /// Works until `shutdown`, and then hands its share to the others.
@@ -85,24 +93,11 @@ impl Member {
         let (node, session) = (&self.node, &self.connector.open().await?);
         let bucket = Bucket::open(session).await?;
         node.link.note_session(session.clone());
-        follower::enter(node, session).await?;
-        node.link.note_entered(session.results.id);
-        loop {
-            let ended = tokio::select! {
-                ended = follower::run(node, session) => ended,
-                ended = worker::run(node, session) => ended,
-                ended = bucket.run(node) => ended,
-                ended = deliveries::run(node, session) => ended,
-                ended = copy::offer_unless_damaged(node, session) => ended,
-                ended = self.hear_collectors(session) => ended,
-                () = self.inspect(session) => Ok(()),
-            };
-            let Err(error @ (Error::AgedOut(_) | Error::Damaged(_))) = ended else { return ended };
-            node.link.note_out_of_step(&error.to_string());
-            match error {
-                Error::Damaged(offer) => copy::take(node, session, offer).await?,
-                _ => copy::need(node, session).await?,
-            }
+        tokio::select! {
+            ended = take_part(node, session) => ended,
+            ended = bucket.run(node) => ended,
+            ended = self.hear_collectors(session) => ended,
+            ended = self.inspect(session) => ended,
         }
     }
 
@@ -116,11 +111,35 @@ impl Member {
         Ok(())
     }
 
-    async fn inspect(&self, session: &Session) {
+    async fn inspect(&self, session: &Session) -> Result<()> {
         loop {
             let syncing = safety::syncing_weaknesses(&self.monitors).await;
-            self.node.link.note_weaknesses([session.weaknesses(), syncing].concat());
-            sleep(INSPECTION_INTERVAL).await;
+            for _ in 0..INSPECTION_INTERVAL.as_secs() {
+                let mismatch = self.node.with_replica(|replica| replica.object_store_mismatch()).await?;
+                self.node
+                    .link
+                    .note_weaknesses([session.weaknesses(), syncing.clone(), Vec::from_iter(mismatch)].concat());
+                sleep(Duration::from_secs(1)).await;
+            }
         }
+    }
+}
+
+/// Follows the log and works for the cluster, and starts from a snapshot whenever it cannot go on otherwise.
+async fn take_part(node: &Node, session: &Session) -> Result<()> {
+    follower::enter(node, session).await?;
+    node.link.note_entered(session.results.id);
+    loop {
+        let ended = tokio::select! {
+            ended = follower::run(node, session) => ended,
+            ended = worker::run(node, session) => ended,
+            ended = deliveries::run(node, session) => ended,
+            ended = snapshots::keep(node, session) => ended,
+            ended = handover::give_when_asked(node, session) => ended,
+            ended = catching_up::watch_for_damage(node, session) => ended,
+        };
+        let Err(error @ (Error::AgedOut(_) | Error::Damaged)) = ended else { return ended };
+        node.link.note_out_of_step(&error.to_string());
+        catching_up::or_fail(node, session).await?;
     }
 }

@@ -1,6 +1,6 @@
 //! What the tasks of one aggregator's session share.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use bytes::Bytes;
 use matchspool_aggregator::replica::Replica;
@@ -16,6 +16,8 @@ use crate::{
 pub(crate) struct Node {
     pub(crate) replica: Replica,
     pub(crate) link: Arc<Link>,
+    /// Where results wait while it takes a snapshot.
+    pub(crate) spool_folder: PathBuf,
 }
 
 impl Node {
@@ -26,6 +28,15 @@ impl Node {
     ) -> Result<T> {
         let replica = self.replica.clone();
         blocking(move || work(&replica)).await
+    }
+
+    /// Applies the log's next `entries`.
+    pub(crate) async fn follow(&self, entries: Vec<(u64, Bytes)>) -> Result<()> {
+        if let Some(trouble) = self.replica.trouble() {
+            return Err(Error::Mismatch(trouble));
+        }
+        let replica = self.replica.clone();
+        if entries.is_empty() { Ok(()) } else { blocking(move || replica.follow(entries)).await }
     }
 
     /// Returns once `entry` has come back through the log.

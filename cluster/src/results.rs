@@ -6,21 +6,27 @@
 //! NATS takes a message by its subject, so one from an author that has not yet noticed that the stream was replaced
 //! lands in the new stream. Each entry therefore names its log, and such a *stray* counts for nothing.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use async_nats::jetstream::message::StreamMessage;
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, future::try_join_all, stream};
+use futures_util::future::try_join_all;
 use prost::Message;
+use tokio::time::Instant;
 
 use crate::{
     error::{Error, Result},
+    feed::{Delivered, Feed, wait_for_any},
     session::{MESSAGE_BYTES, RESULTS, Session, Stream},
 };
 
 /// What one read aims at.
 const READ_BYTES: usize = 4 << 20;
-const READ_MESSAGES: u64 = 256;
+
+/// How often the stream's leader is asked where the stream ends. Only that tells a quiet log from a consumer that is cut off.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// A consumer is given up if it stays silent for so long about a message that the leader has.
+const STALL_TIME: Duration = Duration::from_secs(2);
 
 /// The most requests under way at once.
 const IN_FLIGHT: usize = 8;
@@ -42,9 +48,9 @@ struct Ending {
 
 /// Reads the entries in order.
 pub(crate) struct Reader {
-    stream: Stream,
-    /// The last message read.
-    pub(crate) sequence: u64,
+    feed: Feed,
+    /// Where the stream ended at the latest check, and when that was made.
+    end: Option<(u64, Instant)>,
     parts: BTreeMap<u64, Bytes>,
 }
 
@@ -65,7 +71,7 @@ pub(crate) async fn append(session: &Session, mut entry: Bytes) -> Result<u64> {
 pub(crate) async fn first(stream: &Stream) -> Result<Option<Bytes>> {
     let mut sequence = 1;
     while let Some(message) = stream.get(sequence).await? {
-        if let Some(ending) = Ending::of(&message).filter(|ending| ending.is_for(stream)) {
+        if let Some(ending) = Ending::of(&message.subject, &message.payload).filter(|ending| ending.is_for(stream)) {
             return Ok(Some(ending.rest));
         }
         sequence += 1;
@@ -74,10 +80,10 @@ pub(crate) async fn first(stream: &Stream) -> Result<Option<Bytes>> {
 }
 
 impl Ending {
-    /// There is none if `message` is a part.
-    fn of(message: &StreamMessage) -> Option<Self> {
+    /// There is none if the message is a part.
+    fn of(subject: &str, payload: &Bytes) -> Option<Self> {
         // Whatever else someone has published here, every replica makes the same of it.
-        (!message.subject.ends_with(".part")).then(|| Self::decode(message.payload.clone()).unwrap_or_default())
+        (!subject.ends_with(".part")).then(|| Self::decode(payload.clone()).unwrap_or_default())
     }
 
     fn is_for(&self, stream: &Stream) -> bool {
@@ -86,54 +92,93 @@ impl Ending {
 }
 
 impl Reader {
-    pub(crate) fn after(sequence: u64, stream: Stream) -> Self {
-        Self { stream, sequence, parts: BTreeMap::new() }
+    pub(crate) fn after(sequence: u64, session: &Session) -> Self {
+        Self { feed: Feed::after(sequence, &session.results, String::new()), end: None, parts: BTreeMap::new() }
     }
 
-    /// Some of the next entries, each with its sequence number. The stream is known to reach `known_end`, so it asks for
-    /// several messages at once up to there. It never passes over a message.
-    pub(crate) async fn read(&mut self, known_end: u64) -> Result<Vec<(u64, Bytes)>> {
-        let (mut entries, mut bytes) = (Vec::new(), 0);
-        let limit = self.sequence + READ_MESSAGES;
-        while bytes < READ_BYTES && self.sequence < limit {
-            let end = known_end.clamp(self.sequence + 1, self.sequence + IN_FLIGHT as u64);
-            for message in try_join_all((self.sequence + 1..=end).map(|sequence| self.stream.get(sequence))).await? {
-                let Some(message) = message else { return Ok(entries) };
-                bytes += message.payload.len();
-                self.sequence += 1;
-                entries.extend(self.take(message).await?.map(|entry| (self.sequence, entry)));
+    /// That of the last message read.
+    pub(crate) fn sequence(&self) -> u64 {
+        self.feed.sequence
+    }
+
+    /// Where the stream is known to reach.
+    pub(crate) fn end(&self) -> u64 {
+        self.end.map_or(0, |(end, _)| end)
+    }
+
+    /// Set if it has read all that the stream held at this time.
+    pub(crate) fn caught_up_at(&self) -> Option<Instant> {
+        self.end.filter(|(end, _)| self.sequence() >= *end).map(|(_, checked)| checked)
+    }
+
+    /// The next entries, each with its sequence number, or none if none comes for a moment. It never passes over a message.
+    pub(crate) async fn read(&mut self) -> Result<Vec<(u64, Bytes)>> {
+        if self.end.is_none() || self.caught_up_at().is_some_and(|checked| checked.elapsed() >= CHECK_INTERVAL) {
+            self.check().await?;
+        }
+        let patience =
+            self.caught_up_at().map_or(STALL_TIME, |checked| CHECK_INTERVAL.saturating_sub(checked.elapsed()));
+        let before = self.sequence();
+        wait_for_any(std::slice::from_mut(&mut self.feed), patience).await?;
+        let messages = self.feed.take(READ_BYTES).await;
+        if messages.is_empty() && self.caught_up_at().is_none() {
+            self.feed.start_over();
+            self.end = None;
+        }
+
+        let mut entries = Vec::new();
+        for (expected, message) in (before + 1..).zip(messages) {
+            if message.sequence != expected {
+                return Err(Error::AgedOut(expected));
             }
+            entries.extend(self.take(message).await?.map(|entry| (expected, entry)));
         }
         Ok(entries)
     }
 
-    async fn take(&mut self, message: StreamMessage) -> Result<Option<Bytes>> {
-        let Some(ending) = Ending::of(&message) else {
-            self.parts.insert(self.sequence, message.payload);
+    async fn check(&mut self) -> Result<()> {
+        let (checked, read) = (Instant::now(), self.sequence());
+        let (first, end) = self.feed.stream.bounds_after(read).await?;
+        if end < read {
+            return Err(Error::Mismatch(format!(
+                "NATS has lost results: it ends at {end}, and this aggregator has applied {read}; \
+                 if that lasts, delete the stream MATCHSPOOL_RESULTS"
+            )));
+        }
+        // While there is a consumer, what has aged out may yet be on its way.
+        if self.end.is_none() && first > read + 1 {
+            return Err(Error::AgedOut(read + 1));
+        }
+        self.end = Some((end, checked));
+        Ok(())
+    }
+
+    async fn take(&mut self, Delivered { sequence, subject, payload }: Delivered) -> Result<Option<Bytes>> {
+        let Some(ending) = Ending::of(&subject, &payload) else {
+            self.parts.insert(sequence, payload);
             if self.parts.len() > KEPT_PARTS {
                 self.parts.pop_first();
             }
             return Ok(None);
         };
-        if !ending.is_for(&self.stream) {
+        let stream = &self.feed.stream;
+        if !ending.is_for(stream) {
             // It may be this reader that has not noticed a new stream. Asking for the bounds fails if so.
-            self.stream.bounds().await?;
+            stream.bounds().await?;
             return Ok(Some(Bytes::new()));
         }
         let Ending { parts, rest, .. } = ending;
-        if parts.is_empty() || parts.iter().any(|part| *part >= self.sequence) {
+        if parts.is_empty() || parts.iter().any(|part| *part >= sequence) {
             return Ok(Some(rest));
         }
-        let kept: Vec<_> = parts.into_iter().map(|part| (part, self.parts.remove(&part))).collect();
-        let mut whole: Vec<Bytes> = stream::iter(kept).then(|(part, kept)| self.part(part, kept)).try_collect().await?;
+        let mut whole = Vec::new();
+        for part in parts {
+            whole.push(match self.parts.remove(&part) {
+                Some(kept) => kept,
+                None => stream.get(part).await?.ok_or(Error::AgedOut(part))?.payload,
+            });
+        }
         whole.push(rest);
         Ok(Some(whole.concat().into()))
-    }
-
-    async fn part(&self, sequence: u64, kept: Option<Bytes>) -> Result<Bytes> {
-        match kept {
-            Some(part) => Ok(part),
-            None => self.stream.get(sequence).await?.map(|message| message.payload).ok_or(Error::AgedOut(sequence)),
-        }
     }
 }

@@ -8,7 +8,7 @@ use async_nats::{
     jetstream::{
         self, ContextBuilder,
         message::StreamMessage,
-        stream::{self, DiscardPolicy, Info, RawMessageError, RawMessageErrorKind},
+        stream::{self, DiscardPolicy, Info, RawMessageErrorKind},
     },
 };
 use bytes::Bytes;
@@ -20,13 +20,8 @@ use crate::{
     safety,
 };
 
-/// This and the next are subjects of plain NATS, which nothing stores.
+/// This is a subject of plain NATS, which nothing stores.
 pub(crate) const COLLECTORS: &str = "matchspool.v1.collectors";
-
-/// Where aggregators offer their data, by the version of the state that they write, newest first. A copy is stored row
-/// by row as it comes, so an aggregator must never be offered a later version than it reads.
-pub(crate) const COPIES: [&str; 4] =
-    ["matchspool.v1.copies.6", "matchspool.v1.copies.5", "matchspool.v1.copies.2", "matchspool.v1.copies"];
 
 /// Each followed by a partition, or by the kind of message.
 pub(crate) const BATCHES: &str = "matchspool.v1.batches";
@@ -127,8 +122,7 @@ impl Connector {
             .name(&self.name)
             .connection_timeout(Duration::from_secs(2))
             .ping_interval(TIMEOUT)
-            .request_timeout(Some(TIMEOUT))
-            .subscription_capacity(1024);
+            .request_timeout(Some(TIMEOUT));
         let client = options.connect(&servers.0[..]).await.map_err(failed_to("connect to NATS"))?;
         Ok(kept.insert(client).clone())
     }
@@ -143,30 +137,48 @@ impl Session {
 
     /// The ways in which this NATS can lose what it has acked, as far as a client can see.
     pub(crate) fn weaknesses(&self) -> Vec<String> {
-        let replicas = [&self.batches, &self.results].map(|stream| stream.nats.cached_info().config.num_replicas);
-        safety::weaknesses(&self.client.server_info().version, replicas[0].min(replicas[1]))
+        safety::weaknesses(&self.client.server_info().version, self.batches.replicas().min(self.results.replicas()))
     }
 }
 
 impl Stream {
-    /// The stream's first and last sequence numbers, from its leader.
-    pub(crate) async fn bounds(&self) -> Result<(u64, u64)> {
+    /// The stream's settings and extent, from its leader.
+    pub(crate) async fn info(&self) -> Result<Info> {
         let info = self.nats.get_info().await.map_err(failed_to("reach a stream in NATS"))?;
         if id(&info) != Some(self.id) {
             return Err(Error::Mismatch(format!("the stream {} was replaced", info.config.name)));
         }
-        Ok((info.state.first_sequence, info.state.last_sequence))
+        Ok(info)
+    }
+
+    /// Its first and last sequence numbers.
+    pub(crate) async fn bounds(&self) -> Result<(u64, u64)> {
+        self.info().await.map(|info| (info.state.first_sequence, info.state.last_sequence))
+    }
+
+    /// The same, for a caller who has been given the message `seen`. Another server can store that a moment before the leader
+    /// does, so the stream has lost its end only if it is still shorter a while later.
+    pub(crate) async fn bounds_after(&self, seen: u64) -> Result<(u64, u64)> {
+        let bounds = self.bounds().await?;
+        if bounds.1 >= seen {
+            return Ok(bounds);
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        self.bounds().await
+    }
+
+    /// How many servers keep it.
+    pub(crate) fn replicas(&self) -> usize {
+        self.nats.cached_info().config.num_replicas
     }
 
     /// From the leader. A direct get goes to any replica, so for as long as NATS has not noticed that one is cut off,
     /// a third of them would time out.
     pub(crate) async fn get(&self, sequence: u64) -> Result<Option<StreamMessage>> {
-        found(self.nats.get_raw_message(sequence).await)
-    }
-
-    /// Like [`get`](Self::get), for the first message on `subject` after `sequence`.
-    pub(crate) async fn next(&self, subject: &str, sequence: u64) -> Result<Option<StreamMessage>> {
-        found(self.nats.get_first_raw_message_by_subject(subject, sequence + 1).await)
+        match self.nats.get_raw_message(sequence).await {
+            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+            answer => answer.map(Some).map_err(failed_to("read from NATS")),
+        }
     }
 
     async fn open(jetstream: &jetstream::Context, config: stream::Config) -> Result<Self> {
@@ -186,11 +198,4 @@ impl Stream {
 
 fn id(info: &Info) -> Option<u64> {
     info.config.metadata.get(ID_KEY)?.parse().ok()
-}
-
-pub(crate) fn found(answer: std::result::Result<StreamMessage, RawMessageError>) -> Result<Option<StreamMessage>> {
-    match answer {
-        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
-        answer => answer.map(Some).map_err(failed_to("read from NATS")),
-    }
 }

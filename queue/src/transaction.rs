@@ -169,6 +169,11 @@ impl<'a> WriteTxn<'a> {
         counters::next_number(self, name)
     }
 
+    /// Has [`next_number`](Self::next_number) go on above `number`, unless it would anyway.
+    pub fn skip_numbers_through(&self, name: &str, number: u64) -> Result<()> {
+        COUNTERS.put(self, &Key::of(name), &self.last_number(name)?.max(number))
+    }
+
     pub(crate) fn commit_number(&self) -> u64 {
         self.commit_number
     }

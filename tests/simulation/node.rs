@@ -74,7 +74,7 @@ impl Node {
             }
         }
 
-        let sealing = (self.storage.clone(), SEAL_INTERVAL);
+        let sealing = (self.storage.clone(), None, SEAL_INTERVAL);
         let (rules, budget, id) = (self.rules, self.budget, self.is_replica.then(|| scene.random.u64(1..)));
         self.machine.step(scene, |disk, started_ms| {
             let config = config(rules);

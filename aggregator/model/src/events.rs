@@ -88,6 +88,11 @@ impl EventBatch {
         Self { header, payload, counts: in_blocks.chain(alone).collect() }
     }
 
+    /// Whether it only counts its events, which a cluster has in a shared segment.
+    pub fn is_left_out(&self) -> bool {
+        self.payload.is_empty()
+    }
+
     /// How many events it holds.
     pub fn count(&self) -> u64 {
         self.counts.iter().map(|events| events.count).sum()

@@ -3,7 +3,7 @@
 use matchspool_proto::v1::Heartbeat;
 use prost::Message;
 
-use crate::add_to;
+use crate::{Origin, add_to};
 
 /// Old heartbeats are merged into one roll-up for each stretch of this length.
 const ROLLUP_US: i64 = 600_000_000;
@@ -23,6 +23,15 @@ pub struct Point {
 }
 
 impl Point {
+    /// That of a `heartbeat` in a batch from `origin`.
+    pub fn of(origin: &Origin, heartbeat: &Heartbeat) -> Self {
+        Self {
+            heartbeat: Heartbeat { time_us: origin.unix_us(heartbeat.time_us), ..heartbeat.clone() },
+            build: origin.server.build.clone(),
+            session_id: origin.session_id.clone(),
+        }
+    }
+
     /// Histograms and counts add up. Gauges, and all else that is a state, are the later point's. A secondary
     /// loop gives the main one only its counters, and the gauges that that lacks.
     pub fn absorb(&mut self, mut other: Self) {

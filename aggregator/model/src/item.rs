@@ -53,6 +53,12 @@ impl Item {
         Self { kind, key, revision: 1, is_first: true, time_unix_us, origin, body }
     }
 
+    /// Whether it can be opened, and so shown and delivered. Any other is only counted.
+    #[doc(hidden)]
+    pub fn has_content(&self) -> bool {
+        !matches!(&self.body, Body::Events(batch) if batch.is_left_out())
+    }
+
     /// How many documents it opens into.
     #[doc(hidden)]
     pub fn count(&self) -> u64 {

@@ -53,6 +53,16 @@ impl Partitions {
         partition < PARTITIONS && self.bits & 1 << partition != 0
     }
 
+    /// Its partitions, in order.
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        (0..PARTITIONS).filter(move |partition| self.contains(*partition))
+    }
+
+    /// Whether their owner also does the work that belongs to no partition.
+    pub fn includes_common_work(self) -> bool {
+        self.contains(0)
+    }
+
     /// Whether the set has the partition of this source.
     pub fn contains_source(self, project: &str, session_id: &str) -> bool {
         self == Self::ALL || self.contains(partition_of_source(project, session_id))

@@ -24,6 +24,8 @@ pub enum Home {
     Bucket = 1,
     /// In the store's own rows, as in a backup or in a copy from another replica.
     Carried = 2,
+    /// In the object store, in the folder of a cluster. Its path begins with that folder.
+    Cluster = 3,
 }
 
 /// The type of an attribute's column.
@@ -110,6 +112,9 @@ pub struct Segment {
     /// The builds that its events may be from, so that they can be offered without reading it.
     #[prost(string, repeated, tag = "18")]
     pub builds: Vec<String>,
+    /// Set if all aggregators of a cluster share it. The owner of this partition merges and rewrites it.
+    #[prost(uint32, optional, tag = "19")]
+    pub partition: Option<u32>,
 }
 
 /// A batch's place in the order in which its project's events came.
@@ -125,11 +130,11 @@ pub struct Arrival {
 /// changed. Its new files are then retired.
 #[derive(Clone, PartialEq, Message)]
 pub struct SegmentChange {
-    /// How often the store had been replaced by another replica's.
+    /// The manifest's generation when the work began. That rises with whatever voids all work under way, such as a purge.
     #[prost(uint64, tag = "1")]
-    pub copies: u64,
+    pub generation: u64,
     /// What changes.
-    #[prost(oneof = "SegmentStep", tags = "2, 3, 4, 5, 6")]
+    #[prost(oneof = "SegmentStep", tags = "2, 3, 4, 5, 6, 7, 8")]
     pub step: Option<SegmentStep>,
 }
 
@@ -151,6 +156,34 @@ pub enum SegmentStep {
     /// End the erasure with this number, since no file has its player any more.
     #[prost(uint64, tag = "6")]
     FinishErasure(u64),
+    /// Add shared segments, which have the bulk records of the batches that follow in the same entry.
+    #[prost(message, tag = "7")]
+    Share(Share),
+    /// Have the files in the cluster's folder deleted that the shared manifest does not name.
+    #[prost(message, tag = "8")]
+    Sweep(Sweep),
+}
+
+/// What a partition's owner has sealed for all of its cluster.
+#[derive(Clone, PartialEq, Message)]
+pub struct Share {
+    /// The object store that the files are in.
+    #[prost(string, tag = "1")]
+    pub url: String,
+    /// The commit numbers them.
+    #[prost(message, repeated, tag = "2")]
+    pub segments: Vec<Segment>,
+}
+
+/// What a look through a cluster's folder has found.
+#[derive(Clone, PartialEq, Message)]
+pub struct Sweep {
+    /// The files that nothing named. Some may have been on their way into the manifest.
+    #[prost(message, repeated, tag = "1")]
+    pub files: Vec<SegmentFile>,
+    /// How many erasures there had been before the look.
+    #[prost(uint64, tag = "2")]
+    pub erasures: u64,
 }
 
 /// Rows of the store, and the segments that take their place.
@@ -224,6 +257,13 @@ impl SegmentKind {
     }
 }
 
+impl Home {
+    /// Whether it is in the object store.
+    pub fn is_remote(self) -> bool {
+        matches!(self, Self::Bucket | Self::Cluster)
+    }
+}
+
 impl AttributeType {
     /// The narrowest type that can hold the values of both.
     pub fn widen(self, other: Self) -> Self {
@@ -260,6 +300,17 @@ impl Segment {
         self.attributes.iter().map(move |(name, number)| (name.as_str(), typed(number)))
     }
 
+    /// Whether it is a cluster's, and so changes only through the log.
+    pub fn is_shared(&self) -> bool {
+        self.partition.is_some()
+    }
+
+    /// What takes its place when retention gives it up. Heartbeats stay until they have been rolled up.
+    pub fn once_expired(&self) -> Option<Self> {
+        let stays = self.kind() == SegmentKind::Heartbeats && !self.is_lost;
+        stays.then(|| Self { is_expired: true, ..self.clone() })
+    }
+
     /// Whether it can have events of this name.
     pub fn may_have_events(&self, name: &str) -> bool {
         self.event_name.is_empty() || self.event_name == name
@@ -269,6 +320,17 @@ impl Segment {
 impl Arrival {
     /// More batches than a row has room for.
     const BATCHES_PER_ROW: u64 = 1 << 12;
+
+    /// That of the batch with this `index` among those that the owner of `partition` seals for its cluster at `now_ms`.
+    /// Owners share no counter, so they go by the time, and no two of them make the same.
+    pub fn in_cluster(now_ms: i64, partition: u32, index: usize) -> Self {
+        const INDEX_BITS: u32 = 17;
+        const PARTITION_BITS: u32 = 4;
+        let time = now_ms.clamp(0, (i64::MAX >> (PARTITION_BITS + INDEX_BITS)) - 1);
+        Self::of(
+            (time << PARTITION_BITS | i64::from(partition)) << INDEX_BITS | index.min((1 << INDEX_BITS) - 1) as i64,
+        )
+    }
 
     /// Its place as one number, which is how segments have it.
     pub fn number(self) -> i64 {
@@ -281,4 +343,10 @@ impl Arrival {
         let number = number.unsigned_abs();
         Self { row: number / Self::BATCHES_PER_ROW, batch: number % Self::BATCHES_PER_ROW }
     }
+}
+
+/// The folder of the cluster whose log is called `log`. Each log has its own, so that a new one never sweeps up the files of
+/// an aggregator that had got further in the last.
+pub fn cluster_folder(log: u64) -> String {
+    format!("cluster-{log:016x}")
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use matchspool_model::Origin;
 use matchspool_proto::{
     BatchError,
-    v1::{AdmittedBatch, Batch, BatchHeader},
+    v1::{AdmittedBatch, Batch, BatchHeader, KindCount, RecordKind},
 };
 use prost::Message;
 
@@ -54,6 +54,17 @@ impl Arrival {
             }
         }
         taken
+    }
+
+    /// Whether a cluster applies it at once, ahead of its partition's cursor, while the batches before it wait to be sealed.
+    /// It then has no bulk records, and a header by which it is known should it be read again.
+    pub fn is_prompt(&self) -> bool {
+        let is_bulk = |count: &KindCount| {
+            matches!(count.kind(), RecordKind::Event | RecordKind::Heartbeat | RecordKind::FrameDetail)
+        };
+        self.opened
+            .as_ref()
+            .is_ok_and(|Envelope { header, .. }| !header.is_tombstone() && !header.counts.iter().any(is_bulk))
     }
 
     /// Its size once decompressed, which is what the time and the memory that it takes depend on.

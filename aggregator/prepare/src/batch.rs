@@ -44,7 +44,14 @@ impl Preparer {
     /// The command that applies a `batch` that was prepared by other means.
     pub fn command(&self, batch: PreparedBatch, releases: Option<Vec<u8>>) -> Command {
         let Self { match_grace_ms, max_open_matches, max_held_bytes, .. } = *self;
-        Command::Ingest(Box::new(Ingest { batch, match_grace_ms, max_open_matches, max_held_bytes, releases }))
+        Command::Ingest(Box::new(Ingest {
+            batch,
+            match_grace_ms,
+            max_open_matches,
+            max_held_bytes,
+            releases,
+            sealed: None,
+        }))
     }
 
     /// Prepares vetted `records`, less their match logs. `as_it_came` is their batch, if it holds just these.

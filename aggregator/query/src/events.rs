@@ -1,6 +1,7 @@
 //! Events, listed by arrival: the newest batch first, and within a batch the latest event first.
 //!
-//! The list goes through the rows of the store, and then through the segments, which are all older.
+//! The list goes through the rows of the store, and then through the segments. Those are all older, apart from the ones that
+//! a cluster has shared since a row was stored.
 
 use std::{cmp::Reverse, ops::ControlFlow};
 
@@ -8,7 +9,7 @@ use matchspool_model::{
     DataKind, Facet, Origin,
     documents::Event,
     events::{self, EventRef},
-    segments::{Arrival, SegmentKind},
+    segments::{Arrival, Segment, SegmentKind},
 };
 use matchspool_proto::{limits::MAX_RECORDS_PER_BATCH, v1::Records};
 use matchspool_queue::{Key, KeyRange};
@@ -30,6 +31,9 @@ const MAX_ROWS: usize = 128;
 
 /// A read opens no further batch once it has opened this much. It holds only one of them at a time.
 const MAX_OPENED_BYTES: usize = 32 << 20;
+
+/// One read goes from rows to segments and back no more often than this.
+const MAX_SEARCHES: usize = 8;
 
 /// So many sealed events are read at a time, since a page ends at a size too.
 const SEALED_CHUNK: usize = 256;
@@ -60,11 +64,26 @@ impl Listed for Event {
 impl ProjectSnapshot<'_> {
     /// A page of events.
     pub fn events(&self, query: &Query) -> Result<Page<Event>> {
-        let start = query.cursor.as_ref().map_or(Position::start_of_row(u64::MAX - 1), Position::of);
+        let mut start = query.cursor.as_ref().map_or(Position::start_of_row(u64::MAX - 1), Position::of);
         let candidates = self.candidate_rows(query, start.row)?;
 
-        let (mut items, mut listed_bytes, mut opened_bytes) = (Vec::new(), 0, 0);
+        let segments = self.wanted_segments(query)?;
+
+        let (mut items, mut listed_bytes, mut opened_bytes, mut searches) = (Vec::new(), 0, 0, 0);
         for row in candidates.rows {
+            let later = segments_between(&segments, start, Some(row));
+            if !later.is_empty() {
+                searches += 1;
+                let next = if searches > MAX_SEARCHES {
+                    Some(start)
+                } else {
+                    self.list_sealed(query, later, start, Some(row), &mut items)?
+                };
+                if let Some(next) = next {
+                    return Ok(next.after(items));
+                }
+                listed_bytes = items.iter().map(Event::encoded_len).sum();
+            }
             let batches = ROWS.get(self.txn, &self.key().number(row))?.unwrap_or_default().batches;
             for (batch, stored) in batches.iter().enumerate().rev() {
                 let (batch, origin) = (batch as u64, &stored.origin);
@@ -89,21 +108,37 @@ impl ProjectSnapshot<'_> {
                     items.push(document);
                 }
             }
+            start = Position::start_of_row(row.saturating_sub(1));
         }
-        match candidates.first_unseen {
-            Some(row) => Ok(Position::start_of_row(row).after(items)),
-            None => self.go_on_in_segments(query, start, items),
-        }
+        let unseen = candidates.first_unseen;
+        let next = self.list_sealed(query, segments_between(&segments, start, unseen), start, unseen, &mut items)?;
+        Ok(match next.or(unseen.map(Position::start_of_row)) {
+            Some(next) => next.after(items),
+            None => Page::whole(items),
+        })
     }
 
-    /// Fills up a page that has `items` so far.
-    fn go_on_in_segments(&self, query: &Query, start: Position, mut items: Vec<Event>) -> Result<Page<Event>> {
+    fn wanted_segments(&self, query: &Query) -> Result<Vec<Segment>> {
         let mut segments = self.segments(SegmentKind::Events)?;
         segments.retain(|segment| {
             let is_erased = |value: &String| self.erasures.hide(self.name, segment.erasures_before, value);
             query.value_of(Facet::Name).is_none_or(|name| segment.may_have_events(name))
                 && !query.facets.values().any(is_erased)
         });
+        Ok(segments)
+    }
+
+    /// Adds to `items` the sealed events from `start` down to those that came just after `end_row`, or to the first of all.
+    /// Returns where the list goes on, unless it has got that far.
+    fn list_sealed(
+        &self,
+        query: &Query,
+        segments: Vec<Segment>,
+        start: Position,
+        end_row: Option<u64>,
+        items: &mut Vec<Event>,
+    ) -> Result<Option<Position>> {
+        let is_before_end = |rank: i64| end_row.is_none_or(|row| Arrival::of(rank).row > row);
         let mut texts = query.column_texts();
         if segments.iter().all(|segment| !segment.event_name.is_empty()) {
             texts.retain(|(column, _)| *column != columns::NAME);
@@ -120,10 +155,12 @@ impl ProjectSnapshot<'_> {
         let first = found.hits.iter().take(shown_before).take_while(|hit| hit.place.rank == first_rank).count();
         let (mut listed_bytes, mut chunk) =
             (items.iter().map(Event::encoded_len).sum::<usize>(), Vec::new().into_iter());
-        for (index, hit) in found.hits.iter().enumerate().skip(first) {
+        for (index, hit) in
+            found.hits.iter().enumerate().skip(first).take_while(|(_, hit)| is_before_end(hit.place.rank))
+        {
             if items.len() >= query.limit || listed_bytes >= MAX_PAGE_BYTES {
                 let passed = found.hits[..index].iter().rev().take_while(|it| it.place.rank == hit.place.rank).count();
-                return Ok(Position::in_segment(hit.place.rank, passed as u64).after(items));
+                return Ok(Some(Position::in_segment(hit.place.rank, passed as u64)));
             }
             if chunk.as_slice().is_empty() {
                 let open = |segment: usize, batch| {
@@ -135,10 +172,7 @@ impl ProjectSnapshot<'_> {
             }
             items.extend(chunk.next().inspect(|event| listed_bytes += event.encoded_len()));
         }
-        Ok(match found.horizon {
-            Some(rank) => Position::in_segment(rank, 0).after(items),
-            None => Page::whole(items),
-        })
+        Ok(found.horizon.filter(|rank| is_before_end(*rank)).map(|rank| Position::in_segment(rank, 0)))
     }
 
     fn candidate_rows(&self, query: &Query, newest_row: u64) -> Result<Candidates> {
@@ -181,6 +215,15 @@ impl Position {
         let cursor = Cursor(Key::default().number(self.row).number(self.batch).number(self.passed));
         Page { items, next: Some(cursor.to_string()) }
     }
+}
+
+/// Those of `segments` that can have events from `start` on which came after `end_row`.
+fn segments_between(segments: &[Segment], start: Position, end_row: Option<u64>) -> Vec<Segment> {
+    let is_between = |segment: &&Segment| {
+        Arrival::of(segment.first_arrival).row <= start.row
+            && end_row.is_none_or(|row| row < start.row.min(Arrival::of(segment.last_arrival).row))
+    };
+    segments.iter().filter(is_between).cloned().collect()
 }
 
 fn may_hold_wanted(query: &Query, summary: &RowSummary) -> bool {

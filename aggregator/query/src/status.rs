@@ -100,6 +100,10 @@ pub struct SegmentStatus {
     pub files: u64,
     /// What they take. It is a part of the store's `chargedBytes`.
     pub bytes: u64,
+    /// How many more a cluster shares.
+    pub shared_files: u64,
+    /// What those take. They count against no aggregator's quota.
+    pub shared_bytes: u64,
     /// The size of the events, heartbeats and frame details that are still in the store.
     pub unsealed_bytes: u64,
 }
@@ -198,6 +202,8 @@ impl Snapshot<'_> {
             trouble: sealer.trouble(),
             files: total.files,
             bytes: total.bytes,
+            shared_files: total.shared_files,
+            shared_bytes: total.shared_bytes,
             unsealed_bytes: space.unsealed_bytes(),
         }
     }

@@ -35,16 +35,14 @@ pub(crate) fn audit(workshop: Workshop<'_>) -> Result<bool> {
     let (has_loss, mut has_found_loss) = (workshop.has_loss, false);
     for home in workshop.files.homes() {
         let storage = workshop.files.storage(home)?;
-        let mut sizes: BTreeMap<String, u64> = storage.list()?.into_iter().map(|it| (it.path, it.bytes)).collect();
-        let (segments, retired) = workshop.state.store().read(|txn| Ok((manifest::all(txn)?, retired::all(txn)?)))?;
+        let mut sizes = sizes_in(&**storage, "")?;
+        let (segments, retired) = workshop.state.store().read(|txn| Ok((manifest::own(txn)?, retired::all(txn)?)))?;
 
         let (mut steps, mut named, mut found) = (Vec::new(), 0, 0);
         for segment in segments.into_iter().filter(|segment| segment.file.home() == home) {
             let size = take_file(&**storage, &mut sizes, &segment.file.path)?;
             (named, found) = (named + 1, found + usize::from(size.is_some()));
-            let is_there = size == Some(segment.file.bytes);
-            let is_sound = is_there && (!segment.is_lost || fault_of(workshop, &segment)?.is_none());
-            steps.extend(mark(segment, (!is_sound).then(|| "it is missing, or has another size".into())));
+            steps.extend(mark_by_size(workshop, segment, size)?);
         }
         retired.iter().filter(|it| it.file.home() == home).for_each(|it| _ = sizes.remove(&it.file.path));
 
@@ -99,6 +97,18 @@ impl Scrubber {
     }
 }
 
+/// The size of each file under `folder`, by its path.
+pub(crate) fn sizes_in(storage: &dyn Storage, folder: &str) -> Result<BTreeMap<String, u64>> {
+    Ok(storage.list(folder)?.into_iter().map(|it| (it.path, it.bytes)).collect())
+}
+
+/// Like [`mark`], for a file that a list has shown with this `size`, or not at all.
+pub(crate) fn mark_by_size(workshop: Workshop<'_>, segment: Segment, size: Option<u64>) -> Result<Option<SegmentStep>> {
+    let is_there = size == Some(segment.file.bytes);
+    let is_sound = is_there && (!segment.is_lost || fault_of(workshop, &segment)?.is_none());
+    Ok(mark(segment, (!is_sound).then(|| "it is missing, or has another size".into())))
+}
+
 /// Takes the file at `path` out of `sizes`, and returns its size. One that was set aside gets its name back.
 fn take_file(storage: &dyn Storage, sizes: &mut BTreeMap<String, u64>, path: &str) -> Result<Option<u64>> {
     if let Some(bytes) = sizes.remove(path) {
@@ -129,7 +139,7 @@ fn mark(segment: Segment, fault: Option<String>) -> Option<SegmentStep> {
 }
 
 /// Whether it is, was or was about to be one.
-fn is_segment(path: &str) -> bool {
+pub(crate) fn is_segment(path: &str) -> bool {
     path.trim_end_matches(SET_ASIDE).trim_end_matches(".partial").ends_with(EXTENSION)
 }
 

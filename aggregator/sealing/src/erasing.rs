@@ -6,7 +6,10 @@
 use matchspool_model::segments::{Segment, SegmentStep};
 use matchspool_state::{
     Erasures, PendingErasure,
-    segments::{manifest, retired},
+    segments::{
+        manifest, retired,
+        shared::{Retired, Sharing},
+    },
 };
 use matchspool_tables::events;
 
@@ -41,7 +44,7 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
         }
         let ids = events::player_ids(&open(state, files, &segment.file)?)?;
         if erasures.reaching(&segment.project, segment.erasures_before).any(|it| ids.contains(&it.player_id)) {
-            cleared.extend(rewrite(state, files, vec![segment])?);
+            cleared.extend(rewrite(state, files, vec![segment], workshop.cluster_folder())?);
             break;
         }
         let clear = Segment { erasures_before: so_far, ..segment.clone() };
@@ -56,10 +59,13 @@ pub(crate) fn finish(workshop: Workshop<'_>) -> Result<bool> {
         let mut pending = PendingErasure::all(txn)?;
         pending.retain(|pending| pending.has_left_rows);
         if !pending.is_empty() {
-            let (segments, retired) = (manifest::all(txn)?, retired::all(txn)?);
+            let (segments, sharing) = (manifest::all(txn)?, Sharing::load(txn)?);
+            let own_retired = retired::all(txn)?.into_iter().map(|it| it.erasures_before);
+            let oldest_retired = own_retired.chain(Retired::all(txn)?.into_iter().map(|it| it.erasures_before)).min();
             pending.retain(|PendingErasure { erasure, .. }| {
                 !segments.iter().any(|segment| erasure.reaches(&segment.project, segment.erasures_before))
-                    && retired.iter().all(|retired| retired.erasures_before >= erasure.number)
+                    && oldest_retired.is_none_or(|erasures_before| erasures_before >= erasure.number)
+                    && sharing.has_swept_for(erasure.number)
             });
         }
         Ok(pending)

@@ -5,15 +5,18 @@
 //!
 //! | Modules | Job |
 //! |---|---|
+//! | [`cluster`] | The same for the segments that a cluster shares, and its snapshots |
 //! | `sealer` | Takes a step of each job in turn, and remembers what has gone wrong |
 //! | `sealing`, `merging`, `erasing`, `rolling_up`, `moving`, `sweeping`, `checking` | The jobs |
-//! | [`unsealed`], `circumstances`, `rewriting` | Making the content of a segment, from rows or from other segments |
+//! | [`unsealed`], `gathering`, `circumstances`, `rewriting` | Making the content of a segment, from rows or from other segments |
 //! | `workshop`, `error` | What all of those work with |
 
 mod checking;
 mod circumstances;
+pub mod cluster;
 mod erasing;
 mod error;
+mod gathering;
 mod merging;
 mod moving;
 mod rewriting;

@@ -42,7 +42,8 @@ impl Merges {
         while merges.len() > 1 && !fits(&merges.concat(), 1, MAX_TARGET_BYTES) {
             merges.pop();
         }
-        let steps = files.for_each(merges, |parts| rewrite(state, files, parts))?;
+        let cluster_folder = workshop.cluster_folder();
+        let steps = files.for_each(merges, |parts| rewrite(state, files, parts, cluster_folder))?;
         let has_merged = !steps.is_empty();
         workshop.commit(steps.into_iter().flatten()).map(|()| has_merged)
     }
@@ -52,7 +53,7 @@ pub(crate) fn due(workshop: Workshop<'_>) -> Result<Merges> {
     if !workshop.has_room() {
         return Ok(Merges(Vec::new()));
     }
-    let room_bytes = workshop.state.space().room_bytes();
+    let room_bytes = workshop.room_bytes();
     let mut groups: BTreeMap<_, Vec<Segment>> = BTreeMap::new();
     for segment in workshop.manifest()?.into_iter().filter(|segment| !segment.is_lost && !segment.is_expired) {
         let kind = segment.kind();

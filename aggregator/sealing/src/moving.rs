@@ -1,4 +1,4 @@
-//! Moving files to where this aggregator keeps them: out of a restored backup, or from the folder to an object store.
+//! Moving files to where this aggregator keeps them: out of a restored backup or a cluster that it has left, or from the folder to an object store.
 
 use matchspool_model::segments::Segment;
 use matchspool_tables::Encoded;
@@ -15,6 +15,6 @@ pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
     let Some(old) = workshop.manifest()?.into_iter().find(is_away) else { return Ok(false) };
 
     let content = content(workshop.state, workshop.files, &old.file)?;
-    let new = put(workshop.files, Encoded { segment: old.clone(), content })?;
+    let new = put(workshop.files, Encoded { segment: old.clone(), content }, None)?;
     workshop.commit([change_of_entry(old, Some(new))]).map(|()| true)
 }

@@ -21,7 +21,12 @@ use crate::{
 
 /// Writes the segment that is to take the place of `old`, which are of one project, kind and event name, and in order.
 /// Returns the step that puts it there.
-pub(crate) fn rewrite(state: &State, files: &Files, old: Vec<Segment>) -> Result<Option<SegmentStep>> {
+pub(crate) fn rewrite(
+    state: &State,
+    files: &Files,
+    old: Vec<Segment>,
+    cluster_folder: Option<&str>,
+) -> Result<Option<SegmentStep>> {
     let Some(last) = old.last() else { return Ok(None) };
     let (erasures, so_far) = state.store().read(|txn| Ok((Erasures::pending(txn)?, Erasures::so_far(txn)?)))?;
     let opened = files.for_each(&old, |segment| open_checked(state, files, &segment.file))?;
@@ -53,10 +58,10 @@ pub(crate) fn rewrite(state: &State, files: &Files, old: Vec<Segment>) -> Result
     };
 
     erased_batches.retain(|_, batches| *batches > 0);
-    (segment.project, segment.number) = (last.project.clone(), last.number);
+    (segment.project, segment.number, segment.partition) = (last.project.clone(), last.number, last.partition);
     segment.set_builds(&old.iter().flat_map(|segment| segment.builds.clone()).collect());
     segment.stored_ms = old.iter().map(|segment| segment.stored_ms).max().unwrap_or(0);
     segment.erasures_before = segment.erasures_before.max(so_far);
-    let new = Some(put(files, Encoded { segment, content })?);
+    let new = Some(put(files, Encoded { segment, content }, cluster_folder)?);
     Ok(Some(SegmentStep::Replace(Box::new(Replace { old, new, erased_batches, rollups: Vec::new() }))))
 }

@@ -20,25 +20,27 @@ use crate::{
     sealing::Passes,
     sweeping::Sweeper,
     unsealed::MAX_STRETCH_BYTES,
-    workshop::{Commit, Workshop, open},
+    workshop::{Commit, Scope, Workshop, open},
 };
 
 /// After a failure of the files, nothing is tried for so long.
 const RETRY_MS: u64 = 2_000;
 
 /// A request that failed can still take effect much later, so the files are audited this often whatever happens.
-const AUDIT_INTERVAL_MS: u64 = 60 * 60 * 1000;
+pub(crate) const AUDIT_INTERVAL_MS: u64 = 60 * 60 * 1000;
 
 /// Keeps one aggregator's segments. Without anywhere to put files, it seals nothing and only ends erasures.
 #[derive(Debug)]
 pub struct Sealer {
-    state: Arc<State>,
+    pub(crate) state: Arc<State>,
     files: Files,
     interval: Duration,
     /// It is held for a whole round.
     jobs: Mutex<Jobs>,
     /// The paths of the files that a read could not make sense of.
     suspects: Mutex<BTreeSet<String>>,
+    /// The same paths, for the jobs on a cluster's segments.
+    pub(crate) shared_suspects: Mutex<BTreeSet<String>>,
     /// When the last round failed for the files' sake, and why.
     failure: Mutex<Option<(i64, String)>>,
 }
@@ -56,14 +58,20 @@ struct Jobs {
 /// Any change in this calls for an audit.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Standing {
-    copies: u64,
+    generation: u64,
     has_loss: bool,
 }
 
 impl Sealer {
     /// One that seals what `state` has into `files`, at each `interval`.
     pub fn new(state: Arc<State>, files: Files, interval: Duration) -> Self {
-        Self { state, files, interval, jobs: Mutex::default(), suspects: Mutex::default(), failure: Mutex::default() }
+        let (jobs, suspects, shared_suspects, failure) = Default::default();
+        Self { state, files, interval, jobs, suspects, shared_suspects, failure }
+    }
+
+    /// How long records wait to be sealed, at most.
+    pub fn interval(&self) -> Duration {
+        self.interval
     }
 
     /// The files, for reading.
@@ -79,6 +87,7 @@ impl Sealer {
     /// Has the file at `path` looked at, which a read has found missing or damaged.
     pub fn suspect(&self, path: &str) {
         self.suspects.lock().insert(path.into());
+        self.shared_suspects.lock().insert(path.into());
     }
 
     /// Whether there may be enough events for a full stretch. It does not block.
@@ -97,19 +106,18 @@ impl Sealer {
         if self.failure.lock().as_ref().is_some_and(|(failed_ms, _)| now_ms.abs_diff(*failed_ms) < RETRY_MS) {
             return Ok(false);
         }
+        // A failure that the jobs on a cluster's segments meet during this round is not cured by it.
+        let had_failed = self.failure.lock().is_some();
         match self.take_steps(&mut jobs, now_ms, commit).inspect_err(|_| jobs.audited = None) {
             Ok(has_worked) => {
-                if self.failure.lock().take().is_some() {
+                if had_failed && self.failure.lock().take().is_some() {
                     tracing::info!("sealing again");
                 }
                 Ok(has_worked)
             }
             Err(Error::Store(error)) => Err(error),
             Err(Error::Files(error)) => {
-                error.suspect_path().into_iter().for_each(|path| self.suspect(path));
-                if self.failure.lock().replace((now_ms, error.to_string())).is_none() {
-                    tracing::warn!(%error, "cannot seal; records stay in the store meanwhile");
-                }
+                self.note_failure(&error, now_ms);
                 Ok(false)
             }
         }
@@ -134,28 +142,44 @@ impl Sealer {
     }
 
     /// See [`copy::export`].
-    pub fn export(&self, piece_bytes: usize, send: impl FnMut(Bytes) -> bool) -> matchspool_queue::Result<()> {
+    pub fn export(&self, piece_bytes: usize, send: impl FnMut(Bytes) -> bool) -> matchspool_queue::Result<bool> {
         let _pin = self.files.pin();
         let fetch = |file: &_| self.fetch(file).inspect_err(|error| tracing::warn!(%error, "breaking off a copy")).ok();
         copy::export(&self.state, piece_bytes, fetch, send)
     }
 
+    /// The files have failed, which is its trouble until an audit succeeds.
+    pub(crate) fn note_failure(&self, error: &matchspool_segments::Error, now_ms: i64) {
+        error.suspect_path().into_iter().for_each(|path| self.suspect(path));
+        if self.failure.lock().replace((now_ms, error.to_string())).is_none() {
+            tracing::warn!(%error, "cannot seal; records stay in the store meanwhile");
+        }
+    }
+
     fn take_steps(&self, jobs: &mut Jobs, now_ms: i64, commit: Commit<'_>) -> Result<bool> {
         let (is_partial, standing) = self.state.store().read(|txn| {
-            let (copies, has_loss) = (identity::copies(txn)?, Losses::load(txn)?.unacknowledged.is_some());
-            Ok((identity::is_being_copied(txn)?, Standing { copies, has_loss }))
+            let (generation, has_loss) = (identity::generation(txn)?, Losses::load(txn)?.unacknowledged.is_some());
+            Ok((identity::is_being_copied(txn)?, Standing { generation, has_loss }))
         })?;
         if is_partial {
             return Ok(false);
         }
-        let Standing { copies, has_loss } = standing;
-        let workshop = Workshop { state: &self.state, files: &self.files, now_ms, copies, has_loss, commit };
+        let Standing { generation, has_loss } = standing;
+        let workshop = Workshop {
+            state: &self.state,
+            files: &self.files,
+            now_ms,
+            scope: Scope::Own,
+            generation,
+            has_loss,
+            commit,
+        };
 
         // Reads do not ask an object store that has failed, so the audit is also what finds out that it is back.
         let is_fresh =
             |(audited_ms, then): (i64, _)| then == standing && now_ms.abs_diff(audited_ms) < AUDIT_INTERVAL_MS;
         let mut has_new_loss = false;
-        if !jobs.audited.is_some_and(is_fresh) || self.files.outage().is_some() {
+        if !jobs.audited.is_some_and(is_fresh) || self.trouble().is_some() {
             has_new_loss = checking::audit(workshop)?;
             jobs.audited = Some((now_ms, standing));
         }

@@ -79,7 +79,7 @@ fn bounds(workshop: Workshop<'_>, project: &str, kind: SegmentKind) -> Bounds {
         SegmentKind::Frames => 50,
     };
     let rows = (workshop.state.settings().budget.commit_work / work_per_row).max(1) as usize;
-    let bytes = workshop.target_bytes(project, kind, workshop.state.space().room_bytes()).min(MAX_STRETCH_BYTES);
+    let bytes = workshop.target_bytes(project, kind, workshop.room_bytes()).min(MAX_STRETCH_BYTES);
     Bounds { bytes, rows, period_ms: workshop.period_ms(project, kind) }
 }
 
@@ -92,7 +92,7 @@ fn seal(workshop: Workshop<'_>, project: &str, kind: SegmentKind) -> Result<Outc
     }
     let outcome = if stretch.next.is_some() { Outcome::More } else { Outcome::All };
     let rows = stretch.rows.iter().map(|key| key.as_bytes().to_vec()).collect();
-    let segments = files.for_each(stretch.encode(), |encoded| put(files, encoded?))?;
+    let segments = files.for_each(stretch.encode(), |encoded| put(files, encoded?, None))?;
     workshop.commit([SegmentStep::Seal(Seal { project: project.into(), kind: kind.into(), rows, segments })])?;
     Ok(outcome)
 }

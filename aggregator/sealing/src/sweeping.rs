@@ -7,7 +7,7 @@ use matchspool_state::segments::retired;
 use crate::{Result, workshop::Workshop};
 
 /// One step deletes no more than this.
-const MAX_DELETED: usize = 256;
+pub(crate) const MAX_DELETED: usize = 256;
 
 /// The files that are next to go.
 #[derive(Debug, Default)]

@@ -11,23 +11,19 @@ use matchspool_model::{
 use matchspool_queue::{Key, KeyRange, Read, Result};
 use matchspool_state::{
     Erasures, continue_if,
-    segments::manifest,
     views::{documents, events, heartbeats},
 };
 use matchspool_tables::{
     Encoded,
-    events::{Builder, Series},
+    events::Series,
     records::{self, Record},
 };
 use prost::Message;
 
-use crate::circumstances::Circumstances;
+use crate::gathering::Gathering;
 
 /// A stretch has no more than this of stored rows.
 pub const MAX_STRETCH_BYTES: u64 = 6 << 20;
-
-/// Its events take no more memory than this, once they are in columns.
-const MAX_COLUMN_BYTES: usize = 32 << 20;
 
 /// How much one stretch may have.
 #[derive(Debug, Clone, Copy)]
@@ -65,16 +61,24 @@ impl Bounds {
 impl Stretch {
     /// Reads the stretch that begins at `from`, which is empty for the first.
     pub fn read(txn: &impl Read, project: &str, kind: SegmentKind, from: &Key, bounds: Bounds) -> Result<Self> {
-        let (rows, next, bytes, stored_ms, builds, series, records) = Default::default();
-        let (project, erasures_before) = (project.to_owned(), Erasures::so_far(txn)?);
-        let mut stretch =
-            Self { rows, next, project, kind, bytes, stored_ms, erasures_before, builds, series, records };
+        let mut stretch = Self { erasures_before: Erasures::so_far(txn)?, ..Self::empty(project, kind, None) };
         match kind {
             SegmentKind::Events => stretch.read_events(txn, from, bounds)?,
             SegmentKind::Heartbeats => stretch.read_heartbeats(txn, from, bounds)?,
             SegmentKind::Frames => stretch.read_frames(txn, from, bounds)?,
         }
         Ok(stretch)
+    }
+
+    /// One of events that have never been rows, and count as stored at `stored_ms`.
+    pub(crate) fn of_events(project: &str, gathering: Gathering<'_, impl Read>, stored_ms: i64) -> Self {
+        let (series, builds) = gathering.finish();
+        Self { series, builds, ..Self::empty(project, SegmentKind::Events, Some(stored_ms)) }
+    }
+
+    /// The same for heartbeats or frame details.
+    pub(crate) fn of_records(project: &str, kind: SegmentKind, records: Vec<Record>, stored_ms: i64) -> Self {
+        Self { records, ..Self::empty(project, kind, Some(stored_ms).filter(|_| kind != SegmentKind::Heartbeats)) }
     }
 
     /// The size of its rows in the store.
@@ -103,6 +107,11 @@ impl Stretch {
         })
     }
 
+    fn empty(project: &str, kind: SegmentKind, stored_ms: Option<i64>) -> Self {
+        let (rows, next, bytes, erasures_before, builds, series, records) = Default::default();
+        Self { rows, next, project: project.into(), kind, bytes, stored_ms, erasures_before, builds, series, records }
+    }
+
     /// Whether it can take one more row. A heartbeat does not say when it was stored.
     fn has_room(&self, bounds: Bounds, stored_ms: Option<i64>) -> bool {
         let period = |stamp_ms: Option<i64>| stamp_ms.map(|stamp_ms| stamp_ms.div_euclid(bounds.period_ms));
@@ -118,14 +127,12 @@ impl Stretch {
 
     fn read_events(&mut self, txn: &impl Read, from: &Key, bounds: Bounds) -> Result<()> {
         let (project, erasures) = (Key::of(&self.project), Erasures::pending(txn)?);
-        let sealed = manifest::readable(txn, &self.project, SegmentKind::Events)?.into_iter();
-        let own_names: BTreeSet<String> = sealed.map(|it| it.event_name).filter(|name| !name.is_empty()).collect();
-        let (mut builder, mut circumstances) = (Builder::new(own_names), Circumstances::new(txn));
+        let mut gathering = Gathering::new(txn, &self.project)?;
 
         let mut rest = KeyRange::under(&project).from(project.clone().join(from));
         while let Some((key, summary)) = events::SUMMARIES.first(txn, &rest)? {
             let place = key.after(&project);
-            if !self.has_room(bounds, Some(summary.stored_ms)) || builder.memory_bytes() >= MAX_COLUMN_BYTES {
+            if !self.has_room(bounds, Some(summary.stored_ms)) || gathering.is_full() {
                 self.next = Some(place);
                 break;
             }
@@ -135,24 +142,13 @@ impl Stretch {
             let batches = events::EventRow::decode(Bytes::from(encoded)).unwrap_or_default().batches;
             for (mut stored, batch) in batches.into_iter().zip(0..) {
                 if !stored.has_labels {
-                    circumstances.add_labels(&mut stored.origin)?;
+                    gathering.circumstances.add_labels(&mut stored.origin)?;
                 }
-                if !self.builds.contains(&stored.origin.server.build) {
-                    self.builds.insert(stored.origin.server.build.clone());
-                }
-                let mut failure = Ok(());
-                let mut place_of = |match_id: &str| {
-                    circumstances
-                        .place(&stored.origin, match_id)
-                        .map_err(|error| failure = Err(error))
-                        .unwrap_or_default()
-                };
-                builder.add(&stored.origin, Arrival { row, batch }, &stored.open(&erasures), &mut place_of);
-                failure?;
+                gathering.add(&stored.origin, Arrival { row, batch }, &stored.open(&erasures))?;
             }
             rest = rest.from(key.successor());
         }
-        self.series = builder.finish();
+        (self.series, self.builds) = gathering.finish();
         Ok(())
     }
 

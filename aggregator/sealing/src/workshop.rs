@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use matchspool_model::{
+    Partitions,
     command::Command,
     segments::{Home, Replace, Segment, SegmentChange, SegmentFile, SegmentKind, SegmentStep},
 };
@@ -30,26 +31,57 @@ pub(crate) const MAX_TARGET_BYTES: u64 = 16 << 20;
 /// No file is added to a disk that has less than this left, since the store needs that room more.
 const MIN_FREE_BYTES: u64 = 96 << 20;
 
+/// Whose segments the jobs work on.
+#[derive(Clone, Copy)]
+pub(crate) enum Scope<'a> {
+    Own,
+    /// The shared segments of these partitions. New files go to the cluster's folder.
+    Shared {
+        partitions: Partitions,
+        folder: &'a str,
+    },
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Workshop<'a> {
     pub(crate) state: &'a State,
     pub(crate) files: &'a Files,
     pub(crate) now_ms: i64,
-    /// See [`SegmentChange::copies`].
-    pub(crate) copies: u64,
+    pub(crate) scope: Scope<'a>,
+    /// See [`SegmentChange::generation`].
+    pub(crate) generation: u64,
     /// Whether the store has a loss that no operator has acknowledged. Until then, what is lost may yet be put back.
     pub(crate) has_loss: bool,
     pub(crate) commit: Commit<'a>,
 }
 
-impl Workshop<'_> {
+impl<'a> Workshop<'a> {
     pub(crate) fn commit(&self, steps: impl IntoIterator<Item = SegmentStep>) -> Result<()> {
-        let changes = steps.into_iter().map(|step| SegmentChange { copies: self.copies, step: Some(step) });
-        Ok((self.commit)(changes.map(|change| Command::Segments(Box::new(change))).collect())?)
+        let command = if self.cluster_folder().is_some() { Command::SharedSegments } else { Command::Segments };
+        let changes = steps.into_iter().map(|step| SegmentChange { generation: self.generation, step: Some(step) });
+        Ok((self.commit)(changes.map(|change| command(Box::new(change))).collect())?)
     }
 
+    /// The entries that are within its scope.
     pub(crate) fn manifest(&self) -> Result<Vec<Segment>> {
-        Ok(self.state.store().read(|txn| manifest::all(txn))?)
+        let Scope::Shared { partitions, .. } = self.scope else {
+            return Ok(self.state.store().read(|txn| manifest::own(txn))?);
+        };
+        let mut segments = self.state.store().read(|txn| manifest::shared(txn))?;
+        segments.retain(|segment| segment.partition.is_some_and(|partition| partitions.contains(partition)));
+        Ok(segments)
+    }
+
+    pub(crate) fn cluster_folder(&self) -> Option<&'a str> {
+        match self.scope {
+            Scope::Own => None,
+            Scope::Shared { folder, .. } => Some(folder),
+        }
+    }
+
+    /// What its segments may take in all. No aggregator's quota bounds the shared ones.
+    pub(crate) fn room_bytes(&self) -> u64 {
+        if self.cluster_folder().is_some() { u64::MAX } else { self.state.space().room_bytes() }
     }
 
     /// Whether there is anywhere to put a file that is not needed.
@@ -73,8 +105,12 @@ impl Workshop<'_> {
 }
 
 /// Stores a new segment's file, and returns its entry.
-pub(crate) fn put(files: &Files, Encoded { segment, content }: Encoded) -> Result<Segment> {
-    Ok(Segment { file: files.put(&segment, content)?, ..segment })
+pub(crate) fn put(
+    files: &Files,
+    Encoded { segment, content }: Encoded,
+    cluster_folder: Option<&str>,
+) -> Result<Segment> {
+    Ok(Segment { file: files.put(&segment, content, cluster_folder)?, ..segment })
 }
 
 /// The step that changes one entry, or without a `new` one removes it.
@@ -91,7 +127,7 @@ pub fn carried_content(txn: &impl Read, file: &SegmentFile) -> Result<Bytes> {
 pub(crate) fn content(state: &State, files: &Files, file: &SegmentFile) -> Result<Bytes> {
     Ok(match file.home() {
         Home::Carried => matchspool_segments::check(file, state.store().read(|txn| carried::content(txn, file))?)?,
-        Home::Folder | Home::Bucket => files.content(file)?,
+        Home::Folder | Home::Bucket | Home::Cluster => files.content(file)?,
     })
 }
 

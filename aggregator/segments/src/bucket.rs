@@ -30,9 +30,15 @@ const REQUESTS_AT_ONCE: usize = 16;
 /// The files under one prefix of a bucket.
 #[derive(Debug)]
 pub struct Bucket {
-    url: String,
     store: Arc<dyn ObjectStore>,
-    /// It is taken only when the bucket is dropped.
+    connection: Arc<Connection>,
+}
+
+/// What all folders of one object store have in common.
+#[derive(Debug)]
+struct Connection {
+    url: String,
+    /// It is taken only when the connection is dropped.
     runtime: Option<Runtime>,
     outage: Mutex<Option<String>>,
 }
@@ -62,7 +68,13 @@ impl Bucket {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).thread_name("object-store").enable_all().build();
         let runtime = Some(runtime.map_err(|error| unusable(&error))?);
-        Ok(Self { url: url.into(), store: Arc::new(store), runtime, outage: Mutex::default() })
+        let connection = Arc::new(Connection { url: url.into(), runtime, outage: Mutex::default() });
+        Ok(Self { store: Arc::new(store), connection })
+    }
+
+    /// The files in one of its folders.
+    pub fn folder(&self, name: &str) -> Self {
+        Self { store: Arc::new(PrefixStore::new(self.store.clone(), name)), connection: self.connection.clone() }
     }
 
     /// The bucket and the prefix of `url`, or what is wrong with it.
@@ -85,7 +97,7 @@ impl Bucket {
         let location = Path::parse(path).map_err(|error| Error::Unavailable(error.to_string()))?;
         let request = make(self.store.clone(), location);
         let limited = async move { tokio::time::timeout(patience, request).await };
-        let running = self.runtime.as_ref().map(|runtime| runtime.spawn(limited));
+        let running = self.connection.runtime.as_ref().map(|runtime| runtime.spawn(limited));
         match running.map(futures_executor::block_on) {
             Some(Ok(Ok(Ok(answer)))) => Ok(answer),
             Some(Ok(Ok(Err(object_store::Error::NotFound { source, .. }))))
@@ -100,12 +112,13 @@ impl Bucket {
 
     /// Only reads tell of an outage, since a bucket that is full or read-only still serves those.
     fn note_read<T>(&self, answer: Result<T>) -> Result<T> {
-        *self.outage.lock() = if let Err(Error::Unavailable(cause)) = &answer { Some(cause.clone()) } else { None };
+        *self.connection.outage.lock() =
+            if let Err(Error::Unavailable(cause)) = &answer { Some(cause.clone()) } else { None };
         answer
     }
 
     fn unavailable(&self, cause: &str) -> Error {
-        Error::Unavailable(format!("the object store {} is unavailable: {cause}", self.url))
+        Error::Unavailable(format!("the object store {} is unavailable: {cause}", self.connection.url))
     }
 }
 
@@ -137,14 +150,15 @@ impl Storage for Bucket {
         self.request(from, LIST_PATIENCE, |store, from| async move { store.rename(&from, &to).await })
     }
 
-    fn list(&self) -> Result<Vec<Listed>> {
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let listed = |object: object_store::ObjectMeta| Listed { path: object.location.into(), bytes: object.size };
         // A list may take long, so a request for a file that is not there first finds out whether the store answers at all.
         match self.read(PROBE, std::slice::from_ref(&(0..1))) {
             Ok(_) | Err(Error::Missing(_)) => {}
             Err(error) => return Err(error),
         }
-        self.request("", LIST_PATIENCE, |store, _| store.list(None).map_ok(listed).try_collect())
+        let folder = Path::from(folder);
+        self.request("", LIST_PATIENCE, |store, _| store.list(Some(&folder)).map_ok(listed).try_collect())
     }
 
     fn at_once(&self) -> usize {
@@ -152,11 +166,11 @@ impl Storage for Bucket {
     }
 
     fn outage(&self) -> Option<String> {
-        self.outage.lock().clone()
+        self.connection.outage.lock().clone()
     }
 }
 
-impl Drop for Bucket {
+impl Drop for Connection {
     /// A runtime that is merely dropped waits for its threads, which is not allowed within another runtime.
     fn drop(&mut self) {
         self.runtime.take().into_iter().for_each(Runtime::shutdown_background);

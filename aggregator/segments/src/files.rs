@@ -10,7 +10,7 @@ use matchspool_model::segments::{Home, Segment, SegmentFile, SegmentKind};
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Bucket, Error, Folder, OpenFile, Result, Storage, cache::Cache};
+use crate::{Bucket, Error, Folder, MemoryStorage, OpenFile, Result, Storage, cache::Cache};
 
 /// A name takes no more of a path than this.
 const MAX_NAME_CHARS: usize = 64;
@@ -20,7 +20,7 @@ const MAX_NAME_CHARS: usize = 64;
 pub struct Location {
     /// The folder.
     pub folder: Option<PathBuf>,
-    /// The `s3://` URL of the files in the object store.
+    /// The `s3://` URL of the store's own folder in the object store. Those of clusters are beside it.
     pub bucket_url: Option<String>,
 }
 
@@ -30,34 +30,62 @@ pub struct Files {
     location: Location,
     folder: Option<Arc<dyn Storage>>,
     bucket: Option<Arc<dyn Storage>>,
+    /// All of the object store, since a shared file's path has its cluster's folder.
+    clusters: Option<Arc<dyn Storage>>,
     cache: Mutex<Cache>,
-    /// Each pin is a clone of it.
-    epoch: Mutex<Arc<()>>,
+    pins: Mutex<Pins>,
+}
+
+#[derive(Debug, Default)]
+struct Pins {
+    /// Each new pin is a clone of it.
+    present: Arc<()>,
+    earlier: Vec<Weak<()>>,
 }
 
 /// While it lives, no file is deleted that was in the manifest at any time since it was made.
 #[derive(Debug)]
 pub struct Pin(#[allow(dead_code, reason = "it is only counted")] Arc<()>);
 
-/// The pins that were made between two moments.
+/// The pins that were made before some moment.
 #[derive(Debug)]
-pub struct Epoch(Weak<()>);
+pub struct Epoch(Vec<Weak<()>>);
+
+impl Location {
+    /// The URL that `--object-store` has given.
+    pub fn object_store(&self) -> Option<&str> {
+        Some(self.bucket_url.as_ref()?.rsplit_once('/')?.0)
+    }
+
+    /// The path or the URL of a file. A carried one has none.
+    pub fn of(&self, file: &SegmentFile) -> Option<String> {
+        match file.home() {
+            Home::Folder => Some(self.folder.as_ref()?.join(&file.path).display().to_string()),
+            Home::Bucket => Some(format!("{}/{}", self.bucket_url.as_ref()?, file.path)),
+            Home::Cluster => Some(format!("{}/{}", self.object_store()?, file.path)),
+            Home::Carried => None,
+        }
+    }
+}
 
 impl Files {
     /// The files at `location`. Nothing is read or sent yet.
     pub fn at(location: Location) -> Result<Self> {
         let folder = location.folder.as_ref().map(|path| Arc::new(Folder::new(path)) as _);
-        let bucket = location.bucket_url.as_deref().map(Bucket::new).transpose()?.map(|bucket| Arc::new(bucket) as _);
-        Ok(Self { location, folder, bucket, ..Self::default() })
+        let mut files = Self { folder, ..Self::default() };
+        if let Some((url, own_name)) = location.bucket_url.as_ref().and_then(|url| url.rsplit_once('/')) {
+            let whole = Bucket::new(url)?;
+            files.bucket = Some(Arc::new(whole.folder(own_name)));
+            files.clusters = Some(Arc::new(whole));
+        }
+        Ok(Self { location, ..files })
     }
 
-    /// The files of a test, which has its own `storage` for one `home`.
-    pub fn in_storage(home: Home, storage: impl Storage + 'static) -> Self {
-        let storage: Option<Arc<dyn Storage>> = Some(Arc::new(storage));
-        match home {
-            Home::Bucket => Self { bucket: storage, ..Self::default() },
-            Home::Folder | Home::Carried => Self { folder: storage, ..Self::default() },
-        }
+    /// The files of a test, whose object store has these two parts. It has the second only if it is to share segments.
+    pub fn in_memory(own: MemoryStorage, clusters: Option<MemoryStorage>) -> Self {
+        let location = Location { folder: None, bucket_url: clusters.as_ref().map(|_| "s3://memory/own".into()) };
+        let clusters = clusters.map(|storage| Arc::new(storage) as _);
+        Self { location, bucket: Some(Arc::new(own)), clusters, ..Self::default() }
     }
 
     /// Where they are.
@@ -65,7 +93,7 @@ impl Files {
         &self.location
     }
 
-    /// The homes that it can reach. New files go to the first.
+    /// The homes that it has for files of its own. New ones go to the first.
     pub fn homes(&self) -> impl Iterator<Item = Home> {
         [Home::Bucket, Home::Folder].into_iter().filter(|home| self.storage(*home).is_ok())
     }
@@ -75,6 +103,7 @@ impl Files {
         let (storage, place) = match home {
             Home::Folder => (self.folder.as_ref(), "a folder"),
             Home::Bucket => (self.bucket.as_ref(), "an object store"),
+            Home::Cluster => (self.clusters.as_ref(), "an object store"),
             Home::Carried => (None, "the store's rows"),
         };
         storage.ok_or_else(|| Error::Unavailable(format!("some segments are in {place}, which was not given")))
@@ -110,10 +139,13 @@ impl Files {
         Ok(outcomes)
     }
 
-    /// Stores `content` as the file of `segment`, under a new name.
-    pub fn put(&self, segment: &Segment, content: Bytes) -> Result<SegmentFile> {
-        let home = self.homes().next().unwrap_or_default();
-        let (path, bytes, checksum) = (new_path(segment), content.len() as u64, xxh3_64(&content));
+    /// Stores `content` as the file of `segment`, under a new name. With a `cluster_folder`, it goes there.
+    pub fn put(&self, segment: &Segment, content: Bytes, cluster_folder: Option<&str>) -> Result<SegmentFile> {
+        let (home, path) = match cluster_folder {
+            Some(folder) => (Home::Cluster, format!("{folder}/{}", new_path(segment))),
+            None => (self.homes().next().unwrap_or_default(), new_path(segment)),
+        };
+        let (bytes, checksum) = (content.len() as u64, xxh3_64(&content));
         self.storage(home)?.put(&path, content)?;
         Ok(SegmentFile { home: home.into(), path, bytes, checksum })
     }
@@ -142,19 +174,23 @@ impl Files {
 
     /// A read makes one before it looks at the manifest, and keeps it for as long as it uses the files.
     pub fn pin(&self) -> Pin {
-        Pin(self.epoch.lock().clone())
+        Pin(self.pins.lock().present.clone())
     }
 
-    /// Returns the pins that were made since the last call. What is out of the manifest by now is safe from all later ones.
+    /// Returns the pins that there are. What is out of the manifest by now is safe from all later ones.
     pub fn end_epoch(&self) -> Epoch {
-        Epoch(Arc::downgrade(&std::mem::take(&mut *self.epoch.lock())))
+        let mut pins = self.pins.lock();
+        let ended = Arc::downgrade(&std::mem::take(&mut pins.present));
+        pins.earlier.push(ended);
+        pins.earlier.retain(|epoch| epoch.strong_count() > 0);
+        Epoch(pins.earlier.clone())
     }
 }
 
 impl Epoch {
     /// Whether all of its pins have been dropped.
     pub fn is_over(&self) -> bool {
-        self.0.strong_count() == 0
+        self.0.iter().all(|pins| pins.strong_count() == 0)
     }
 }
 

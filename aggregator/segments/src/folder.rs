@@ -108,11 +108,11 @@ impl Storage for Folder {
         fs::rename(self.root.join(from), self.root.join(to)).map_err(|error| self.failed("rename", from, &error))
     }
 
-    fn list(&self) -> Result<Vec<Listed>> {
-        let mut all = Vec::new();
-        let listed =
-            self.root.try_exists().and_then(|exists| if exists { self.list_into("", &mut all) } else { Ok(()) });
-        listed.map(|()| all).map_err(|error| self.failed("list", "", &error))
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        let (mut all, start) = (Vec::new(), if folder.is_empty() { String::new() } else { format!("{folder}/") });
+        let exists = self.root.join(folder).try_exists();
+        let listed = exists.and_then(|exists| if exists { self.list_into(&start, &mut all) } else { Ok(()) });
+        listed.map(|()| all).map_err(|error| self.failed("list", folder, &error))
     }
 }
 

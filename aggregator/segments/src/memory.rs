@@ -75,8 +75,9 @@ impl Storage for MemoryStorage {
         })
     }
 
-    fn list(&self) -> Result<Vec<Listed>> {
+    fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let listed = |(path, content): (&String, &Bytes)| Listed { path: path.clone(), bytes: content.len() as u64 };
-        self.request(|files| Ok(files.iter().map(listed).collect()))
+        let is_within = |file: &Listed| folder.is_empty() || file.path.starts_with(&format!("{folder}/"));
+        self.request(|files| Ok(files.iter().map(listed).filter(is_within).collect()))
     }
 }

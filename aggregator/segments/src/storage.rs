@@ -21,8 +21,8 @@ pub trait Storage: Debug + Send + Sync {
     /// Gives a file another name in the same folder.
     fn rename(&self, from: &str, to: &str) -> Result<()>;
 
-    /// Every file.
-    fn list(&self) -> Result<Vec<Listed>>;
+    /// Every file under `folder`, which is empty for all files. Each has its whole path.
+    fn list(&self, folder: &str) -> Result<Vec<Listed>>;
 
     /// How many requests are best made at once.
     fn at_once(&self) -> usize {

@@ -73,7 +73,9 @@ impl Control for Operator {
     }
 
     fn subscribe(&self, _: &Permit<may::Read>) -> broadcast::Receiver<Arc<[Item]>> {
-        self.committer.subscribe()
+        let commits = self.committer.subscribe();
+        self.membership.get().iter().for_each(|membership| membership.cluster.note_tail());
+        commits
     }
 
     fn erase_player(&self, permit: Permit<may::Administer>, raw_or_hashed_id: String) -> Pending<'_, ErasureReport> {

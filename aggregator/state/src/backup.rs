@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use bytes::Bytes;
-use matchspool_model::segments::{Home, SegmentFile};
+use matchspool_model::segments::SegmentFile;
 use matchspool_queue::{Error, Key, KeyRange, Result, Store, WriteTxn};
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 /// meanwhile. The snapshot has ended by the time that the first is fetched.
 pub fn write(state: &State, file: File, fetch: impl Fn(&SegmentFile) -> Result<Bytes>) -> Result<()> {
     let mut backup = state.store().begin_backup(file)?;
-    for segment in backup.write(|txn| manifest::to_carry(txn))? {
+    for segment in manifest::to_carry(backup.write(|txn| manifest::all(txn))?) {
         let content = fetch(&segment.file)?;
         backup.write(|txn| manifest::rows_to_carry(&segment, &content).try_for_each(|row| txn.apply(&row)))?;
     }
@@ -25,8 +25,9 @@ pub fn write(state: &State, file: File, fetch: impl Fn(&SegmentFile) -> Result<B
 
 /// Makes a backup of a `store` that was copied out of a data folder. `fetch` gives a file in the folder with that name.
 pub fn take_in_folder(store: &Store, fetch: impl Fn(&str, &SegmentFile) -> Result<Bytes>) -> Result<()> {
-    let (segments, folder) = store.read(|txn| Ok((manifest::to_carry(txn)?, OWN_FOLDER.get(txn, &Key::default())?)))?;
-    if segments.iter().any(|segment| segment.file.home() == Home::Bucket) {
+    let (segments, folder) =
+        store.read(|txn| Ok((manifest::to_carry(manifest::all(txn)?), OWN_FOLDER.get(txn, &Key::default())?)))?;
+    if segments.iter().any(|segment| segment.file.home().is_remote()) {
         let cause =
             "this copy of a data folder is no backup: its segments are in an object store, which has moved on since";
         return Err(Error::Format(cause.into()));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
-use matchspool_queue::{Key, Result, Table, WriteTxn};
+use matchspool_queue::{Key, Read, Result, Table, WriteTxn};
 use prost::Message;
 
 pub(crate) struct Cached<V> {
@@ -17,12 +17,12 @@ impl<V: Message + Default> Cached<V> {
     }
 
     /// The row under `key`, or the default.
-    pub(crate) fn get(&mut self, txn: &WriteTxn<'_>, key: Key) -> Result<&V> {
+    pub(crate) fn get(&mut self, txn: &impl Read, key: Key) -> Result<&V> {
         Ok(&self.load(txn, key)?.0)
     }
 
     /// The row under `key`, or the default, to be written by [`save`](Self::save).
-    pub(crate) fn change(&mut self, txn: &WriteTxn<'_>, key: Key) -> Result<&mut V> {
+    pub(crate) fn change(&mut self, txn: &impl Read, key: Key) -> Result<&mut V> {
         let (row, changed) = self.load(txn, key)?;
         *changed = true;
         Ok(row)
@@ -38,7 +38,7 @@ impl<V: Message + Default> Cached<V> {
         Ok(())
     }
 
-    fn load(&mut self, txn: &WriteTxn<'_>, key: Key) -> Result<&mut (V, bool)> {
+    fn load(&mut self, txn: &impl Read, key: Key) -> Result<&mut (V, bool)> {
         Ok(match self.rows.entry(key) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {

@@ -16,7 +16,7 @@ use crate::{
     context::Context,
     erasure_list::ErasureList,
     erasures::{self, Erasures, PendingErasure},
-    forgetting,
+    forecast, forgetting,
     intake::{
         held, open_matches,
         stage::{Accepted, Intake},
@@ -33,6 +33,7 @@ use crate::{
         corrections,
         stage::{Results, set_aside},
     },
+    segments::shared,
     settings::Settings,
     symbols::files::{self, Incomplete},
     views::crash_groups,
@@ -202,16 +203,15 @@ impl<'a> Transaction<'a> {
                 return Ok(applied);
             }
             if !std::mem::replace(&mut queued.is_begun, true) {
-                self.begin_logged(sequence, queued);
+                self.begin_logged(sequence, queued)?;
             }
         }
 
         self.results.rates_on_arrival = queued.sequence.is_some() && self.position.log_version < FIRST_LOG_VERSION;
-        let log_sequence = queued.sequence.unwrap_or(0);
         while let Some(command) = queued.commands.pop_front() {
             let Applied { tally, items, answer, .. } = &mut applied;
-            let context = self.context(tally, queued.entry.now_ms);
-            *answer = self.apply(context, command, log_sequence)?;
+            let context = self.context(tally, queued.entry.now_ms, queued.sequence);
+            *answer = self.apply(context, command)?;
             items.append(&mut self.results.items);
             if let Some(audited) = queued.entry.audit.take_if(|_| queued.commands.is_empty())
                 && !answer.as_ref().is_some_and(Answer::is_refusal)
@@ -234,12 +234,12 @@ impl<'a> Transaction<'a> {
     }
 
     /// Takes out of an entry of the log the commands that are not to be applied.
-    fn begin_logged(&mut self, sequence: u64, queued: &mut Queued) {
+    fn begin_logged(&mut self, sequence: u64, queued: &mut Queued) -> Result<()> {
         let (position, Queued { entry, commands, .. }) = (&mut self.position, queued);
         self.is_in_cluster = true;
         if position.commands_applied > 0 {
             commands.drain(..commands.len().min(position.commands_applied as usize));
-            return;
+            return Ok(());
         }
 
         // Version 1 carried whole rows. They would undo what a later entry has done to those rows in the meantime.
@@ -247,8 +247,10 @@ impl<'a> Transaction<'a> {
         let is_overtaken =
             entry.partitions.iter().any(|(partition, cursor)| !cursor.follows(position.cursor(*partition)));
         position.log_version = position.log_version.max(entry.version);
-        if is_outdated || is_overtaken {
+        let mut abandoned_files = Vec::new();
+        if is_outdated || is_overtaken || !forecast::still_holds(self.txn, commands)? {
             tracing::debug!(sequence, "passing over an entry that another has overtaken");
+            abandoned_files = forecast::sealed_files(commands);
             commands.clear();
             entry.partitions.clear();
         }
@@ -256,30 +258,42 @@ impl<'a> Transaction<'a> {
         if entry.version == 1 && commands.iter().any(changes_rows_of_every_partition) {
             position.fence_all(sequence);
         }
+        if abandoned_files.is_empty() {
+            return Ok(());
+        }
+        shared::give_up(self.context(&Tally::default(), entry.now_ms, Some(sequence)), abandoned_files)
     }
 
-    fn context<'b>(&self, tally: &'b Tally, now_ms: i64) -> Context<'b>
+    fn context<'b>(&self, tally: &'b Tally, now_ms: i64, sequence: Option<u64>) -> Context<'b>
     where
         'a: 'b,
     {
         let work_limit = self.txn.work() + self.settings.budget.job_work;
         let Self { txn, settings, timeline, disk, erasures: erasures_before, .. } = *self;
-        Context { txn, settings, tally, timeline, disk, now_ms, erasures_before, work_limit }
+        let (log, log_sequence) = sequence.map_or((0, 0), |sequence| (self.position.log, sequence));
+        Context { txn, settings, tally, timeline, disk, now_ms, log, log_sequence, erasures_before, work_limit }
     }
 
-    fn apply(&mut self, context: Context<'_>, command: Command, log_sequence: u64) -> Result<Option<Answer>> {
+    fn apply(&mut self, context: Context<'_>, command: Command) -> Result<Option<Answer>> {
         if self.is_purged(&command, context.now_ms)? {
             return Ok(Some(Answer::Purging));
         }
         // These read the tables that the stages keep rows of in memory.
-        if matches!(command, Command::Forget(_) | Command::Work(_) | Command::Segments(_) | Command::AdoptRows(_)) {
+        if matches!(
+            command,
+            Command::Forget(_)
+                | Command::Work(_)
+                | Command::Segments(_)
+                | Command::SharedSegments(_)
+                | Command::AdoptRows(_)
+        ) {
             self.save_stages()?;
         }
         match command {
-            Command::Ingest(ingest) => self.ingest(context, *ingest, log_sequence)?,
+            Command::Ingest(ingest) => self.ingest(context, *ingest)?,
             Command::CloseMatch(close) => {
                 if let (Some(origin), Some(closing)) = (open_matches::close(context, &close)?, close.closing) {
-                    self.publish_closed(context, &Arc::new(origin), closing, log_sequence)?;
+                    self.publish_closed(context, &Arc::new(origin), closing)?;
                 }
             }
             Command::PostponeMatch(postpone) => open_matches::postpone(self.txn, &postpone)?,
@@ -288,7 +302,7 @@ impl<'a> Transaction<'a> {
             Command::Correct(correct) => {
                 let verdict = corrections::correct(context, self.replays, correct, &mut self.results.items)?;
                 if !self.results.items.is_empty() {
-                    self.queue_for_sinks(context, log_sequence)?;
+                    self.queue_for_sinks(context)?;
                 }
                 return Ok(Some(Answer::Corrected(verdict)));
             }
@@ -300,7 +314,7 @@ impl<'a> Transaction<'a> {
             Command::Triage(triage) => return crash_groups::decide(self.txn, &triage).map(done),
             Command::Alerts(change) => {
                 self.results.items = alerts::change(self.txn, *change)?;
-                self.queue_for_sinks(context, log_sequence)?;
+                self.queue_for_sinks(context)?;
             }
             Command::Silence(silence) => return alerts::add_silence(self.txn, &silence, context.now_ms).map(done),
             Command::LiftSilence(id) => return alerts::remove_silences(self.txn, |silence| silence.id == id).map(done),
@@ -313,7 +327,7 @@ impl<'a> Transaction<'a> {
                 return Ok(Some(if has_ended { Answer::Purged(step.project) } else { Answer::Done }));
             }
             Command::Nothing(()) => return Ok(Some(Answer::Done)),
-            Command::Dispose(dispose) => return self.dispose(context, &dispose, log_sequence).map(Some),
+            Command::Dispose(dispose) => return self.dispose(context, &dispose).map(Some),
             Command::Delivery(delivery) => sharing::learn(context, &mut self.position, delivery)?,
             Command::Settle(settlement) => settling::settle(context, settlement, self.is_in_cluster)?,
             Command::Work(number) => {
@@ -327,6 +341,7 @@ impl<'a> Transaction<'a> {
                 self.has_stored_data = true;
                 return Ok(jobs::sealing::apply(context, *change)?.map(Answer::Erased));
             }
+            Command::SharedSegments(change) => jobs::sealing::apply_shared(context, *change)?,
             Command::WriteOff(lost_ms) => write_offs::write_off(context, lost_ms)?,
             Command::Found(_) => {}
             Command::AdoptRows(rows) => {
@@ -334,7 +349,7 @@ impl<'a> Transaction<'a> {
                 context.tally.absorb_rows(rows.ledger);
             }
             Command::PublishMatch(publish) => {
-                self.publish_closed(context, &Arc::new(publish.origin), Closing::Scored(publish.scored), log_sequence)?;
+                self.publish_closed(context, &Arc::new(publish.origin), Closing::Scored(publish.scored))?;
             }
         }
         Ok(None)
@@ -352,25 +367,25 @@ impl<'a> Transaction<'a> {
         Ok(is_purged)
     }
 
-    fn ingest(&mut self, context: Context<'_>, ingest: Ingest, log_sequence: u64) -> Result<()> {
+    fn ingest(&mut self, context: Context<'_>, ingest: Ingest) -> Result<()> {
         if self.purges.has_forgotten(&ingest.batch.origin, context.now_ms) {
             self.intake.note_return(self.txn, &ingest.batch.origin)?;
         }
         let already_counted = Tally::default();
         let tally = if ingest.batch.is_counted { &already_counted } else { context.tally };
         let mut context = Context { tally, ..context };
-        let Some(Accepted { batch, erasures_before }) = self.intake.take(context, ingest)? else { return Ok(()) };
+        let Some(Accepted { batch, erasures_before, bulk }) = self.intake.take(context, ingest)? else { return Ok(()) };
         let erasures = if erasures_before < self.erasures { Erasures::pending(self.txn)? } else { Erasures::default() };
         context.erasures_before = erasures_before;
 
         let origin = Arc::new(batch.origin);
         batch.dead.into_iter().try_for_each(|dead| set_aside(context, &origin, dead))?;
         if let Some(records) = batch.records {
-            self.results.publish_records(context, &origin, records, &erasures)?;
+            self.results.publish_records(context, &origin, records, bulk, &erasures)?;
         }
         let items = std::mem::take(&mut self.results.items).into_iter();
         self.results.items.extend(items.filter_map(|item| erasures.filter_item(item, erasures_before)));
-        self.queue_for_sinks(context, log_sequence)
+        self.queue_for_sinks(context)
     }
 
     /// Erases every id of the player. The answer is about the one that was asked for.
@@ -388,34 +403,28 @@ impl<'a> Transaction<'a> {
         Ok(answer)
     }
 
-    fn publish_closed(
-        &mut self,
-        context: Context<'_>,
-        origin: &Arc<Origin>,
-        closing: Closing,
-        log_sequence: u64,
-    ) -> Result<()> {
+    fn publish_closed(&mut self, context: Context<'_>, origin: &Arc<Origin>, closing: Closing) -> Result<()> {
         match closing {
             Closing::Scored(scored) => _ = self.results.publish_match(context, origin, scored, &Erasures::default())?,
             Closing::Invalid(dead) => set_aside(context, origin, dead)?,
         }
-        self.queue_for_sinks(context, log_sequence)
+        self.queue_for_sinks(context)
     }
 
     /// Puts the items of the command that has just been applied in the outboxes.
-    fn queue_for_sinks(&mut self, context: Context<'_>, log_sequence: u64) -> Result<()> {
+    fn queue_for_sinks(&mut self, context: Context<'_>) -> Result<()> {
         self.has_stored_data = true;
-        for sink in outbox::enqueue(context, &self.results.items, log_sequence)? {
-            self.position.note_queued(sink, log_sequence);
+        for sink in outbox::enqueue(context, &self.results.items)? {
+            self.position.note_queued(sink, context.log_sequence);
         }
         Ok(())
     }
 
-    fn dispose(&mut self, context: Context<'_>, dispose: &Dispose, log_sequence: u64) -> Result<Answer> {
+    fn dispose(&mut self, context: Context<'_>, dispose: &Dispose) -> Result<Answer> {
         let mut letters = 0;
         for subscription in dead_letters::selected_sinks(self.settings, &dispose.selection) {
-            letters += dead_letters::dispose(context, subscription, dispose, log_sequence)?;
-            self.position.note_queued(&subscription.sink, log_sequence);
+            letters += dead_letters::dispose(context, subscription, dispose)?;
+            self.position.note_queued(&subscription.sink, context.log_sequence);
         }
         Ok(Answer::Disposed(letters))
     }
@@ -430,7 +439,7 @@ impl<'a> Transaction<'a> {
         let tally = Tally::default();
         if self.has_stored_data {
             let work_limit = (1 + UPKEEP_PER_WORK) * self.txn.work();
-            jobs::keep_up(Context { work_limit, ..self.context(&tally, now_ms) })?;
+            jobs::keep_up(Context { work_limit, ..self.context(&tally, now_ms, None) })?;
         }
         all_applied.iter().for_each(|applied| tally.absorb(&applied.tally));
         tally.save(self.txn)?;

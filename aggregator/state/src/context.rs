@@ -21,6 +21,9 @@ pub(crate) struct Context<'a> {
     pub(crate) disk: Option<DiskSpace>,
     /// The time of the command's entry.
     pub(crate) now_ms: i64,
+    /// The cluster's log and the entry's number in it. Both are 0 for an entry that does not go through one.
+    pub(crate) log: u64,
+    pub(crate) log_sequence: u64,
     /// What is stored now notes this: see [`Erasure::number`](matchspool_model::Erasure::number).
     pub(crate) erasures_before: u64,
     /// Whatever can be left for later stops once the transaction has done this much work.

@@ -10,7 +10,7 @@ use crate::{
     ledger::Tally,
     outbox::Outbox,
     position::{LOCAL_TABLES, POSITION, Position},
-    recovery,
+    recovered,
     segments::{identity, manifest},
     state::State,
 };
@@ -29,12 +29,13 @@ pub struct Incoming {
 
 /// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true. `fetch` gives a
 /// segment's file, and the caller sees to it that none is deleted meanwhile. If it gives none, the copy breaks off.
+/// Says whether all of it was sent.
 pub fn export(
     state: &State,
     piece_bytes: usize,
     fetch: impl Fn(&SegmentFile) -> Option<Bytes>,
     mut send: impl FnMut(Bytes) -> bool,
-) -> Result<()> {
+) -> Result<bool> {
     state.store().read(|txn| {
         let mut unsent = BytesMut::new();
         let mut add = |row: Change| {
@@ -47,15 +48,12 @@ pub fn export(
         for table in txn.tables()?.iter().filter(|table| is_shared(table) && *table != POSITION.name()) {
             is_wanted = is_wanted && export_table(txn, table, &mut add)?;
         }
-        for segment in manifest::to_carry(txn)? {
+        for segment in manifest::to_carry(manifest::own(txn)?) {
             let carry = |content: Bytes| manifest::rows_to_carry(&segment, &content).all(&mut add);
             is_wanted = is_wanted && fetch(&segment.file).is_some_and(carry);
         }
         // The position comes last, so that a copy which has it is whole.
-        if is_wanted && export_table(txn, POSITION.name(), &mut add)? && !unsent.is_empty() {
-            send(unsent.freeze());
-        }
-        Ok(())
+        Ok(is_wanted && export_table(txn, POSITION.name(), &mut add)? && (unsent.is_empty() || send(unsent.freeze())))
     })
 }
 
@@ -95,7 +93,7 @@ impl Incoming {
             manifest::recount(txn)?;
             let position = Position::load(txn)?.unwrap_or_default();
             if !position.is_partial {
-                recovery::note_copy(txn)?;
+                recovered::note(txn)?;
             }
             // A courier must forget what it has read. The copied edition could be the one that it knows, so it moves by
             // an amount that is new with each copy.
@@ -132,7 +130,19 @@ pub(crate) fn clear_if_partial(state: &State) -> Result<()> {
         let clear_some = |txn: &WriteTxn<'_>| {
             let work_limit = settings.budget.commit_work;
             let (timeline, disk, now_ms, erasures_before) = (&Timeline::default(), None, 0, 0);
-            let context = Context { txn, settings, tally, timeline, disk, now_ms, erasures_before, work_limit };
+            let (log, log_sequence) = (0, 0);
+            let context = Context {
+                txn,
+                settings,
+                tally,
+                timeline,
+                disk,
+                now_ms,
+                log,
+                log_sequence,
+                erasures_before,
+                work_limit,
+            };
             context.walk(table, KeyRange::all(), |key, _| txn.remove(table, key))
         };
         while store.write(clear_some)?.is_some() {}

@@ -7,6 +7,7 @@
 //! |---|---|
 //! | [`membership`], [`backup`], [`copy`], [`recovery`], `state` | What the owner of a store calls |
 //! | `commit` | Applies commands, within a budget |
+//! | [`forecast`] | Which batches a commit will find new, for the owner of a partition that seals them beforehand |
 //! | [`purge`], `jobs`, [`forgetting`], `space` | All that is long, in steps, and what must go for lack of room |
 //! | [`alerts`], [`audit`] | What is wrong just now, and what operators have done |
 //! | [`outbox`] | What waits for each sink |
@@ -17,7 +18,8 @@
 //! | `erasures`, `erasure_list`, [`purges`], `ages`, `position`, `sweep`, `context`, [`ledger`], `settings` and others | What all of those work with |
 //!
 //! Some of the state is shared: every replica of a cluster has the same, because only the commands of the log change
-//! it, and they depend on nothing else. That is intake, results, the ledger, the ratings, alerts and the audit log. The rest is each replica's
+//! it, and they depend on nothing else. That is intake, results, the ledger, the ratings, alerts, the audit log and
+//! the shared segments. The rest is each replica's
 //! own, and its jobs remove from it by its own settings. The upgrade's jobs do add to the shared tables, but only what
 //! the rows of version 1 say already, and a commit looks at both.
 
@@ -32,6 +34,7 @@ pub mod copy;
 mod disk;
 mod erasure_list;
 mod erasures;
+pub mod forecast;
 pub mod forgetting;
 pub mod intake;
 mod jobs;
@@ -43,6 +46,7 @@ mod position;
 pub mod purge;
 pub mod purges;
 pub mod ratings;
+mod recovered;
 pub mod recovery;
 mod reprieve;
 mod results;

@@ -10,6 +10,7 @@ use crate::{
     copy, ledger,
     outbox::{ROW_COUNTER, sharing},
     position::{POSITION, Position},
+    segments::shared,
     state::State,
 };
 
@@ -66,6 +67,8 @@ pub fn admission(state: &State, founding: Option<Founding>) -> Result<Admission>
 pub fn adopt(state: &State, log: u64) -> Result<()> {
     copy::clear_if_partial(state)?;
     state.store().write(|txn| {
+        // The log that a backup's shared files belonged to is gone, and may have merged them away before it went.
+        shared::carried(txn)?.iter().try_for_each(|segment| shared::take_as_own(txn, segment))?;
         let partitions = Position::load(txn)?.unwrap_or_default().partitions;
         let rows_before_log = txn.last_number(ROW_COUNTER)?;
         let mut position = Position { log, sequence: 1, partitions, rows_before_log, ..Position::default() };
@@ -75,11 +78,20 @@ pub fn adopt(state: &State, log: u64) -> Result<()> {
     })
 }
 
+/// Readies the store to go on in the log that it stands in. If it is a backup, it gives up its copies of the shared files.
+pub fn resume(state: &State) -> Result<()> {
+    let carried = state.store().read(|txn| shared::carried(txn))?;
+    carried.into_iter().try_for_each(|segment| state.store().write(|txn| shared::stop_carrying(txn, segment)))
+}
+
 /// Readies the store of a replica to run alone. It can then no longer follow the log from where it was.
 pub fn leave(state: &State) -> Result<()> {
     tracing::warn!("this data was a cluster's; from now on it is this aggregator's alone");
     copy::clear_if_partial(state)?;
-    state.store().write(|txn| POSITION.remove(txn, &Key::default()))
+    state.store().write(|txn| {
+        shared::take_all_as_own(txn)?;
+        POSITION.remove(txn, &Key::default())
+    })
 }
 
 /// What this replica should tell the others of `sink`, if anything. It `is_holder` if it has the sink's lease.

@@ -24,7 +24,7 @@ use crate::{
     purges::{PURGES, Purge, Purges},
     ratings::{accounts, league, outcomes, standings},
     results::{keys, seen},
-    segments::{identity, manifest, totals},
+    segments::{identity, manifest, shared, totals},
     symbols::files,
     views::{crash_groups, documents, encounters, events, fleet, players, shares, slices},
 };
@@ -74,6 +74,9 @@ const TABLES: [&str; 35] = [
 const SUMMARY_TABLES: [&str; 4] =
     [ledger::LEDGER.name(), league::LEAGUES.name(), shares::SHARES.name(), open_matches::OPEN_COUNTS.name()];
 
+/// Every replica must remove the same ones, so this does not go by its budget.
+const SHARED_SEGMENTS_PER_STEP: usize = 256;
+
 /// A table that has the rows of all projects mixed.
 enum Mixed {
     Held(&'static str),
@@ -98,13 +101,16 @@ pub(crate) fn take_step(context: Context<'_>, step: &Step) -> Result<()> {
         (PurgeStep::Begin, None) => {
             alerts::remove_silences(txn, |silence| silence.project.as_deref() == Some(project))?;
             remove_summaries(txn, project)?;
+            shared::void_changes_under_way(txn)?;
             Purge::default()
         }
         (PurgeStep::Remove, Some(mut purge)) => {
-            purge.has_removed_all = remove_some(context, project, &mut purge)?;
+            let has_no_shared = shared::remove_project(context, project, SHARED_SEGMENTS_PER_STEP)?;
+            purge.has_removed_all = remove_some(context, project, &mut purge)? && has_no_shared;
             purge
         }
         (PurgeStep::End, Some(mut purge)) => {
+            shared::remove_project(context, project, usize::MAX)?;
             // A replica keeps its own views and so can have a few rows more than the step's author had.
             remove_some(Context { work_limit: u64::MAX, ..context }, project, &mut purge)?;
             remove_summaries(txn, project)?;
@@ -136,7 +142,7 @@ fn remove_some(context: Context<'_>, project: &str, purge: &mut Purge) -> Result
 
     let remove_match = |key: &Key, row| open_matches::remove(txn, key, &OpenMatch::decode(row).unwrap_or_default());
     let remove_segment = |_: &Key, row| manifest::replace(txn, &[Segment::decode(row).unwrap_or_default()], None);
-    if !empty(open_matches::MATCHES.name(), &remove_match)? || !empty(manifest::MANIFEST.name(), &remove_segment)? {
+    if !empty(open_matches::MATCHES.name(), &remove_match)? || !empty(manifest::OWN.name(), &remove_segment)? {
         return Ok(false);
     }
 

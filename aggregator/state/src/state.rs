@@ -49,7 +49,7 @@ impl State {
             let step = Entry::new(now_ms, [Command::Work(Job::Upgrade.into())]);
             state.commit(&mut [Queued::own(step)].into(), now_ms)?;
         }
-        if state.store.table_bytes(manifest::MANIFEST.name()) > 0 {
+        if [manifest::OWN, manifest::SHARED].iter().any(|table| state.store.table_bytes(table.name()) > 0) {
             state.store.write(manifest::recount)?;
         }
         state.erasure_list.report_loss(&state.store)?;

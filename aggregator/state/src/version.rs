@@ -3,4 +3,4 @@
 use matchspool_queue::Format;
 
 /// What an aggregator's file holds. A release of an earlier version refuses a file that this one has opened.
-pub const FORMAT: Format = Format { name: "aggregator state", version: 6 };
+pub const FORMAT: Format = Format { name: "aggregator state", version: 7 };

@@ -7,7 +7,7 @@
 use arrow_array::RecordBatch;
 use arrow_ipc::{reader::StreamReader, writer::StreamWriter};
 use bytes::Bytes;
-use matchspool_model::segments::{Home, Segment, SegmentKind};
+use matchspool_model::segments::{Segment, SegmentKind};
 use matchspool_segments::{Error, Result};
 use prost::{Enumeration, Message, Oneof};
 
@@ -167,7 +167,7 @@ pub enum Cause {
 impl Part {
     /// Whether its file is to be read from the object store.
     pub fn is_in_bucket(&self) -> bool {
-        self.content.is_none() && self.segment.file.home() == Home::Bucket
+        self.content.is_none() && self.segment.file.home().is_remote()
     }
 }
 

@@ -22,7 +22,8 @@ const MIB: u64 = 1 << 20;
 
 fn sealing(disk: impl Disk, storage: &MemoryStorage, config: Config) -> Rig {
     let interval = Duration::from_millis(INTERVAL_MS.cast_unsigned());
-    let engine = simulation::open_with_storage(disk, (storage.clone(), interval), config, Budget::default(), START_MS);
+    let engine =
+        simulation::open_with_storage(disk, (storage.clone(), None, interval), config, Budget::default(), START_MS);
     Rig { aggregator: Aggregator::new(engine.unwrap()), now_ms: START_MS }
 }
 

@@ -1,4 +1,5 @@
 //! Two collectors, two aggregators and three NATS servers in containers, under load, through one failure after another.
+//! They do it once with an object store, and once without.
 
 use std::{
     sync::{
@@ -12,7 +13,7 @@ use std::{
 use matchspool_proto::v1::{Records, Verdict};
 
 use super::{
-    Api, MATCH_LENGTH, TOKEN, await_delivered,
+    Api, MATCH_LENGTH, StopOnDrop, TOKEN, await_delivered,
     docker::{
         Docker, Host,
         Network::{Island, Mainland},
@@ -20,7 +21,7 @@ use super::{
     match_records,
 };
 use crate::harness::{
-    KEY, LINK_KEY, block_on, eventually,
+    KEY, LINK_KEY, block_on, eventually, minio,
     receiver::{Receiver, code},
     wire::{self, Source, events},
 };
@@ -28,6 +29,7 @@ use crate::harness::{
 const NATS: [Host; 3] = [Host("nats-1", 11), Host("nats-2", 12), Host("nats-3", 13)];
 const COLLECTORS: [Host; 2] = [Host("collector-1", 21), Host("collector-2", 22)];
 const AGGREGATORS: [Host; 2] = [Host("aggregator-1", 31), Host("aggregator-2", 32)];
+const OBJECT_STORE: Host = Host("minio", 41);
 
 /// Each collector's game servers, and what each of them sends in a round besides one record of a match.
 const SERVERS: u64 = 16;
@@ -36,24 +38,41 @@ const ROUND: Duration = Duration::from_millis(400);
 
 const TAKEOVER: Duration = Duration::from_secs(30);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Storage {
+    EachItsOwn,
+    Shared,
+}
+
 #[test]
-#[ignore = "needs Docker and nats-server"]
+#[ignore = "needs Docker, nats-server and MinIO"]
 fn briefly() {
-    endure(&NATS[..1], 4);
+    endure(&NATS[..1], 4, Storage::EachItsOwn);
+}
+
+#[test]
+#[ignore = "needs Docker, nats-server and MinIO"]
+fn briefly_with_an_object_store() {
+    endure(&NATS[..1], 4, Storage::Shared);
 }
 
 /// Every NATS server has its turn at being cut off and being lost, and each state lasts longer.
 #[test]
-#[ignore = "needs Docker and nats-server, and takes ten minutes"]
+#[ignore = "needs Docker, nats-server and MinIO, and takes twenty minutes"]
 fn in_full() {
-    endure(&NATS, 40);
+    [Storage::EachItsOwn, Storage::Shared].into_iter().for_each(|storage| endure(&NATS, 40, storage));
 }
 
 /// Each state lasts for `rounds` of the load.
-fn endure(victims: &[Host], rounds: u64) {
+fn endure(victims: &[Host], rounds: u64, storage: Storage) {
     let docker = Docker::prepare();
     let webhook = Receiver::start_on(&docker.address(Mainland, 1), 200);
-    let cluster = Cluster { docker, webhook, rounds, load: Load::default() };
+    let cluster = Cluster { docker, webhook, rounds, storage, load: Load::default() };
+    if storage == Storage::Shared {
+        cluster.create(OBJECT_STORE);
+        let health = format!("http://{}:9000/minio/health/cluster", cluster.docker.address(Mainland, OBJECT_STORE.1));
+        eventually("MinIO", || text(&health));
+    }
     [&NATS[..], &COLLECTORS, &AGGREGATORS].concat().into_iter().for_each(|host| cluster.create(host));
     cluster.await_health();
     assert_eq!(cluster.api(0).cluster()["warnings"], serde_json::json!([]));
@@ -68,6 +87,9 @@ fn endure(victims: &[Host], rounds: u64) {
             cluster.partition(victim);
             cluster.lose_one_of_each(victim);
         }
+        if storage == Storage::Shared {
+            cluster.cut_off_the_object_store();
+        }
         cluster.restart_in_turn();
     });
 
@@ -76,6 +98,9 @@ fn endure(victims: &[Host], rounds: u64) {
         let api = cluster.api(number);
         api.await_applied("event", records * EVENTS);
         api.await_applied("match_record", records);
+        let counts = api.rows("select count(*), count(distinct (server, number)) from event.e");
+        assert_eq!(counts, serde_json::json!([[records * EVENTS, records * EVENTS]]));
+        assert_eq!(api.segments()["sharedFiles"] != 0, storage == Storage::Shared);
         (api.await_matches((records / MATCH_LENGTH) as usize), api.all("players"), api.get("ledger"))
     });
     let [(matches, players, ledger), (other_matches, other_players, other_ledger)] = &views;
@@ -91,6 +116,7 @@ struct Cluster {
     docker: Docker,
     webhook: Receiver,
     rounds: u64,
+    storage: Storage,
     load: Load,
 }
 
@@ -127,6 +153,24 @@ impl Cluster {
         lost.iter().for_each(|host| self.create(*host));
         self.await_health();
         *self.load.avoided.write().unwrap() = None;
+    }
+
+    /// Ingest must go on meanwhile, also when an aggregator dies in the middle of it.
+    fn cut_off_the_object_store(&self) {
+        self.docker.disconnect(OBJECT_STORE, Mainland);
+        self.await_acked_events(0);
+        self.docker.restart(AGGREGATORS[0], "KILL");
+        self.await_acked_events(1);
+        self.docker.connect(OBJECT_STORE, Mainland);
+        self.await_health();
+        eventually("sealing", || (0..2).all(|number| self.api(number).segments()["trouble"].is_null()).then_some(()));
+    }
+
+    /// Until the aggregator has applied as many events as will have been acked a little later.
+    fn await_acked_events(&self, number: usize) {
+        self.dwell();
+        let acked = Some(self.load.acked.load(Relaxed) * EVENTS);
+        eventually("the events", || (self.api(number).ledger("event")["applied"].as_u64() >= acked).then_some(()));
     }
 
     fn restart_in_turn(&self) {
@@ -166,6 +210,8 @@ impl Cluster {
         let (nats, monitors) = (list("nats", 4222), list("http", 8222));
         let command = if NATS.contains(&host) {
             format!("/nats-server -c /nats.conf -n {}", host.0)
+        } else if host == OBJECT_STORE {
+            "/minio server /objects".into()
         } else if COLLECTORS.contains(&host) {
             format!("/matchspool collector --forward-to {nats} --grpc-listen 0.0.0.0:7410 --http-listen 0.0.0.0:7411")
         } else {
@@ -173,7 +219,12 @@ impl Cluster {
             format!("/matchspool aggregator --consume {nats} {flags}")
         };
         let variables = [("API_KEY", KEY), ("LINK_KEY", LINK_KEY), ("ADMIN_TOKEN", TOKEN), ("ALLOW_PLAINTEXT", "yes")];
-        let variables = variables.map(|(name, value)| format!("MATCHSPOOL_{name}={value}"));
+        let mut variables = Vec::from(variables.map(|(name, value)| format!("MATCHSPOOL_{name}={value}")));
+        if self.storage == Storage::Shared {
+            let others = [("MATCHSPOOL_OBJECT_STORE", minio::URL), ("HOME", "/")];
+            let all = minio::SERVER_VARIABLES.into_iter().chain(minio::account("http://minio:9000")).chain(others);
+            variables.extend(all.map(|(name, value)| format!("{name}={value}")));
+        }
         self.docker.create(host, &variables, &Vec::from_iter(command.split(' ')));
         if [COLLECTORS[0], AGGREGATORS[0]].contains(&host) {
             self.docker.connect(host, Island);
@@ -192,18 +243,10 @@ impl Cluster {
 
 #[derive(Default)]
 struct Load {
-    /// Batches, each with one match record and [`EVENTS`] events.
+    /// Match records, each of which comes with [`EVENTS`] events.
     acked: AtomicU64,
     avoided: RwLock<Option<usize>>,
     stopped: AtomicBool,
-}
-
-struct StopOnDrop<'a>(&'a AtomicBool);
-
-impl Drop for StopOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Relaxed);
-    }
 }
 
 impl Load {
@@ -212,9 +255,16 @@ impl Load {
         let mut servers = Vec::from_iter((0..SERVERS).map(|number| Source::new(&format!("{nearest}-{number}"))));
         for round in (0..).take_while(|round| round % MATCH_LENGTH > 0 || !self.stopped.load(Relaxed)) {
             let index = round % MATCH_LENGTH;
-            let batches = servers.iter_mut().zip(0..).map(|(server, number)| {
+            let batches = servers.iter_mut().zip(0..).flat_map(|(server, number)| {
                 let log = match_records(&format!("{nearest}-{number}-{}", round / MATCH_LENGTH), index..index + 1);
-                server.batch(&Records { events: events("e", EVENTS as usize).events, ..log })
+                let mut events = events("e", EVENTS as usize);
+                for (event, place) in events.events.iter_mut().zip(0..) {
+                    event.attributes.insert("number".into(), ((round * EVENTS + place) as i64).into());
+                }
+                // The SDK sends the two kinds apart, and other senders together.
+                let records =
+                    if number % 2 == 0 { vec![log, events] } else { vec![Records { events: events.events, ..log }] };
+                Vec::from_iter(records.iter().map(|records| server.batch(records)))
             });
             let (batches, mut turns) = (Vec::from_iter(batches), [nearest, 1 - nearest].into_iter().cycle());
             eventually("a collector to ack", || {

@@ -31,12 +31,15 @@ pub(super) struct Docker {
 }
 
 impl Docker {
-    /// Makes the networks, and an image with nothing but `/matchspool`, `/nats-server` and their libraries.
+    /// Makes the networks, and an image with nothing but `/matchspool`, `/nats-server`, `/minio` and their libraries.
     pub(super) fn prepare() -> Self {
         let mut made = Self { prefix: format!("matchspool-test-{:08x}", fastrand::u32(..)), subnets: Vec::new() };
-        let nats = output("sh", &["-c", "command -v nats-server"]);
-        let programs = [(Path::new(env!("CARGO_BIN_EXE_matchspool")), "matchspool"), (Path::new(&nats), "nats-server")];
-        image::import(&made.prefix, &programs, |root| fs::write(root.join("nats.conf"), NATS_CONFIG).unwrap());
+        let [nats, minio] = ["nats-server", "minio"].map(|name| output("sh", &["-c", &format!("command -v {name}")]));
+        let programs = [(env!("CARGO_BIN_EXE_matchspool"), "matchspool"), (&nats, "nats-server"), (&minio, "minio")];
+        image::import(&made.prefix, &programs.map(|(path, name)| (Path::new(path), name)), |root| {
+            fs::write(root.join("nats.conf"), NATS_CONFIG).unwrap();
+            fs::create_dir_all(root.join("objects/games")).unwrap();
+        });
 
         for name in [Network::Mainland, Network::Island].map(|network| made.network(network)) {
             // Docker picks a free subnet, but gives fixed addresses only in one that it was told.

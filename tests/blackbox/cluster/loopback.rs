@@ -9,8 +9,9 @@ use matchspool_proto::{
 use serde_json::json;
 
 use super::{
-    MATCH_LENGTH, await_delivered, match_records,
+    MATCH_LENGTH, SOURCES, await_delivered, match_records,
     nats::{Aggregator, Collector, Nats},
+    play, sources,
 };
 use crate::harness::{
     Process, eventually, get, http, matchspool,
@@ -18,20 +19,6 @@ use crate::harness::{
     run,
     wire::{self, Source, events},
 };
-
-/// Enough to be in both halves of the partitions.
-const SOURCES: usize = 30;
-
-fn sources() -> Vec<Source> {
-    (0..SOURCES).map(|number| Source::new(&format!("s{number}"))).collect()
-}
-
-/// Each source sends these records of a match of its own.
-fn play(collector: &Collector, sources: &mut [Source], name: &str, indexes: std::ops::Range<u64>) {
-    let batches = sources.iter_mut().enumerate();
-    let batches = batches.map(|(number, it)| it.batch(&match_records(&format!("{name}-{number}"), indexes.clone())));
-    wire::store(&collector.grpc, &Vec::from_iter(batches));
-}
 
 #[test]
 #[ignore = "needs nats-server"]

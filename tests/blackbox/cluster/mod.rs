@@ -1,26 +1,40 @@
-//! Collectors and aggregators on NATS. The ignored tests need `nats-server`, and those in `containers` Docker too.
+//! Collectors and aggregators on NATS. The ignored tests need `nats-server`, some MinIO, and those in `containers` Docker.
 
+mod catching_up;
 mod containers;
+mod division;
 mod docker;
 mod loopback;
 mod nats;
 mod permissions;
 mod settings;
 mod studio;
+mod upgrade;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use matchspool_proto::v1::{
     MatchEnd, MatchLog, MatchRecord, MatchStart, MetricChange, PlayerJoin, Records, match_record::Change,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::harness::{eventually, http, receiver::Receiver};
+use self::nats::Collector;
+use crate::harness::{
+    eventually, http,
+    receiver::Receiver,
+    wire::{self, Source},
+};
 
 const TOKEN: &str = "an admin token for the tests";
 
 /// How many records [`match_records`] has for one match.
 const MATCH_LENGTH: u64 = 6;
+
+/// Enough to be in both halves of the partitions.
+const SOURCES: usize = 30;
 
 /// An aggregator's API, by its base URL.
 struct Api(String);
@@ -67,6 +81,26 @@ impl Api {
         let matches = eventually("the matches", || Some(self.all("matches")).filter(|it| it.len() >= count));
         assert_eq!(matches.len(), count);
         matches
+    }
+
+    /// The rows that a statement gives, unless it is refused.
+    fn try_rows(&self, statement: &str) -> Result<Value, String> {
+        let url = format!("{}/api/v1/query", self.0);
+        let answer = http(|client| client.post(&url).bearer_auth(TOKEN).json(&json!({"sql": statement})));
+        if answer.status == 200 { Ok(answer.json()["rows"].take()) } else { Err(answer.text) }
+    }
+
+    #[track_caller]
+    fn rows(&self, statement: &str) -> Value {
+        self.try_rows(statement).unwrap()
+    }
+
+    fn files(&self) -> Vec<Value> {
+        self.get("segments")["items"].as_array().unwrap().clone()
+    }
+
+    fn segments(&self) -> Value {
+        self.get("status")["segments"].take()
     }
 
     fn cluster(&self) -> Value {
@@ -117,4 +151,24 @@ fn await_delivered(webhook: &Receiver, count: usize) {
     });
     assert_eq!(keys.len(), count);
     assert!(keys.values().all(|keys| keys.len() == 1), "{keys:?}");
+}
+
+fn sources() -> Vec<Source> {
+    (0..SOURCES).map(|number| Source::new(&format!("s{number}"))).collect()
+}
+
+/// Each source sends these records of a match of its own.
+fn play(collector: &Collector, sources: &mut [Source], name: &str, indexes: std::ops::Range<u64>) {
+    let batches = sources.iter_mut().enumerate();
+    let batches = batches.map(|(number, it)| it.batch(&match_records(&format!("{name}-{number}"), indexes.clone())));
+    wire::store(&collector.grpc, &Vec::from_iter(batches));
+}
+
+/// Ends a thread of load however the test does.
+struct StopOnDrop<'a>(&'a AtomicBool);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
 }

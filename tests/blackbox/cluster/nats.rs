@@ -95,6 +95,14 @@ impl Nats {
         })
     }
 
+    /// Makes the results stream smaller than a flag may.
+    pub(super) fn limit_results_to(&self, max_bytes: i64) {
+        self.with_jetstream(async |jetstream| {
+            let config = jetstream.get_stream("MATCHSPOOL_RESULTS").await.unwrap().cached_info().config.clone();
+            jetstream.update_stream(jetstream::stream::Config { max_bytes, ..config }).await.unwrap();
+        });
+    }
+
     /// Returns once `messages` are stored.
     pub(super) fn publish(&self, messages: &[StreamMessage]) {
         self.with_jetstream(async |jetstream| {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::StreamExt;
 
 use super::{
-    MATCH_LENGTH, await_delivered, match_records,
+    MATCH_LENGTH, SOURCES, await_delivered, match_records,
     nats::{Aggregator, Collector, Nats},
 };
 use crate::harness::{
@@ -15,9 +15,6 @@ use crate::harness::{
     receiver::{Receiver, code},
     wire::{self, Source, events},
 };
-
-/// Enough to be in both halves of the partitions.
-const SOURCES: usize = 30;
 
 const RESULTS: &str = "MATCHSPOOL_RESULTS";
 const RESULTS_INFO: &str = "$JS.API.STREAM.INFO.MATCHSPOOL_RESULTS";
@@ -128,7 +125,7 @@ fn a_collectors_user_can_neither_read_nor_write_results() {
 
     for subject in [
         "matchspool.v1.results.entry",
-        "matchspool.v1.copies.5.1",
+        "$O.matchspool_snapshots.M.piece",
         "$KV.matchspool_leases.partition.0",
         "$JS.API.STREAM.MSG.GET.MATCHSPOOL_RESULTS",
         "$JS.API.STREAM.MSG.GET.MATCHSPOOL_BATCHES",
@@ -141,7 +138,7 @@ fn a_collectors_user_can_neither_read_nor_write_results() {
         block_on(collector.publish(subject, Bytes::new())).unwrap();
         await_violation(&mut nats, "Publish", subject);
     }
-    for subject in ["matchspool.v1.results.*", "matchspool.v1.copies.>", "matchspool.v1.batches.*"] {
+    for subject in ["matchspool.v1.results.*", "$O.matchspool_snapshots.>", "matchspool.v1.batches.*"] {
         block_on(async { collector.subscribe(subject).await.map(drop) }).unwrap();
         await_violation(&mut nats, "Subscription", subject);
     }

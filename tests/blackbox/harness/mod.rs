@@ -3,6 +3,7 @@
 mod http;
 #[cfg(target_os = "linux")]
 pub(crate) mod image;
+pub(crate) mod minio;
 #[cfg(target_os = "linux")]
 pub(crate) mod nginx;
 mod pipeline;

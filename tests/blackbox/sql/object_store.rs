@@ -1,73 +1,23 @@
 //! Segments in MinIO.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    net::TcpListener,
-    path::{Path, PathBuf},
-    process::Command,
-};
-
 use matchspool_proto::{hash_player_id, v1::Event};
 use serde_json::json;
-use tempfile::TempDir;
 
 use super::{SEAL_INTERVAL, apply, event};
-use crate::harness::{Pipeline, Process, eventually, get, http, matchspool, proxy::Proxy, run, wire::Source};
+use crate::harness::{
+    Pipeline, eventually, get, http, matchspool,
+    minio::{Minio, PASSWORD, URL, account, files_under},
+    proxy::Proxy,
+    run,
+    wire::Source,
+};
 
 const OBJECT_STORE: &str = "MATCHSPOOL_OBJECT_STORE";
-const URL: &str = "s3://games/telemetry";
-const USER: &str = "the-tests";
-const PASSWORD: &str = "a password for the tests";
 const COUNT: &str = "select count(*), count(distinct number) from event.shot";
-
-struct Minio {
-    process: Process,
-    command: Command,
-    url: String,
-    folder: TempDir,
-}
-
-impl Minio {
-    fn start() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        fs::create_dir_all(folder.path().join("data/games")).unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        let mut command = Command::new("minio");
-        command.args(["server", "--address", &address]).arg(folder.path().join("data")).env("HOME", folder.path());
-        command.envs([("MINIO_ROOT_USER", USER), ("MINIO_ROOT_PASSWORD", PASSWORD)]);
-        command.envs([("MINIO_UPDATE", "off"), ("MINIO_BROWSER", "off")]);
-        let minio = Self { process: Process::start(&mut command), command, url: format!("http://{address}"), folder };
-        minio.await_ready();
-        minio
-    }
-
-    fn restart(&mut self) {
-        self.process = Process::start(&mut self.command);
-        self.await_ready();
-    }
-
-    fn await_ready(&self) {
-        eventually("MinIO", || (self.process.stderr() + &self.process.stdout()).contains("API: ").then_some(()));
-    }
-
-    /// MinIO keeps each object in a folder of that name.
-    fn objects(&self) -> BTreeSet<PathBuf> {
-        files_under(&self.folder.path().join("data/games"))
-    }
-}
-
-/// All that is called `*.parquet` anywhere under `folder`.
-fn files_under(folder: &Path) -> BTreeSet<PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_parquet = |path: &Path| path.extension().is_some_and(|it| it == "parquet");
-    paths.flat_map(|path| if is_parquet(&path) { BTreeSet::from([path]) } else { files_under(&path) }).collect()
-}
 
 /// One that could reach the object store at `endpoint`.
 fn pipeline_near(endpoint: &str, variables: &[(&str, &str)]) -> Pipeline {
-    let account = [("AWS_ENDPOINT_URL", endpoint), ("AWS_ACCESS_KEY_ID", USER), ("AWS_SECRET_ACCESS_KEY", PASSWORD)];
-    let variables = [&account, &[(SEAL_INTERVAL, "50ms")][..], variables].concat();
+    let variables = [&account(endpoint), &[(SEAL_INTERVAL, "50ms")][..], variables].concat();
     Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.envs(variables))
 }
 

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The version of the results log. It rises when an earlier release would misapply an entry, and such a release stops.
-pub const LOG_VERSION: u32 = 5;
+pub const LOG_VERSION: u32 = 6;
 
 /// Some commands that are applied in order, at one time.
 #[derive(Clone, PartialEq, Message)]
@@ -59,7 +59,7 @@ pub struct Entry {
 struct Slot {
     #[prost(
         oneof = "Command",
-        tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23"
+        tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24"
     )]
     command: Option<Command>,
 }
@@ -136,6 +136,9 @@ pub enum Command {
     /// Change nothing. It carries the audit of what an operator has done outside the state, such as a backup.
     #[prost(message, tag = "23")]
     Nothing(()),
+    /// Change the manifest of the segments that a cluster shares.
+    #[prost(message, tag = "24")]
+    SharedSegments(Box<SegmentChange>),
 }
 
 /// One step in removing all of a project.
@@ -178,6 +181,28 @@ pub struct Ingest {
     /// Set if it was a held batch: the key that it is held under.
     #[prost(bytes = "vec", optional, tag = "5")]
     pub releases: Option<Vec<u8>>,
+    /// Set if its events, heartbeats and frame details are in the shared segments that its entry adds.
+    #[prost(message, optional, tag = "6")]
+    pub sealed: Option<Sealed>,
+}
+
+/// What the log says of a batch whose bulk records its partition's owner has sealed. The owner has found it to be new.
+#[derive(Clone, PartialEq, Message)]
+pub struct Sealed {
+    /// Earlier batches of its source that had only events, and need no command of their own. Its own counts of events by name
+    /// include theirs.
+    #[prost(message, repeated, tag = "1")]
+    pub folded: Vec<FoldedBatch>,
+}
+
+/// All that the ledger needs of a batch of events.
+#[derive(Clone, Copy, PartialEq, Message)]
+#[allow(missing_docs, reason = "the names say all")]
+pub struct FoldedBatch {
+    #[prost(uint64, tag = "1")]
+    pub sequence: u64,
+    #[prost(uint64, tag = "2")]
+    pub events: u64,
 }
 
 /// One step through one of the memories.
@@ -349,6 +374,7 @@ impl Command {
             | Self::WriteOff(_)
             | Self::Inherit(_)
             | Self::Segments(_)
+            | Self::SharedSegments(_)
             | Self::LiftSilence(_)
             | Self::Purge(_)
             | Self::Nothing(()) => None,

@@ -85,7 +85,7 @@ impl ProjectSnapshot<'_> {
     pub(crate) fn open_segment(&self, Segment { file, .. }: &Segment) -> Result<Arc<OpenFile>> {
         Ok(match file.home() {
             Home::Carried => Arc::new(OpenFile::in_memory(&file.path, carried_content(self.txn, file)?)?),
-            Home::Folder | Home::Bucket => self.files.open(file)?,
+            Home::Folder | Home::Bucket | Home::Cluster => self.files.open(file)?,
         })
     }
 
@@ -115,7 +115,7 @@ impl ProjectSnapshot<'_> {
                 break;
             }
 
-            let is_remote = found.segments[segment].file.home() == Home::Bucket;
+            let is_remote = found.segments[segment].file.home().is_remote();
             if !found.files.contains_key(&segment) {
                 // The next leads are likely to be needed too, and fetching them now takes no longer.
                 let next =
@@ -148,12 +148,11 @@ impl ProjectSnapshot<'_> {
     /// Opens the segment with the index `needed`, and with it those of the `next` leads that are in an object store.
     fn open_all(&self, found: &mut Found, needed: usize, next: &[Lead]) -> Result<()> {
         let (segments, files) = (&found.segments, self.files);
-        if segments[needed].file.home() != Home::Bucket {
+        if !segments[needed].file.home().is_remote() {
             found.files.insert(needed, self.open_segment(&segments[needed])?);
             return Ok(());
         }
-        let is_wanted =
-            |index: &usize| segments[*index].file.home() == Home::Bucket && !found.files.contains_key(index);
+        let is_wanted = |index: &usize| segments[*index].file.home().is_remote() && !found.files.contains_key(index);
         let indexes =
             Vec::from_iter([needed].into_iter().chain(next.iter().map(|lead| lead.segment)).filter(is_wanted));
         found

@@ -56,13 +56,7 @@ impl ProjectSnapshot<'_> {
             all.extend(self.segments(kind)?.into_iter().map(|segment| SegmentListing {
                 kind: kind.data().name(),
                 event: unless_empty(segment.event_name),
-                file: match segment.file.home() {
-                    Home::Folder => {
-                        location.folder.as_ref().map(|it| it.join(&segment.file.path).display().to_string())
-                    }
-                    Home::Bucket => location.bucket_url.as_ref().map(|url| format!("{url}/{}", segment.file.path)),
-                    Home::Carried => None,
-                },
+                file: location.of(&segment.file),
                 rows: segment.rows,
                 bytes: segment.file.bytes,
                 first_time: Time::from_us(segment.first_unix_us),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use matchspool_model::{Origin, add_to, prepared::PreparedBatch, skew::is_in_future};
+use matchspool_model::{Origin, add_to, command::FoldedBatch, prepared::PreparedBatch, skew::is_in_future};
 use matchspool_proto::v1::{BatchHeader, DropReason, RecordKind};
 use matchspool_queue::{Key, Table};
 use prost::Message;
@@ -50,7 +50,7 @@ pub(crate) struct Source {
     may_show_loss: bool,
 }
 
-pub(super) fn key(project: &str, session_id: &str) -> Key {
+pub(crate) fn key(project: &str, session_id: &str) -> Key {
     Key::of(project).text(session_id)
 }
 
@@ -67,7 +67,7 @@ impl Source {
             (context.tally, &batch.origin);
         self.has_returned |= batch.is_too_old && self.seen_ms == 0;
         self.note_heard(context.now_ms);
-        if !self.sequences.insert(*sequence) {
+        if !self.claim(*sequence) {
             return false;
         }
 
@@ -93,6 +93,23 @@ impl Source {
             self.may_show_loss = *received_unix_ms < lost_ms;
         }
         true
+    }
+
+    /// Notes that the batch with this number has come, and says whether it is new.
+    pub(crate) fn claim(&mut self, sequence: u64) -> bool {
+        self.sequences.insert(sequence)
+    }
+
+    /// Enters the batches in the ledger that were `folded` into one which has just been noted.
+    pub(super) fn note_folded(&mut self, tally: &Tally, project: &str, folded: &[FoldedBatch]) {
+        let mut events = 0;
+        for batch in folded {
+            self.claim(batch.sequence);
+            add_to(&mut events, batch.events);
+        }
+        if events > 0 {
+            self.note_arrival(tally, project, RecordKind::Event.into(), events);
+        }
     }
 
     /// What a wrong clock has put in the future would keep the source's matches open until then.

@@ -1,6 +1,10 @@
 //! Taking one batch through intake.
 
-use matchspool_model::{Origin, command::Ingest, prepared::PreparedBatch};
+use matchspool_model::{
+    Origin,
+    command::{Ingest, Sealed},
+    prepared::PreparedBatch,
+};
 use matchspool_proto::v1::KindCount;
 use matchspool_queue::{Key, Result, WriteTxn};
 
@@ -28,6 +32,16 @@ pub(crate) struct Accepted {
     pub(crate) batch: PreparedBatch,
     /// How many erasures there had been when it came, which for a held batch is long ago.
     pub(crate) erasures_before: u64,
+    pub(crate) bulk: Bulk,
+}
+
+/// Where a batch's events, heartbeats and frame details are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Bulk {
+    /// Only in the batch, so they are to be stored.
+    Unsealed,
+    /// In a shared segment, so they are only counted and passed on.
+    Sealed,
 }
 
 impl Intake {
@@ -62,9 +76,18 @@ impl Intake {
     }
 
     fn take_new(&mut self, context: Context<'_>, ingest: Ingest) -> Result<Option<Accepted>> {
-        let Ingest { mut batch, match_grace_ms, max_open_matches, max_held_bytes, .. } = ingest;
+        let Ingest { mut batch, match_grace_ms, max_open_matches, max_held_bytes, sealed, .. } = ingest;
         let Context { txn, tally, now_ms, erasures_before, .. } = context;
-        if !self.note_header(context, &batch)? {
+        let is_new = self.note_header(context, &batch)?;
+        if let Some(Sealed { folded }) = &sealed {
+            let Origin { project, session_id, .. } = &batch.origin;
+            self.sources.change(txn, sources::key(project, session_id))?.note_folded(tally, project, folded);
+            // Its sender has given its number to a batch of another kind too, which came in between. Both are stored by now.
+            let counts = batch.header.iter().filter(|_| !is_new).map(|header| &header.counts);
+            for (counts, fate) in counts.flat_map(|it| [(it, Fate::Announced), (it, Fate::Arrived)]) {
+                count_all(context, &batch.origin, counts, fate);
+            }
+        } else if !is_new {
             return Ok(None);
         }
 
@@ -90,7 +113,7 @@ impl Intake {
             source.note_heard(now_ms);
             open_matches::hasten(txn, &key, self.deadline(context, key.clone(), match_grace_ms)?)?;
         }
-        Ok(Some(Accepted { batch, erasures_before }))
+        Ok(Some(Accepted { batch, erasures_before, bulk: sealed.map_or(Bulk::Unsealed, |_| Bulk::Sealed) }))
     }
 
     /// Enters the batch's header in the ledger, and says whether there is more to do about the batch.

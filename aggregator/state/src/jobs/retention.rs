@@ -82,7 +82,10 @@ impl Removal {
     pub(super) fn carry_out(self, context: Context<'_>) -> Result<()> {
         let (project, kind, max_bytes, kept) = match self {
             Self::Oldest { project, kind, max_bytes, kept } => (project, kind, max_bytes, kept),
-            Self::Segment(segment) => return manifest::expire(context.txn, *segment),
+            Self::Segment(segment) => {
+                let stays = segment.once_expired();
+                return manifest::replace(context.txn, &[*segment], stays.as_ref());
+            }
             Self::TimeSlice(kind) => return rollup::step(context, kind, true),
             Self::Orphans => return history::step(context, |_| i64::MAX),
             Self::Symbols => return symbols::make_room(context),

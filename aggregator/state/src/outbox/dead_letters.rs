@@ -67,12 +67,7 @@ pub fn next_span(
 }
 
 /// Replays or discards the selected letters of one sink, and returns how many there were.
-pub(crate) fn dispose(
-    context: Context<'_>,
-    subscription: &Subscription,
-    command: &Dispose,
-    log_sequence: u64,
-) -> Result<u64> {
+pub(crate) fn dispose(context: Context<'_>, subscription: &Subscription, command: &Dispose) -> Result<u64> {
     let Context { txn, now_ms, .. } = context;
     let (outbox, selection) = (Outbox::of(&subscription.sink), &command.selection);
     let mut letters = Vec::new();
@@ -97,7 +92,7 @@ pub(crate) fn dispose(
         replayed.extend(kept.map(|letter| OutboxRow {
             refusal: String::new(),
             queued_ms: now_ms,
-            log_sequence,
+            log_sequence: context.log_sequence,
             ..letter
         }));
     }

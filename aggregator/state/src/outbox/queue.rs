@@ -33,11 +33,11 @@ pub struct Outbox {
 }
 
 /// Puts `items` in the outbox of each sink that wants them, and returns those sinks.
-pub(crate) fn enqueue<'a>(context: Context<'a>, items: &[Item], log_sequence: u64) -> Result<Vec<&'a str>> {
-    let Context { now_ms, erasures_before, .. } = context;
+pub(crate) fn enqueue<'a>(context: Context<'a>, items: &[Item]) -> Result<Vec<&'a str>> {
+    let Context { now_ms, log_sequence, erasures_before, .. } = context;
     let mut given = Vec::new();
     for subscription in &context.settings.sinks {
-        let wanted = items.iter().filter(|item| subscription.wants(item));
+        let wanted = items.iter().filter(|item| subscription.wants(item) && item.has_content());
         let mut rows = wanted.map(|item| {
             let can_wait = subscription.is_chat && item.kind != ItemKind::Alert;
             OutboxRow { log_sequence, erasures_before, can_wait, ..OutboxRow::new(item, now_ms) }

@@ -6,21 +6,20 @@
 mod erased_players;
 
 use matchspool_model::command::{Command, Entry};
-use matchspool_queue::{Key, KeyRange, Loss, Losses, Read, Result, Store, Table, WriteTxn};
+use matchspool_queue::{KeyRange, Losses, Read, Result, Store};
 
 pub use self::erased_players::{PlayersIn, erasures_after};
+pub use crate::recovered::needs_copy;
 use crate::{
     commit::Queued,
     context::continue_if,
     intake::{sources::SOURCES, write_offs::WriteOffs},
     ledger::Tally,
     position::Position,
+    recovered,
     segments::identity,
     state::State,
 };
-
-/// It has one row: the [latest](Losses::latest) loss that was made up for.
-const RECOVERED: Table<u64> = Table::new("local/recovered");
 
 /// How many sources one transaction of a restore takes over.
 const SOURCES_PER_TRANSACTION: usize = 10_000;
@@ -30,7 +29,7 @@ pub fn recover(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> Result<
     if state.is_member() {
         return Ok(());
     }
-    if state.store().read(|txn| Ok(Losses::load(txn)?.latest != recovered(txn)?))? {
+    if state.store().read(|txn| Ok(Losses::load(txn)?.latest != recovered::latest(txn)?))? {
         recover_fully(state, players_in, now_ms)?;
     }
     Ok(())
@@ -40,7 +39,7 @@ pub fn recover(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> Result<
 /// older than the list of erasures without knowing it, such as a plain copy or a backup of version 1.
 pub fn recover_fully(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> Result<()> {
     let store = state.store();
-    let (losses, recovered) = store.read(|txn| Ok((Losses::load(txn)?, recovered(txn)?)))?;
+    let (losses, recovered) = store.read(|txn| Ok((Losses::load(txn)?, recovered::latest(txn)?)))?;
     erased_players::erase_again(state, players_in, losses.latest_harm > recovered, now_ms)?;
     if losses.latest == recovered {
         return Ok(());
@@ -49,25 +48,13 @@ pub fn recover_fully(state: &State, players_in: PlayersIn<'_>, now_ms: i64) -> R
         let write_off = Entry::new(now_ms, [Command::WriteOff(now_ms)]);
         state.commit(&mut [Queued::own(write_off)].into(), now_ms)?;
     }
-    store.write(|txn| RECOVERED.put(txn, &Key::default(), &losses.latest))
+    store.write(|txn| recovered::note_through(txn, losses.latest))
 }
 
 /// Those of the losses that collectors have `reported`, each by its time, that nothing was written off for yet.
 pub fn due_write_offs(txn: &impl Read, reported: impl IntoIterator<Item = i64>) -> Result<Vec<Command>> {
     let done = WriteOffs::load(txn)?;
     Ok(reported.into_iter().filter(|lost_ms| !done.has(*lost_ms)).map(Command::WriteOff).collect())
-}
-
-/// Whether damage has left a replica's data unlike its cluster's, and no operator has said to go on with it.
-pub fn needs_copy(txn: &impl Read) -> Result<bool> {
-    let losses = Losses::load(txn)?;
-    let has_damage = losses.unacknowledged.as_ref().is_some_and(Loss::has_damage);
-    Ok(has_damage && losses.latest != recovered(txn)?)
-}
-
-/// The store's data has been replaced by another replica's.
-pub(crate) fn note_copy(txn: &WriteTxn<'_>) -> Result<()> {
-    RECOVERED.put(txn, &Key::default(), &Losses::load(txn)?.latest)
 }
 
 /// Tells a `restored` backup what senders had announced to the store that it has `replaced`. The ledger then has all
@@ -97,8 +84,4 @@ pub fn inherit_accounts(restored: &Store, replaced: &Store) -> Result<()> {
             tally.save(txn)
         })?;
     }
-}
-
-fn recovered(txn: &impl Read) -> Result<u64> {
-    Ok(RECOVERED.get(txn, &Key::default())?.unwrap_or(0))
 }

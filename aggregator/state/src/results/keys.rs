@@ -1,7 +1,13 @@
 //! The keys by which a second copy of a batch or an event is known, whichever source sends it.
 
-use matchspool_model::{Origin, events::EventBatch, prepared::PreparedEvents};
-use matchspool_queue::{Key, Result, Table};
+use std::collections::BTreeSet;
+
+use matchspool_model::{
+    Origin,
+    events::EventBatch,
+    prepared::{PreparedEvents, PreparedRecords},
+};
+use matchspool_queue::{Key, Read, Result, Table};
 use prost::Message;
 
 use crate::{cached::Cached, context::Context, number_set::NumberSet};
@@ -17,6 +23,35 @@ pub(crate) struct EventScope {
     ordinals: NumberSet,
     #[prost(int64, tag = "2")]
     pub(crate) touched_ms: i64,
+}
+
+/// The keys that some batches would take, none of which has been stored.
+pub(crate) struct Claims {
+    item_keys: BTreeSet<Key>,
+    scopes: Cached<EventScope>,
+}
+
+impl Claims {
+    pub(crate) fn new() -> Self {
+        Self { item_keys: BTreeSet::new(), scopes: Cached::new(EVENT_SCOPES) }
+    }
+
+    /// Takes the keys of `records`, and says whether all of them were free.
+    pub(crate) fn claim(&mut self, txn: &impl Read, project: &str, records: &PreparedRecords) -> Result<bool> {
+        if !records.item_key.is_empty() {
+            let key = Key::of(project).text(&records.item_key);
+            if ITEM_KEYS.get(txn, &key)?.is_some() || !self.item_keys.insert(key) {
+                return Ok(false);
+            }
+        }
+        for keys in records.events.iter().flat_map(|events| &events.keys) {
+            let scope = self.scopes.change(txn, Key::of(project).text(&keys.scope))?;
+            if !keys.ordinals.iter().all(|ordinal| scope.ordinals.insert(*ordinal)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
 }
 
 /// Whether this is the project's first use of `item_key`.

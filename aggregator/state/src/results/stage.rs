@@ -18,6 +18,7 @@ use super::{
 use crate::{
     context::Context,
     erasures::Erasures,
+    intake::stage::Bulk,
     ledger::Fate,
     ratings::{
         inheritance,
@@ -53,6 +54,7 @@ impl Results {
         context: Context<'_>,
         origin: &Arc<Origin>,
         records: PreparedRecords,
+        bulk: Bulk,
         erasures: &Erasures,
     ) -> Result<()> {
         let count = |kind: RecordKind, fate, records| context.tally.add(&origin.project, kind, fate, records);
@@ -79,7 +81,7 @@ impl Results {
             count(RecordKind::MatchReport, Fate::Dropped(DropReason::Invalid.into()), 1);
         }
         for document in records.documents {
-            count(document.record(), self.publish_document(context, origin, document)?, 1);
+            count(document.record(), self.publish_document(context, origin, document, bulk)?, 1);
         }
 
         for session_id in &records.stopped_session_ids {
@@ -90,13 +92,16 @@ impl Results {
         count(RecordKind::Heartbeat, Fate::Applied, records.heartbeats.len() as u64);
         for (index, heartbeat) in records.heartbeats.into_iter().enumerate() {
             let (key, time_unix_us) = (origin.record_id(index), origin.unix_us(heartbeat.time_us));
+            if bulk == Bulk::Unsealed {
+                heartbeats::add(context.txn, origin, &key, &heartbeat)?;
+            }
             let body = Body::Heartbeat(Box::new(heartbeat));
             self.emit(context, Item::new(ItemKind::Heartbeat, key, time_unix_us, origin.clone(), body), None)?;
         }
 
         if let Some(events) = records.events {
             let sent = events.batch.count();
-            let applied = self.publish_events(context, origin, events)?;
+            let applied = self.publish_events(context, origin, events, bulk)?;
             count(RecordKind::Event, Fate::Applied, applied);
             count(RecordKind::Event, Fate::RepeatedItem, sent.saturating_sub(applied));
         }
@@ -163,6 +168,7 @@ impl Results {
         context: Context<'_>,
         batch_origin: &Arc<Origin>,
         mut document: PreparedDocument,
+        bulk: Bulk,
     ) -> Result<Fate> {
         let Some((kind, data)) = ItemKind::of_record(document.record()) else {
             return Ok(Fate::Dropped(DropReason::Undecodable.into()));
@@ -188,7 +194,9 @@ impl Results {
             seen::put(txn, project, data, &document.key, &seen)?;
         }
         crash_names::name_new(context, project, &mut document)?;
-        replace_document(context, project, data, &document, revision)?;
+        if data != DataKind::Frames || bulk == Bulk::Unsealed {
+            replace_document(context, project, data, &document, revision)?;
+        }
 
         let PreparedDocument { key, time_unix_us, origin, packed, gist, .. } = document;
         let origin = origin.map_or_else(|| batch_origin.clone(), Arc::new);
@@ -213,24 +221,31 @@ impl Results {
     }
 
     /// Returns how many of the events were new.
-    fn publish_events(&mut self, context: Context<'_>, origin: &Arc<Origin>, events: PreparedEvents) -> Result<u64> {
+    fn publish_events(
+        &mut self,
+        context: Context<'_>,
+        origin: &Arc<Origin>,
+        events: PreparedEvents,
+        bulk: Bulk,
+    ) -> Result<u64> {
         let Some(events) = keys::new_events(context, origin, events)? else { return Ok(0) };
-        self.events.add(context, origin, &events)?;
+        if bulk == Bulk::Unsealed {
+            self.events.add(context, origin, &events)?;
+        }
         let (count, body) = (events.batch.count(), Body::Events(Box::new(events.batch)));
         self.items.push(Item::new(ItemKind::Event, origin.record_id(0), origin.unix_us(0), origin.clone(), body));
         Ok(count)
     }
 
     fn emit(&mut self, context: Context<'_>, item: Item, gist: Option<&Gist>) -> Result<()> {
-        match (gist, &item.body) {
-            (Some(Gist::Crash(crash)), _) => {
+        match gist {
+            Some(Gist::Crash(crash)) => {
                 let Origin { project, server, .. } = &*item.origin;
                 let (crash_id, time_unix_us) = (&item.key, item.time_unix_us);
                 let member = Member { project, crash_id, build: &server.build, server_id: &server.id, time_unix_us };
                 crash_groups::add(context, &member, crash)?;
             }
-            (Some(Gist::Encounter(encounter)), _) => encounters::add(context, &item, encounter)?,
-            (_, Body::Heartbeat(heartbeat)) => heartbeats::add(context.txn, &item, heartbeat)?,
+            Some(Gist::Encounter(encounter)) => encounters::add(context, &item, encounter)?,
             _ => {}
         }
         self.fleet.observe(context, &item, gist)?;

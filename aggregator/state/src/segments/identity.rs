@@ -10,7 +10,7 @@ use crate::position::Position;
 pub(crate) const OWN_FOLDER: Table<String> = Table::new("local/segment_folder");
 
 /// It has at most one row: how often the store's data has been replaced by another replica's, or a project purged.
-const COPIES: Table<u64> = Table::new("local/copies");
+const GENERATION: Table<u64> = Table::new("local/copies");
 
 /// The name of the store's folder of segments. If it has none yet, it takes the `proposed` one.
 pub fn own_folder(store: &Store, proposed: String) -> Result<String> {
@@ -33,9 +33,9 @@ pub(crate) fn inherit_own_folder(restored: &Store, replaced: &Store) -> Result<(
     name.map_or(Ok(()), |name| own_folder(restored, name).map(drop))
 }
 
-/// See [`SegmentChange::copies`](matchspool_model::segments::SegmentChange::copies).
-pub fn copies(txn: &impl Read) -> Result<u64> {
-    Ok(COPIES.get(txn, &Key::default())?.unwrap_or(0))
+/// That of its own manifest: see [`SegmentChange::generation`](matchspool_model::segments::SegmentChange::generation).
+pub fn generation(txn: &impl Read) -> Result<u64> {
+    Ok(GENERATION.get(txn, &Key::default())?.unwrap_or(0))
 }
 
 /// Whether the store has only a part of such a copy, which is no data to work on.
@@ -45,5 +45,5 @@ pub fn is_being_copied(txn: &impl Read) -> Result<bool> {
 
 /// What the jobs on segments have worked out so far counts for nothing.
 pub(crate) fn void_changes_under_way(txn: &WriteTxn<'_>) -> Result<()> {
-    COPIES.update(txn, &Key::default(), |copies| *copies += 1)
+    GENERATION.update(txn, &Key::default(), |generation| *generation += 1)
 }

@@ -24,6 +24,12 @@ pub struct Total {
     /// The size of those in the folder, whether they count or not.
     #[prost(uint64, tag = "4")]
     pub(crate) folder_bytes: u64,
+    /// How many a cluster shares. They are in none of the figures above.
+    #[prost(uint64, tag = "5")]
+    pub shared_files: u64,
+    /// The size of those.
+    #[prost(uint64, tag = "6")]
+    pub shared_bytes: u64,
 }
 
 /// The total of each project and kind.
@@ -58,12 +64,16 @@ impl Totals {
 
 impl Total {
     fn of(segment: &Segment) -> Self {
+        if segment.is_shared() {
+            return Self { shared_files: 1, shared_bytes: segment.file.bytes, ..Self::default() };
+        }
         let bytes_if = |holds: bool| if holds { segment.file.bytes } else { 0 };
         Self {
             files: 1,
             bytes: bytes_if(!segment.is_expired),
-            bucket_bytes: bytes_if(!segment.is_expired && segment.file.home() == Home::Bucket),
+            bucket_bytes: bytes_if(!segment.is_expired && segment.file.home().is_remote()),
             folder_bytes: bytes_if(segment.file.home() == Home::Folder),
+            ..Self::default()
         }
     }
 
@@ -73,6 +83,8 @@ impl Total {
             bytes: by(self.bytes, other.bytes),
             bucket_bytes: by(self.bucket_bytes, other.bucket_bytes),
             folder_bytes: by(self.folder_bytes, other.folder_bytes),
+            shared_files: by(self.shared_files, other.shared_files),
+            shared_bytes: by(self.shared_bytes, other.shared_bytes),
         }
     }
 }

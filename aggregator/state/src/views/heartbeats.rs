@@ -1,6 +1,6 @@
 //! Each server's heartbeats over time. As they age, they are merged into one roll-up for each ten minutes.
 
-use matchspool_model::{DataKind, Item, Origin, heartbeats::Point};
+use matchspool_model::{DataKind, Origin, heartbeats::Point};
 use matchspool_proto::v1::Heartbeat;
 use matchspool_queue::{Key, Result, Table, WriteTxn};
 
@@ -9,14 +9,13 @@ pub const RECENT: Table<Point> = Table::new(DataKind::Heartbeats.table());
 /// By project, server id, the start of the ten minutes, and build.
 pub const ROLLED_UP: Table<Point> = Table::new(DataKind::Rollups.table());
 
-pub(crate) fn add(txn: &WriteTxn<'_>, item: &Item, heartbeat: &Heartbeat) -> Result<()> {
-    let Origin { project, server, session_id, .. } = &*item.origin;
-    let point = Point {
-        heartbeat: Heartbeat { time_us: item.time_unix_us, ..heartbeat.clone() },
-        build: server.build.clone(),
-        session_id: session_id.clone(),
-    };
-    RECENT.put(txn, &Key::of(project).text(&server.id).signed(item.time_unix_us).text(&item.key), &point)
+pub(crate) fn add(txn: &WriteTxn<'_>, origin: &Origin, item_key: &str, heartbeat: &Heartbeat) -> Result<()> {
+    let point = Point::of(origin, heartbeat);
+    RECENT.put(
+        txn,
+        &Key::of(&origin.project).text(&origin.server.id).signed(point.heartbeat.time_us).text(item_key),
+        &point,
+    )
 }
 
 /// The key of the roll-up that `point` belongs in. `server` is its project and server id.

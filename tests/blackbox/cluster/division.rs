@@ -1,0 +1,364 @@
+//! Aggregators that divide the work of storing, through one object store.
+
+use std::{fs, ops::Range, process::Command};
+
+use matchspool_proto::{
+    hash_player_id,
+    v1::{Event, FrameDetail, Heartbeat, LongTask, Records, frame_detail::Detail},
+};
+use serde_json::{Value, json};
+
+use super::{
+    Api, MATCH_LENGTH, SOURCES,
+    nats::{Aggregator, Collector, Nats},
+    play, sources,
+};
+use crate::harness::{
+    Pipeline, Process, eventually, http, matchspool,
+    minio::{Minio, URL, account},
+    receiver::Receiver,
+    run,
+    wire::{self, Source},
+};
+
+/// How many events each source sends in a round, each with a number that no other has.
+const SHOTS: usize = 10;
+pub(super) const ROUND: usize = SOURCES * SHOTS;
+
+/// A cluster's NATS and object store, and a collector with its game servers.
+pub(super) struct Site {
+    pub(super) nats: Nats,
+    pub(super) minio: Minio,
+    pub(super) collector: Collector,
+    sources: Vec<Source>,
+}
+
+impl Site {
+    pub(super) fn start() -> Self {
+        Self::start_with(&[])
+    }
+
+    /// The collector may be the one that makes the streams, so it has the `flags` that shape those.
+    pub(super) fn start_with(flags: &[&str]) -> Self {
+        let nats = Nats::start();
+        let collector = Collector::start(nats.collecting().args(flags));
+        Self { nats, minio: Minio::start(), collector, sources: sources() }
+    }
+
+    pub(super) fn aggregating(&self, name: &str) -> Command {
+        let mut command = self.nats.aggregating(name);
+        command
+            .envs(account(&self.minio.url))
+            .envs([("MATCHSPOOL_OBJECT_STORE", URL), ("MATCHSPOOL_SEAL_INTERVAL", "200ms")]);
+        command
+    }
+
+    pub(super) fn pair(&self, flags: &[&str]) -> [Aggregator; 2] {
+        let pair = ["a", "b"].map(|name| Aggregator::start(self.aggregating(name).args(flags)));
+        pair.iter().for_each(|aggregator| aggregator.api.await_partitions(6));
+        pair
+    }
+
+    /// Sends the rounds with these numbers.
+    pub(super) fn shoot(&mut self, rounds: Range<usize>) {
+        let mut batches = Vec::new();
+        for round in rounds {
+            for (index, source) in self.sources.iter_mut().enumerate() {
+                let first = round * ROUND + index * SHOTS;
+                batches.push(
+                    source.batch(&Records { events: (first..first + SHOTS).map(shot).collect(), ..Records::default() }),
+                );
+            }
+        }
+        wire::store(&self.collector.grpc, &batches);
+    }
+
+    /// Waits until the object store has the files that `api` lists, and no others.
+    #[track_caller]
+    fn await_tidy(&self, api: &Api) {
+        eventually("the sweep", || (self.minio.objects().len() == api.files().len()).then_some(()));
+    }
+}
+
+fn shot(number: usize) -> Event {
+    let attributes = [("number".into(), (number as i64).into())].into();
+    Event { name: "shot".into(), player_id: hash_player_id("default", "ada"), attributes, ..Event::default() }
+}
+
+/// The ledger, the list and SQL must each have every event of so many `rounds` once.
+#[track_caller]
+pub(super) fn await_shots(api: &Api, rounds: usize) {
+    let count = rounds * ROUND;
+    api.await_applied("event", count as u64);
+    assert_eq!(api.rows("select count(*), count(distinct number) from event.shot"), json!([[count, count]]));
+    let mut listed = numbers(api);
+    listed.sort_unstable();
+    assert_eq!(listed, Vec::from_iter(0..count));
+}
+
+fn numbers(api: &Api) -> Vec<usize> {
+    api.all("events").iter().map(|event| event["attributes"]["number"].as_u64().unwrap() as usize).collect()
+}
+
+fn has_nothing_of_its_own(api: &Api) -> bool {
+    let segments = api.segments();
+    segments["files"] == 0 && segments["unsealedBytes"] == 0
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn each_seals_its_own_share_once_and_answers_for_all() {
+    let mut site = Site::start();
+    let pair = site.pair(&[]);
+    site.shoot(0..3);
+    let task = Detail::LongTask(LongTask { name: "save".into(), seconds: 1.0, ..LongTask::default() });
+    let frame_details = vec![FrameDetail { detail: Some(task), ..FrameDetail::default() }];
+    let heartbeats = vec![Heartbeat { player_count: Some(7), ..Heartbeat::default() }];
+    let others = Records { frame_details, heartbeats, ..Records::default() };
+    let batches = Vec::from_iter(site.sources.iter_mut().map(|source| source.batch(&others)));
+    wire::store(&site.collector.grpc, &[&batches[..], &batches[..]].concat());
+    play(&site.collector, &mut site.sources, "m", 0..MATCH_LENGTH);
+
+    for Aggregator { api, .. } in &pair {
+        await_shots(api, 3);
+        ["heartbeat", "frame_detail"].iter().for_each(|kind| api.await_applied(kind, SOURCES as u64));
+        eventually("the second copies", || (api.ledger("heartbeat")["duplicates"] == SOURCES).then_some(()));
+        assert_eq!(api.rows("select count(*), count(distinct server) from heartbeats"), json!([[SOURCES, SOURCES]]));
+        assert_eq!([api.all("frames").len(), api.all("servers/s0/heartbeats").len()], [SOURCES, 1]);
+        assert!(api.all("servers").len() == SOURCES && api.await_matches(SOURCES).len() == SOURCES);
+        assert!(has_nothing_of_its_own(api), "{}", api.segments());
+    }
+    assert_eq!(pair[0].api.all("events"), pair[1].api.all("events"));
+    let player = hash_player_id("default", "ada");
+    let has_player = |payload: &[u8]| payload.windows(player.len()).any(|bytes| bytes == player.as_bytes());
+    assert!(site.nats.results().iter().all(|message| !has_player(&message.payload)), "the log has events");
+    eventually("the batches to leave NATS", || site.nats.is_empty("MATCHSPOOL_BATCHES").then_some(()));
+    site.await_tidy(&pair[0].api);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn keys_count_once_whichever_partitions_bring_them() {
+    let site = Site::start();
+    let pair = site.pair(&[]);
+    for round in 0..5 {
+        let batches = sources().into_iter().enumerate().map(|(index, mut source)| {
+            let mut events = Vec::from_iter((round * ROUND..(round + 1) * ROUND).map(shot));
+            if round % 2 == 0 {
+                source.header.item_key = format!("request {round}");
+            } else {
+                // Each has all that the one before it has, and more.
+                events.truncate((index + 1) * SHOTS);
+                (0..)
+                    .zip(&mut events)
+                    .for_each(|(ordinal, it)| (it.key_scope, it.key_ordinal) = (round.to_string(), ordinal));
+            }
+            source.batch(&Records { events, ..Records::default() })
+        });
+        wire::store(&site.collector.grpc, &Vec::from_iter(batches));
+    }
+    eventually("the batches to leave NATS", || {
+        let is_done = pair[0].api.ledger("event")["applied"].as_u64() >= Some(5 * ROUND as u64);
+        (is_done && site.nats.is_empty("MATCHSPOOL_BATCHES")).then_some(())
+    });
+    pair.iter().for_each(|aggregator| await_shots(&aggregator.api, 5));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn ingest_goes_on_without_the_object_store_and_the_list_stays_in_order() {
+    let mut site = Site::start();
+    let mut pair = site.pair(&[]);
+    site.shoot(0..1);
+    pair.iter().for_each(|aggregator| await_shots(&aggregator.api, 1));
+
+    // With this interval, what comes during the outage is still in rows when later events have been shared.
+    for (aggregator, name) in pair.iter_mut().zip(["a", "b"]) {
+        aggregator.process.kill();
+        *aggregator = Aggregator::start(site.aggregating(name).env("MATCHSPOOL_SEAL_INTERVAL", "1h"));
+    }
+    pair.iter().for_each(|aggregator| aggregator.api.await_partitions(6));
+    site.minio.process.kill();
+    site.shoot(1..2);
+    play(&site.collector, &mut site.sources, "m", 0..MATCH_LENGTH);
+    for Aggregator { api, .. } in &pair {
+        api.await_applied("event", 2 * ROUND as u64);
+        api.await_matches(SOURCES);
+        assert!(api.segments()["trouble"].is_string() && api.try_rows("select count(*) from events").is_err());
+    }
+
+    site.minio.restart();
+    eventually("the recovery", || pair.iter().all(|it| it.api.segments()["trouble"].is_null()).then_some(()));
+    site.shoot(2..3);
+    for Aggregator { api, .. } in &pair {
+        await_shots(api, 3);
+        assert!(
+            numbers(api).iter().map(|number| number / ROUND).rev().is_sorted() && api.segments()["unsealedBytes"] != 0
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn kills_lose_and_double_nothing_and_small_files_are_merged() {
+    let mut site = Site::start();
+    let mut pair = site.pair(&[]);
+    for round in 0..24 {
+        let before = site.minio.objects();
+        site.shoot(round..round + 1);
+        // A kill comes as a file appears, which is about when the log is to name it.
+        eventually("a new file", || (!site.minio.objects().is_subset(&before)).then_some(()));
+        if round % 10 == 1 {
+            pair[1].process.kill();
+            pair[1] = Aggregator::start(&mut site.aggregating("b"));
+        }
+    }
+    for Aggregator { api, .. } in &pair {
+        await_shots(api, 24);
+        assert!(has_nothing_of_its_own(api) && api.get("status")["losses"] == json!([]), "{}", api.segments());
+    }
+    eventually("the merges", || (pair[0].api.files().len() < 20).then_some(()));
+    site.await_tidy(&pair[0].api);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn an_erasure_and_a_purge_reach_the_shared_files() {
+    let mut site = Site::start();
+    let [a, b] = site.pair(&[]);
+    site.shoot(0..1);
+    await_shots(&b.api, 1);
+    let before = site.minio.objects();
+
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", b.api.0))).status, 200);
+    assert_eq!(b.api.rows("select count(*), count(player_id) from events"), json!([[ROUND, 0]]));
+    for Aggregator { api, .. } in [&b, &a] {
+        eventually("the erasure", || {
+            (api.all("audit").len() == 1 && api.get("status")["jobs"] == json!([])).then_some(())
+        });
+        assert_eq!(api.rows("select count(*), count(player_id) from events"), json!([[ROUND, 0]]));
+        assert!(site.minio.objects().is_disjoint(&before), "the erasure has ended before its files were deleted");
+    }
+
+    assert_eq!(run(&mut matchspool(&["purge", "default", "--yes", "--api", &a.api.0])).code, Some(0));
+    eventually("the files to go", || site.minio.objects().is_empty().then_some(()));
+    assert_eq!(b.api.segments()["sharedFiles"], 0);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn retention_removes_shared_events_and_rolls_up_shared_heartbeats() {
+    let mut site = Site::start();
+    let config = site.nats.path("matchspool.toml");
+    fs::write(&config, "[retention.events]\nmax_size = '1KiB'\n[retention.heartbeats]\nmax_size = '1KiB'").unwrap();
+    let pair = site.pair(&["--config", config.to_str().unwrap()]);
+    site.shoot(0..1);
+    let heartbeat =
+        Records { heartbeats: vec![Heartbeat { interval_us: 5, ..Heartbeat::default() }], ..Records::default() };
+    wire::store(&site.collector.grpc, &[site.sources[0].batch(&heartbeat)]);
+
+    for Aggregator { api, .. } in &pair {
+        api.await_applied("event", ROUND as u64);
+        api.await_applied("heartbeat", 1);
+        eventually("retention", || (api.segments()["sharedFiles"] == 0).then_some(()));
+        assert_eq!([api.all("events").len(), api.all("servers/s0/heartbeats").len()], [0, 1]);
+    }
+    site.await_tidy(&pair[0].api);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn a_sink_and_a_tail_get_the_events_of_all_partitions() {
+    let (mut site, webhook) = (Site::start(), Receiver::start(200));
+    let [a, mut b] = site.pair(&[]);
+    let tail = Process::start(&mut matchspool(&["tail", "--type", "event", "--json", "--api", &a.api.0]));
+    let mut rounds = 0;
+    eventually("every server in the tail", || {
+        site.shoot(rounds..rounds + 1);
+        rounds += 1;
+        a.api.await_applied("event", (rounds * ROUND) as u64);
+        (0..SOURCES).all(|number| tail.stdout().contains(&format!("\"s{number}\""))).then_some(())
+    });
+    drop(tail);
+
+    // Only one of the two has the sink.
+    let config = site.nats.path("matchspool.toml");
+    fs::write(
+        &config,
+        format!("[[sinks]]\nname = 'all'\ntype = 'webhook'\nurl = '{}'\nitems = ['event']", webhook.url),
+    )
+    .unwrap();
+    b.process.signal("TERM");
+    b.process.finish();
+    let b = Aggregator::start(site.aggregating("b").arg("--config").arg(config));
+    [&a, &b].iter().for_each(|aggregator| aggregator.api.await_partitions(6));
+    site.shoot(rounds..rounds + 1);
+    eventually("the deliveries", || (b.api.get("status")["sinks"][0]["delivered"] == ROUND).then_some(()));
+    assert!(has_nothing_of_its_own(&a.api) && has_nothing_of_its_own(&b.api));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn a_backup_has_the_shared_files_and_serves_alone_or_in_the_cluster() {
+    let mut site = Site::start();
+    let [a, b] = site.pair(&[]);
+    site.shoot(0..1);
+    await_shots(&a.api, 1);
+    for name in ["alone", "rejoining"] {
+        assert_eq!(run(matchspool(&["backup", "--api", &a.api.0]).arg(site.nats.path(name))).code, Some(0));
+    }
+    site.shoot(1..2);
+    await_shots(&b.api, 2);
+    drop([a, b]);
+
+    let mut rejoined = Aggregator::start(&mut site.aggregating("rejoining"));
+    rejoined.api.await_partitions(12);
+    await_shots(&rejoined.api, 2);
+    assert!(has_nothing_of_its_own(&rejoined.api));
+
+    // It leaves the cluster, and takes a copy of each file along.
+    rejoined.process.kill();
+    let left = Aggregator::start(site.aggregating("rejoining").env_remove("MATCHSPOOL_CONSUME"));
+    let is_its_own = |segment: &Value| !segment["file"].as_str().unwrap().contains("/cluster-");
+    eventually("the copies", || left.api.files().iter().all(is_its_own).then_some(()));
+    await_shots(&left.api, 2);
+
+    site.minio.process.kill();
+    let alone =
+        Pipeline::start_with(|_| {}, |aggregator| _ = aggregator.arg("--data-dir").arg(site.nats.path("alone")));
+    await_shots(&Api(alone.api.clone()), 1);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn an_aggregator_with_another_object_store_says_so_and_loses_nothing() {
+    let mut site = Site::start();
+    let a = Aggregator::start(&mut site.aggregating("a"));
+    site.shoot(0..1);
+    await_shots(&a.api, 1);
+
+    let mut astray = Aggregator::start(site.aggregating("b").env("MATCHSPOOL_OBJECT_STORE", "s3://games/elsewhere"));
+    astray.process.await_log(&format!("the cluster's segments are in {URL}"));
+    astray.api.await_partitions(6);
+    site.shoot(1..2);
+    await_shots(&a.api, 2);
+    assert!(astray.api.try_rows("select count(number) from event.shot").is_err());
+    assert_eq!(a.api.get("status")["losses"], json!([]));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn a_lost_file_is_a_loss_on_all_and_no_reason_for_a_copy() {
+    let mut site = Site::start();
+    let pair = site.pair(&[]);
+    site.shoot(0..1);
+    await_shots(&pair[0].api, 1);
+    fs::remove_dir_all(site.minio.objects().first().unwrap()).unwrap();
+
+    for Aggregator { api, process } in &pair {
+        let left =
+            eventually("SQL", || api.try_rows("select count(number) from event.shot").ok())[0][0].as_u64().unwrap();
+        assert!(left < ROUND as u64 && api.get("status")["losses"][0]["count"] == ROUND as u64 - left);
+        assert!(!process.stderr().contains("copying"));
+    }
+}
