@@ -35,8 +35,8 @@ pub(crate) fn tell(line: impl Display) {
 }
 
 fn log_layer(filter: &str, format: LogFormat) -> Result<impl Layer<Registry> + use<>, Failure> {
-    // The NATS client logs each attempt to connect, and the cluster says once what is wrong.
-    let asked_for = EnvFilter::try_new(format!("async_nats=off,{filter}"))
+    // The clients of NATS and S3 log each attempt, and their users say once what is wrong.
+    let asked_for = EnvFilter::try_new(format!("async_nats=off,object_store=off,{filter}"))
         .map_err(|error| Failure::usage(format!("--log: {error}")))?;
     // A span that the log can see is written into every line within it. Without the hint, `tracing` would take this
     // filter's level for unknown, and could no longer skip a disabled span or event by its level alone.

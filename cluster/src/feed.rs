@@ -9,14 +9,17 @@ use bytes::Bytes;
 use futures_util::{
     FutureExt, StreamExt,
     future::{select_all, try_join_all},
-    stream::Peekable,
+    stream::{FuturesUnordered, Peekable},
 };
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::{
     error::{Error, Result, failed_to},
     session::Stream,
 };
+
+/// It tells a feed's consumer from one that an operator has made.
+pub(crate) const NAME_PREFIX: &str = "matchspool_";
 
 /// A consumer sends no more than so many messages ahead, which bounds the memory that they take.
 const MESSAGES_AHEAD: i64 = 16;
@@ -27,9 +30,13 @@ const REQUEST_TIME: Duration = Duration::from_secs(4);
 /// How long a message that the consumer has announced is waited for, before the earlier ones go on without it.
 const FOLLOW_UP_TIME: Duration = Duration::from_millis(50);
 
-/// NATS gives a new consumer to any of a stream's servers, also to one whose loss it has yet to notice. So making one is tried again
-/// soon, and with more patience each time in case the servers are only busy.
-const PATIENCE_SECONDS: [u64; 5] = [1, 1, 2, 3, 5];
+/// NATS gives a new consumer to any of a stream's servers, also to one whose loss it has yet to notice, and then never answers. So
+/// further attempts start this far apart, and the earlier ones go on in case the servers are only busy.
+const ATTEMPT_SPACING: Duration = Duration::from_millis(500);
+const ATTEMPTS: u32 = 12;
+
+/// It is less than the client's own limit, whose error would pass for an answer.
+const ATTEMPT_TIME: Duration = Duration::from_secs(4);
 
 pub(crate) struct Feed {
     pub(crate) stream: Stream,
@@ -86,6 +93,7 @@ impl Feed {
         let Self { stream, subject, sequence, consumer: consumer @ None } = self else { return Ok(()) };
         let attempt = || async {
             let config = pull::OrderedConfig {
+                name: Some(format!("{NAME_PREFIX}{:016x}", fastrand::u64(..))),
                 filter_subject: subject.clone(),
                 deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: *sequence + 1 },
                 max_batch: MESSAGES_AHEAD,
@@ -114,8 +122,13 @@ pub(crate) async fn with_new_consumer<T, E: Display, F: Future<Output = std::res
     action: &'static str,
     attempt: impl Fn() -> F,
 ) -> Result<T> {
-    for seconds in PATIENCE_SECONDS {
-        if let Ok(answer) = timeout(Duration::from_secs(seconds), attempt()).await {
+    let attempt = &attempt;
+    let mut attempts = FuturesUnordered::from_iter((0..ATTEMPTS).map(|number| async move {
+        sleep(ATTEMPT_SPACING * number).await;
+        timeout(ATTEMPT_TIME, attempt()).await
+    }));
+    while let Some(outcome) = attempts.next().await {
+        if let Ok(answer) = outcome {
             return answer.map_err(failed_to(action));
         }
     }

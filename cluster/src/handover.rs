@@ -21,7 +21,7 @@ use crate::{
     session::Session,
 };
 
-const BUCKET: &str = "matchspool_snapshots";
+pub(crate) const BUCKET: &str = "matchspool_snapshots";
 const PIECE_BYTES: usize = 4 << 20;
 const PIECES_AHEAD: usize = 8;
 

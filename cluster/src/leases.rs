@@ -2,10 +2,14 @@
 //!
 //! Leases only keep aggregators from doing the same work. Should two ever overlap, the log voids one of their steps, and
 //! a sink is sent an item twice under one idempotency key.
+//!
+//! No write is conditional, and no revision is compared. Each NATS server judges a condition by itself, so one that catches up after
+//! keys have expired numbers its writes differently from then on. Of two that claim a lease at once, the later has it.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use async_nats::jetstream::kv::{self, UpdateErrorKind};
+use async_nats::jetstream::kv;
+use bytes::Bytes;
 use futures_util::{StreamExt, future::try_join_all};
 use matchspool_aggregator::{FORMAT, replica::PARTITIONS};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -19,7 +23,7 @@ use crate::{
     session::Session,
 };
 
-const BUCKET: &str = "matchspool_leases";
+pub(crate) const BUCKET: &str = "matchspool_leases";
 
 /// How long a key outlasts its last write. Its holder lets go a little sooner.
 const LIFETIME: Duration = Duration::from_secs(10);
@@ -29,7 +33,7 @@ const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
 /// While a lease that is due to this aggregator is another's, it asks this often.
 const WAITING_INTERVAL: Duration = Duration::from_millis(500);
 
-/// A watch is given up if it stays silent for so long about this aggregator's own write.
+/// A watch is given up if it has not shown this aggregator's own write within so long. Each further one gets as long again.
 const ECHO_TIME: Duration = Duration::from_millis(1500);
 
 /// The bucket, and what a watch on it has shown.
@@ -86,9 +90,7 @@ impl Bucket {
 
     /// Returns whether this aggregator has all that is due to it.
     async fn round(&mut self, node: &Node, presence: Presence) -> Result<bool> {
-        let json = serde_json::to_vec(&presence).unwrap_or_default();
-        let revision = self.store.put(presence.key(), json.into()).await.map_err(failed_to("write a lease"))?;
-        self.watch_through(revision).await?;
+        self.announce(&presence).await?;
         let members = Vec::from_iter(self.entries.values().filter_map(presence_in));
 
         let leases = (0..PARTITIONS).map(Lease::Partition).chain(node.replica.sinks().into_iter().map(Lease::Sink));
@@ -101,35 +103,49 @@ impl Bucket {
         Ok(!settled.contains(&false))
     }
 
-    /// Takes in all changes up to `revision`, and forgets the keys that had expired by then. NATS tells of no expiry, and its own
-    /// times are the only ones that compare.
-    async fn watch_through(&mut self, revision: u64) -> Result<()> {
+    /// Writes `presence`, and takes in all changes that came before it.
+    async fn announce(&mut self, presence: &Presence) -> Result<()> {
         for attempt in 1..=3 {
             let mut watch = match self.watch.take() {
                 Some(watch) => watch,
                 None => with_new_consumer("read the leases", || self.store.watch_with_history(">")).await?,
             };
-            while let Ok(Some(Ok(entry))) = timeout(ECHO_TIME * attempt, watch.next()).await {
-                // A key that has been written again since then comes later, and is not to be missed.
-                let (is_last, now) = (entry.revision >= revision && entry.delta == 0, entry.created);
-                self.entries.insert(entry.key.clone(), entry);
-                if is_last {
-                    self.entries.retain(|_, entry| entry.created + LIFETIME > now);
-                    self.watch = Some(watch);
-                    return Ok(());
-                }
+            let json = Bytes::from(
+                serde_json::to_vec(&Presence { nonce: fastrand::u64(..), ..presence.clone() }).unwrap_or_default(),
+            );
+            self.store.put(presence.key(), json.clone()).await.map_err(failed_to("write a lease"))?;
+            if timeout(ECHO_TIME * attempt, self.read_through(&mut watch, &json)).await == Ok(true) {
+                self.watch = Some(watch);
+                return Ok(());
             }
         }
         Err(Error::Nats { action: "read the leases", cause: "a write of its own did not come back".into() })
     }
 
-    /// Returns once another aggregator has come, gone, let go of a lease, or asked for something.
+    /// Says whether `value` came, and if so forgets the keys that had expired by then. NATS tells of no expiry, and its own times are
+    /// the only ones that compare.
+    async fn read_through(&mut self, watch: &mut kv::Watch, value: &Bytes) -> bool {
+        while let Some(Ok(entry)) = watch.next().await {
+            let (is_last, now) = (entry.value == *value, entry.created);
+            self.entries.insert(entry.key.clone(), entry);
+            if is_last {
+                self.entries.retain(|_, entry| entry.created + LIFETIME > now);
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Returns once a lease has changed hands, or another aggregator has come, gone, or asked for something.
     async fn until_news(&mut self) {
         while let Some(watch) = &mut self.watch {
             let Some(Ok(entry)) = watch.next().await else { return self.watch = None };
-            let earlier = self.entries.get(&entry.key).and_then(presence_in);
-            let is_news = entry.value.is_empty()
-                || presence_in(&entry).is_some_and(|it| earlier.is_none_or(|earlier| it.has_news_since(&earlier)));
+            let is_news = self.entries.get(&entry.key).is_none_or(|earlier| {
+                match presence_in(&entry).zip(presence_in(earlier)) {
+                    Some((presence, earlier)) => presence.has_news_since(&earlier),
+                    None => entry.value != earlier.value,
+                }
+            });
             self.entries.insert(entry.key.clone(), entry);
             if is_news {
                 return;
@@ -147,24 +163,20 @@ async fn settle(
     is_due: bool,
     id: &str,
 ) -> Result<bool> {
-    let key = lease.key();
-    let (revision, holder) =
-        (entry.map_or(0, |it| it.revision), entry.map(|it| &it.value[..]).filter(|it| !it.is_empty()));
+    let (key, holder) = (lease.key(), entry.map(|it| &it.value[..]).filter(|it| !it.is_empty()));
     let is_own = holder == Some(id.as_bytes());
     if is_due && (is_own || holder.is_none()) {
         let asked = Instant::now();
-        match store.update(&key, id.to_owned().into(), revision).await {
-            Ok(_) => node.hold(lease, Some(asked + HOLDING_TIME)),
-            Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => return Ok(false),
-            Err(error) => return Err(failed_to("write a lease")(error)),
-        }
-        return Ok(true);
+        store.put(&key, id.to_owned().into()).await.map_err(failed_to("write a lease"))?;
+        // A claim counts once the next round has seen that nobody else's came after it.
+        node.hold(lease, is_own.then_some(asked + HOLDING_TIME));
+        return Ok(is_own);
     }
     let is_awaited = is_due && matches!(lease, Lease::Partition(_));
     node.hold(lease, None);
     if is_own {
         // If it fails, the lease expires.
-        let _ = store.delete_expect_revision(&key, Some(revision)).await;
+        let _ = store.delete(&key).await;
     }
     Ok(!is_awaited)
 }

@@ -22,6 +22,7 @@ mod leases;
 mod link;
 mod member;
 mod node;
+mod orphans;
 mod presence;
 mod results;
 mod safety;

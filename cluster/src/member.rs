@@ -16,6 +16,7 @@ use crate::{
     leases::Bucket,
     link::Link,
     node::Node,
+    orphans,
     safety::{self, Monitor},
     session::{COLLECTORS, Connector, Session},
     snapshots, worker,
@@ -98,6 +99,7 @@ impl Member {
             ended = bucket.run(node) => ended,
             ended = self.hear_collectors(session) => ended,
             ended = self.inspect(session) => ended,
+            () = orphans::delete_all(node, session) => Ok(()),
         }
     }
 

@@ -24,6 +24,8 @@ pub(crate) struct Presence {
     pub(crate) offered_version: Option<u32>,
     /// The snapshot that it is taking.
     pub(crate) taking: Option<Taking>,
+    /// It tells one write of the key from all others.
+    pub(crate) nonce: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use fastrand::Rng;
-use matchspool_aggregator::simulation::{self, Budget, Moderation};
+use matchspool_aggregator::simulation::{self, Budget, MemoryStorage, Moderation};
 use matchspool_proto::{hash_player_id, v1::AdmittedBatch};
 use prost::Message;
 
@@ -27,13 +27,15 @@ pub(crate) struct Aggregators {
 
 impl Aggregators {
     pub(crate) fn alone(rules: RuleSet, budget: Budget) -> Self {
-        Self::new(vec![Node::new(rules, budget, false)], None)
+        Self::new(vec![Node::new(rules, budget, false, None)], None)
     }
 
-    /// The replicas have budgets of their own, and one of them other rules, as in a rolling restart.
-    pub(crate) fn cluster(random: &mut Rng) -> Self {
+    /// The replicas have budgets of their own, and one of them other rules, as in a rolling restart. With a `shared`
+    /// object store, they divide the work of sealing.
+    pub(crate) fn cluster(random: &mut Rng, shared: Option<MemoryStorage>) -> Self {
         let rules: [RuleSet; REPLICAS] = [RuleSet::Builtin, RuleSet::Builtin, RuleSet::Reversed];
-        Self::new(rules.map(|rules| Node::new(rules, any_budget(random), true)).into(), Some(Broker::default()))
+        let nodes = rules.map(|rules| Node::new(rules, any_budget(random), true, shared.clone()));
+        Self::new(nodes.into(), Some(Broker::default()))
     }
 
     pub(crate) fn step(&mut self, scene: &mut Scene<'_>) -> Result<(), String> {

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use matchspool_aggregator::{
-    replica::{Admission, FollowError, Input, PARTITIONS, Replica, partition_of},
+    replica::{Admission, BatchTraits, FollowError, Input, PARTITIONS, Replica, WantedEvents, partition_of},
     simulation,
 };
 use matchspool_queue::Error;
 
 use crate::{
     node::{Node, SINKS},
-    world::Scene,
+    world::{Scene, Spell},
 };
 
 pub(crate) const REPLICAS: usize = 3;
@@ -29,6 +29,10 @@ pub(crate) struct Broker {
     awaited: [u64; REPLICAS],
     /// Moves all leases on to the next replica.
     shift: usize,
+    /// While it lasts, the shared object store fails.
+    outage: Spell,
+    /// By replica: its last turn found nothing to do about shared segments.
+    have_tidy_segments: [bool; REPLICAS],
 }
 
 impl Broker {
@@ -56,12 +60,25 @@ impl Broker {
                 position.sequence == self.log.len() as u64 && (0..).zip(&self.partitions).all(has_taken)
             })
         };
-        self.delayed.is_empty() && nodes.iter().all(|node| node.replica().is_some_and(is_at_end))
+        let is_tidy = |(node, is_tidy): (&Node, bool)| {
+            let has_retired = node.engine().is_some_and(|it| it.store().table_bytes("retired_shared_segments") > 0);
+            node.shared.is_none() || (is_tidy && !has_retired)
+        };
+        self.delayed.is_empty()
+            && nodes.iter().zip(self.have_tidy_segments).all(is_tidy)
+            && nodes.iter().all(|node| node.replica().is_some_and(is_at_end))
     }
 
     pub(crate) fn step(&mut self, scene: &mut Scene<'_>, nodes: &mut [Node]) -> Result<(), String> {
         if scene.strikes("leases move", 12) {
             self.shift += 1;
+        }
+        if let Some(shared) = nodes[0].shared.as_ref().filter(|_| !self.outage.lasts(scene)) {
+            shared.heal();
+            if scene.strikes("the shared object store is down", 40) {
+                shared.fail_after(scene.random.u32(..6), scene.random.bool());
+                self.outage = scene.spell(3_000);
+            }
         }
         for (author, entry) in std::mem::take(&mut self.delayed) {
             self.send(scene, author, entry);
@@ -86,6 +103,7 @@ impl Broker {
         nodes: &[Node],
     ) -> Result<(), Error> {
         let now_ms = nodes[index].machine.clock_ms(scene);
+        self.have_tidy_segments[index] = false;
         if replica.position()?.log != LOG_ID {
             return self.enter(scene, replica, &nodes[(index + 1) % REPLICAS], now_ms);
         }
@@ -107,23 +125,68 @@ impl Broker {
         }));
 
         let started_ms = nodes[index].machine.service.as_ref().unwrap().started_ms;
-        let mut entries = vec![replica.step(&inputs, started_ms, now_ms)?];
+        let mut entries = match replica.bulk_interval() {
+            None => vec![replica.step(&inputs, started_ms, now_ms)?],
+            Some(_) => {
+                // A damaged replica leaves the shared segments alone, until it has a copy or an operator has spoken.
+                if replica.needs_copy()? && scene.random.u32(..20) == 0 {
+                    nodes[index].engine().unwrap().store().acknowledge_loss()?;
+                }
+                let partitions = Vec::from_iter(inputs.iter().map(|input| input.partition));
+                let all_read_from =
+                    nodes.iter().filter_map(|node| node.replica()?.reads_from().ok()).min().unwrap_or(0);
+                let segment_step = replica.segment_step(&partitions, all_read_from, now_ms)?;
+                self.have_tidy_segments[index] = segment_step.is_none();
+                vec![self.take_in_two_lanes(scene, replica, index, inputs, started_ms, now_ms)?, segment_step]
+            }
+        };
         if self.holder_of(0) == index {
             entries.push(replica.due_ageing(now_ms)?);
         }
         for (sink, name) in SINKS.iter().enumerate().filter(|_| scene.now_ms % 1000 == 0) {
             entries.push(replica.delivery(name, self.holder_of(sink) == index, now_ms)?);
         }
-        entries.into_iter().flatten().for_each(|entry| self.send(scene, index, entry));
+        entries.into_iter().flatten().for_each(|entry| _ = self.send(scene, index, entry));
         Ok(())
     }
 
-    fn send(&mut self, scene: &mut Scene<'_>, author: usize, entry: Bytes) {
+    /// Sends the prompt step, and returns the bulk step. There is none unless the prompt batches are in the log.
+    fn take_in_two_lanes(
+        &mut self,
+        scene: &mut Scene<'_>,
+        replica: &Replica,
+        index: usize,
+        mut inputs: Vec<Input>,
+        started_ms: i64,
+        now_ms: i64,
+    ) -> Result<Option<Bytes>, Error> {
+        let partitions = Vec::from_iter(inputs.iter().map(|input| input.partition));
+        let has_any = inputs.iter().any(|input| !input.batches.is_empty());
+        let prompt =
+            inputs.iter_mut().flat_map(|input| input.batches.extract_if(.., |it| BatchTraits::of(it).is_prompt));
+        let (step, has_taken) = replica.prompt_step(&partitions, &Vec::from_iter(prompt), started_ms, now_ms)?;
+        let is_in_log = step.is_none_or(|entry| self.send(scene, index, entry));
+        if !(has_any && has_taken && is_in_log) || scene.strikes("bulk records wait", 2) {
+            return Ok(None);
+        }
+        let step = replica.bulk_step(&inputs, &WantedEvents::default(), now_ms)?;
+        if step.as_ref().is_some_and(|entry| entry.windows(8).any(|bytes| bytes == b".parquet")) {
+            scene.note("a shared segment is written");
+        }
+        Ok(step)
+    }
+
+    /// Says whether the entry is in the log by now.
+    fn send(&mut self, scene: &mut Scene<'_>, author: usize, entry: Bytes) -> bool {
         if scene.strikes("an entry is delayed", 6) {
             self.delayed.push((author, entry));
-        } else if !scene.strikes("an entry is lost", 15) {
+            return false;
+        }
+        let is_lost = scene.strikes("an entry is lost", 15);
+        if !is_lost {
             self.awaited[author] = self.append(entry);
         }
+        !is_lost
     }
 
     fn follow(&self, replica: &Replica, now_ms: i64) -> Result<(), Error> {

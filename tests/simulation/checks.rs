@@ -191,7 +191,8 @@ fn check_jobs(node: &Node, project: &str) -> Result<(), String> {
 fn check_segments(node: &Node) -> Result<(), String> {
     let segments = simulation::segments(node.engine().unwrap()).unwrap();
     let named: BTreeSet<String> = segments.iter().map(|segment| segment.file.path.clone()).collect();
-    let stored: BTreeSet<String> = node.storage.files().into_keys().collect();
+    let stored: BTreeSet<String> =
+        node.shared.iter().chain([&node.storage]).flat_map(|it| it.files().into_keys()).collect();
     require!(named == stored, "the manifest and the object store differ by {:?}", &named ^ &stored);
     require!(segments.iter().all(|segment| !segment.is_lost), "a segment is lost");
 

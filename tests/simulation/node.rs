@@ -41,6 +41,8 @@ pub(crate) struct Node {
     pub(crate) storage: MemoryStorage,
     /// While it lasts, that fails.
     pub(crate) outage: Spell,
+    /// The part of the object store that its cluster shares, if it does.
+    pub(crate) shared: Option<MemoryStorage>,
     rules: RuleSet,
     budget: Budget,
     is_replica: bool,
@@ -59,9 +61,18 @@ pub(crate) struct Running {
 }
 
 impl Node {
-    pub(crate) fn new(rules: RuleSet, budget: Budget, is_replica: bool) -> Self {
+    pub(crate) fn new(rules: RuleSet, budget: Budget, is_replica: bool, shared: Option<MemoryStorage>) -> Self {
         let (storage, outage) = Default::default();
-        Self { machine: Machine::new(Role::Aggregator), storage, outage, rules, budget, is_replica, is_busy: true }
+        Self {
+            machine: Machine::new(Role::Aggregator),
+            storage,
+            outage,
+            shared,
+            rules,
+            budget,
+            is_replica,
+            is_busy: true,
+        }
     }
 
     /// Lets faults come and go, and takes one step of whatever is due.
@@ -74,7 +85,7 @@ impl Node {
             }
         }
 
-        let sealing = (self.storage.clone(), None, SEAL_INTERVAL);
+        let sealing = (self.storage.clone(), self.shared.clone(), SEAL_INTERVAL);
         let (rules, budget, id) = (self.rules, self.budget, self.is_replica.then(|| scene.random.u64(1..)));
         self.machine.step(scene, |disk, started_ms| {
             let config = config(rules);

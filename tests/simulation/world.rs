@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use matchspool_aggregator::simulation::Budget;
+use matchspool_aggregator::simulation::{Budget, MemoryStorage};
 use matchspool_collector::Retry;
 
 use crate::{
@@ -30,7 +30,7 @@ const SETTLING_MS: i64 = 15 * 60_000;
 const ROLLUP_SPACING_MS: i64 = 60_000;
 
 /// What a run of hundreds of seeds must have met, beyond the faults themselves, to prove anything.
-const RARE: [&str; 19] = [
+const RARE: [&str; 21] = [
     "a batch comes twice",
     "a death within a commit",
     "a file is damaged",
@@ -41,6 +41,7 @@ const RARE: [&str; 19] = [
     "a replica copies another",
     "a service loses power",
     "a service's clock is 400 days off",
+    "a shared segment is written",
     "a sink gets an item again",
     "a skewed clock is refused",
     "a store is unavailable",
@@ -49,6 +50,7 @@ const RARE: [&str; 19] = [
     "batches come out of order",
     "replicas agree on a match of other rules",
     "the object store is down",
+    "the shared object store is down",
     "two replicas own a partition",
 ];
 
@@ -101,12 +103,13 @@ impl World {
         Self::new(script, Rng::with_seed(0), Aggregators::alone(rules, Budget::default()))
     }
 
-    /// Three seeds in ten have a cluster.
+    /// Four seeds in ten have a cluster, and two of those share their segments.
     pub(crate) fn with_faults(script: u64, seed: u64, bug: Option<Bug>) -> Self {
         let mut random = Rng::with_seed(!seed);
         let aggregators = match seed % 10 {
-            ..7 => Aggregators::alone(RuleSet::Builtin, any_budget(&mut random)),
-            _ => Aggregators::cluster(&mut random),
+            ..6 => Aggregators::alone(RuleSet::Builtin, any_budget(&mut random)),
+            6..8 => Aggregators::cluster(&mut random, None),
+            _ => Aggregators::cluster(&mut random, Some(MemoryStorage::default())),
         };
         let wild_clocks = if random.bool() { Role::Collector } else { Role::Aggregator };
         Self { has_faults: true, wild_clocks, bug, ..Self::new(script, random, aggregators) }

@@ -63,7 +63,7 @@ impl Bucket {
             reason = "ring has no post-quantum key exchange, but it builds with nothing but a C compiler"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let store = PrefixStore::new(builder.build().map_err(|error| unusable(&error))?, prefix);
+        let store = PrefixStore::new(builder.build().map_err(|error| unusable(&with_causes(&error)))?, prefix);
 
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(1).thread_name("object-store").enable_all().build();

@@ -39,6 +39,10 @@ impl Docker {
         image::import(&made.prefix, &programs.map(|(path, name)| (Path::new(path), name)), |root| {
             fs::write(root.join("nats.conf"), NATS_CONFIG).unwrap();
             fs::create_dir_all(root.join("objects/games")).unwrap();
+            // The object store's client wants some authority to trust, even for plain HTTP.
+            let authorities = Path::new("etc/ssl/certs/ca-certificates.crt");
+            fs::create_dir_all(root.join(authorities.parent().unwrap())).unwrap();
+            fs::copy(Path::new("/").join(authorities), root.join(authorities)).unwrap();
         });
 
         for name in [Network::Mainland, Network::Island].map(|network| made.network(network)) {
@@ -78,7 +82,11 @@ impl Docker {
 
     /// Stops it with `signal`, and starts it again with its disk.
     pub(super) fn restart(&self, host: Host, signal: &str) {
-        docker(&["restart", "--signal", signal, &self.container(host)]);
+        // An engine before 23 takes no signal for a restart, and says nothing of it.
+        let container = self.container(host);
+        docker(&["kill", "--signal", signal, &container]);
+        docker(&["wait", &container]);
+        docker(&["start", &container]);
     }
 
     /// Kills it and destroys its disk.
