@@ -68,6 +68,10 @@ pub fn call(request: Request<Full<Bytes>>) -> Result<Bytes> {
     CLIENT.with(|client| RUNTIME.block_on(exchange(client, request)))
 }
 
+pub fn get_json(url: &str) -> Result<serde_json::Value> {
+    Ok(serde_json::from_slice(&call(Request::get(url).body(Default::default())?)?)?)
+}
+
 fn client() -> Client<HttpConnector, Full<Bytes>> {
     let mut connector = HttpConnector::new();
     connector.set_nodelay(true);

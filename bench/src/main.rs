@@ -1,10 +1,12 @@
 //! The benchmark. `bench/run` builds what it needs and starts it in the repository's root.
 
+mod cluster;
+mod fleet;
 mod http;
 mod limits;
+mod peers;
 mod pipeline;
 mod process;
-mod rotel;
 mod sdk;
 mod shot;
 mod table;
@@ -16,14 +18,15 @@ const KEY: &str = "a key for the benchmark";
 
 type Part = fn() -> Result<()>;
 
-const PARTS: [(&str, Part); 19] = [
+const PARTS: [(&str, Part); 20] = [
     ("calls", sdk::calls::measure),
     ("game", sdk::whole::measure),
     ("size", sdk::size::measure),
-    ("throughput", pipeline::throughput::beside_rotel),
+    ("throughput", pipeline::throughput::beside_the_peers),
     ("tls", pipeline::throughput::with_tls),
-    ("fleet", pipeline::fleet::thousand),
-    ("crowd", pipeline::fleet::ten_thousand),
+    ("fleet", fleet::small),
+    ("crowd", fleet::ten_thousand),
+    ("cluster", cluster::measure),
     ("overload", pipeline::overload::measure),
     ("reports", pipeline::reports::measure),
     ("backlog", pipeline::backlog::measure),
@@ -54,4 +57,8 @@ fn main() -> Result<()> {
 /// A folder on a real disk, which the temporary folder need not be.
 fn scratch() -> Result<tempfile::TempDir> {
     Ok(tempfile::tempdir_in(std::fs::canonicalize("target")?)?)
+}
+
+fn repeat<T>(times: usize, mut run: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+    (0..times).map(|_| run()).collect()
 }

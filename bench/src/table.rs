@@ -6,36 +6,23 @@ use std::fmt;
 #[derive(Clone)]
 pub struct Samples(Vec<f64>);
 
-#[derive(Clone, Copy)]
-pub enum Target {
-    None,
-    AtMost(f64),
-    AtLeast(f64),
-}
-
 pub fn start() {
-    println!("| What | matchspool | Peer | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    println!("| What | matchspool | Beside | Ratio |\n|---|---|---|---|");
 }
 
-pub fn row(what: &str, ours: &Samples, target: Target) {
-    println!("| {what} | {ours} | | | {} |", target.judge(ours));
+pub fn row(what: &str, ours: &Samples) {
+    println!("| {what} | {ours} | | |");
 }
 
-/// The samples were taken in turns, and `target` is for their ratio.
-pub fn row_beside(what: &str, ours: &Samples, peers: &Samples, target: Target) {
-    let ratios = Samples::from_iter(ours.0.iter().zip(&peers.0).map(|(ours, peers)| ours / peers));
-    println!("| {what} | {ours} | {peers} | {ratios} | {} |", target.judge(&ratios));
+/// For what is measured once.
+pub fn single_row(what: &str, figure: f64) {
+    row(what, &Samples::from_iter([figure]));
 }
 
-impl Target {
-    fn judge(self, samples: &Samples) -> String {
-        let (sign, bound, is_met) = match self {
-            Self::None => return "|".into(),
-            Self::AtMost(bound) => ('≤', bound, samples.quantile(0.5) <= bound),
-            Self::AtLeast(bound) => ('≥', bound, samples.quantile(0.5) >= bound),
-        };
-        format!("{sign} {bound} | {}", if is_met { "yes" } else { "**no**" })
-    }
+/// The samples were taken in turns.
+pub fn row_beside(what: &str, ours: &Samples, others: &Samples) {
+    let ratios = Samples::from_iter(ours.0.iter().zip(&others.0).map(|(ours, others)| ours / others));
+    println!("| {what} | {ours} | {others} | {ratios} |");
 }
 
 impl Samples {

@@ -1,103 +1,147 @@
-//! Many servers that each send 100 events a second, in one batch a second as the SDK does.
+//! A fleet's real traffic. Each server sends 20 events a second, a heartbeat every 5 s, a spike a minute, and a match of 16
+//! every ten minutes.
+
+mod connection;
+pub mod generator;
+mod server;
 
 use std::{
     sync::mpsc,
-    thread::sleep,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, ensure};
-use matchspool_sdk::{Config, MatchSetup, Participant, Telemetry};
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use matchspool_proto::v1::RecordKind;
+use rustix::time::{ClockId, clock_gettime};
+use serde_json::Value;
 
-use super::{Options, Pipeline, figure, repeat};
+use self::generator::{Generator, Observed};
 use crate::{
-    KEY, http,
-    process::{Process, wait_until},
-    table::{Samples, Target, row},
+    http,
+    pipeline::{Options, Pipeline, figure},
+    process::wait_until,
+    repeat,
+    table::{Samples, row, single_row},
 };
 
-const RATE: usize = 100;
-const SECONDS: usize = 20;
+/// The servers connect, and their first matches start.
+pub const WARM_UP_SECONDS: usize = 20;
+const SECONDS: usize = 120;
 const ROUNDS: usize = 3;
 
+/// 10,000 servers reach each of these limits within a minute, so that retention is at work for most of the run.
+const RETENTION: &str = r#"
+retention.events.max_size = "128MiB"
+retention.heartbeats.max_size = "32MiB"
+retention.frames.max_size = "2MiB"
+retention.matches.max_size = "4MiB"
+"#;
+
+/// The kinds that the fleet sends, with their names in the ledger.
+pub const KINDS: [(RecordKind, &str); 4] = [
+    (RecordKind::Event, "event"),
+    (RecordKind::Heartbeat, "heartbeat"),
+    (RecordKind::FrameDetail, "frame_detail"),
+    (RecordKind::MatchRecord, "match_record"),
+];
+
 struct Run {
-    /// Of the collector and of the aggregator, connecting included.
+    /// Of the collector and of the aggregator.
     cores: [f64; 2],
     peak_mebibytes: [f64; 2],
-    ack_p99_ms: f64,
-    webhook_p99_ms: f64,
+    generator_cores: f64,
+    ack_ms: Samples,
+    /// From each match's end.
+    webhook_ms: Samples,
+    /// From the last ack until the aggregator had applied everything.
+    lag_seconds: f64,
+    /// The share of the events that retention had removed by the end.
+    removed_share: f64,
 }
 
-pub fn thousand() -> Result<()> {
-    let targets = [0.3, 150.0, 25.0, 250.0].map(Target::AtMost);
-    report("1,000 servers", &repeat(ROUNDS, || steady(1000))?, targets);
+pub fn small() -> Result<()> {
+    for (servers, name) in [(1, "1 server"), (100, "100 servers"), (1000, "1,000 servers")] {
+        let run = play(servers)?;
+        for (index, service) in ["collector", "aggregator"].into_iter().enumerate() {
+            single_row(&format!("{name}: {service}'s cores"), run.cores[index]);
+            single_row(&format!("{name}: {service}'s peak MiB"), run.peak_mebibytes[index]);
+        }
+        single_row(&format!("{name}: ack p99, ms"), run.ack_ms.quantile(0.99));
+    }
     Ok(())
 }
 
 pub fn ten_thousand() -> Result<()> {
-    let targets = [Target::None, Target::AtMost(1024.0), Target::None, Target::None];
-    report("10,000 servers", &repeat(ROUNDS, || steady(10_000))?, targets);
-    let memory = Samples::from_iter(repeat(ROUNDS, || restarted(10_000))?);
-    row(
-        "10,000 servers: peak MiB of a collector that all return to after `kill -9`, with no record lost",
-        &memory,
-        targets[1],
-    );
+    let runs = repeat(ROUNDS, || play(10_000))?;
+    let show =
+        |what: &str, figure: fn(&Run) -> f64| row(&format!("10,000 servers: {what}"), &Samples::of(&runs, figure));
+    show("ack p99, ms", |it| it.ack_ms.quantile(0.99));
+    show("a match's end to its webhook p99, ms", |it| it.webhook_ms.quantile(0.99));
+    show("from the last ack until all is applied, s", |it| it.lag_seconds);
+    show("collector's cores", |it| it.cores[0]);
+    show("collector's peak MiB", |it| it.peak_mebibytes[0]);
+    show("aggregator's cores", |it| it.cores[1]);
+    show("aggregator's peak MiB", |it| it.peak_mebibytes[1]);
+    show("generator's cores", |it| it.generator_cores);
+    show("share of the events that retention removed", |it| it.removed_share);
+    single_row("10,000 servers: peak MiB of a collector that all return to after `kill -9`", restarted(10_000)?);
     Ok(())
 }
 
-fn report(fleet: &str, runs: &[Run], [cores, memory, ack, webhook]: [Target; 4]) {
-    let show = |what: &str, figure: fn(&Run) -> f64, target| {
-        row(&format!("{fleet}: {what}"), &Samples::of(runs, figure), target)
-    };
-    show("collector's cores", |it| it.cores[0], cores);
-    show("collector's peak MiB", |it| it.peak_mebibytes[0], memory);
-    show("aggregator's cores", |it| it.cores[1], Target::None);
-    show("aggregator's peak MiB", |it| it.peak_mebibytes[1], Target::None);
-    show("ack p99, ms", |it| it.ack_p99_ms, ack);
-    show("a match's end to its webhook p99, ms", |it| it.webhook_p99_ms, webhook);
+fn play(servers: usize) -> Result<Run> {
+    let (sender, deliveries) = mpsc::channel();
+    let webhook = Some(http::serve(move |body| _ = sender.send((Instant::now(), body)))?);
+    let pipeline = Pipeline::start(Options { webhook, settings: Some(RETENTION), ..Options::default() })?;
+    let mut generator = Generator::new(pipeline.grpc_address(), servers)?;
+    generator.play(WARM_UP_SECONDS)?;
+
+    let (started, cpu_before, own_cpu_before) = (Instant::now(), pipeline.cpu_seconds()?, own_cpu_seconds());
+    let observed = generator.play(SECONDS)?;
+    let (ended, cpu_after, own_cpu_after) = (Instant::now(), pipeline.cpu_seconds()?, own_cpu_seconds());
+    KINDS.iter().try_for_each(|(kind, name)| pipeline.await_applied(name, generator.sent(*kind)))?;
+    let (lag_seconds, seconds) = (ended.elapsed().as_secs_f64(), (ended - started).as_secs_f64());
+
+    let peak_mebibytes = pipeline.peak_mebibytes()?;
+    let (_, counted) = pipeline.ask("select count(*) from event.shot")?;
+    let kept = counted[0][0].as_f64().context("SQL did not count the events")?;
+    Ok(Run {
+        cores: [0, 1].map(|service| (cpu_after[service] - cpu_before[service]) / seconds),
+        peak_mebibytes,
+        generator_cores: (own_cpu_after - own_cpu_before) / seconds,
+        webhook_ms: webhook_ms(&observed, &deliveries)?,
+        ack_ms: observed.ack_ms.into_iter().collect(),
+        lag_seconds,
+        removed_share: 1.0 - kept / generator.sent(RecordKind::Event) as f64,
+    })
 }
 
-fn steady(servers: usize) -> Result<Run> {
-    let (sender, arrivals) = mpsc::channel();
-    let webhook = http::serve(move |_| _ = sender.send(Instant::now()))?;
-    let pipeline = Pipeline::start(Options { webhook: Some(webhook), ..Options::default() })?;
-    let (records, started) = (servers * RATE * SECONDS, Instant::now());
-    let mut load = pipeline.load(records, RATE, servers, Some(RATE))?;
-    let webhook_ms = end_matches(&pipeline, &mut load, &arrivals)?;
-    let summary = load.json()?;
-    let cores = pipeline.cpu_seconds()?.map(|seconds| seconds / started.elapsed().as_secs_f64());
-    pipeline.await_applied("event", records)?;
-    let (peak_mebibytes, ack_p99_ms) = (pipeline.peak_mebibytes()?, figure(&summary, "ackP99Ms")?);
-    Ok(Run { cores, peak_mebibytes, ack_p99_ms, webhook_p99_ms: webhook_ms.quantile(0.99) })
-}
-
-/// Plays one match after another through the real SDK while the `load` lasts, and times each from `end_match`.
-fn end_matches(pipeline: &Pipeline, load: &mut Process, arrivals: &mpsc::Receiver<Instant>) -> Result<Samples> {
-    let telemetry = Telemetry::start(Config::new(pipeline.endpoint(), KEY).spool_dir(pipeline.setup.path("spool")))?;
-    let (mut recorder, mut times) = (telemetry.recorder(), Vec::new());
-    while load.is_running()? {
-        let game = recorder.start_match(MatchSetup::new("GT_DEATHMATCH", "foundry"));
-        for name in (0..16).map(|number| format!("player-{number}")) {
-            let player = recorder.join(game, Participant::new(&name, &name));
-            recorder.add_metric(game, player, "rawScore", fastrand::u8(..30).into());
-        }
-        sleep(Duration::from_millis(fastrand::u64(..60)));
-        let ended = Instant::now();
-        recorder.end_match(game);
-        times.push((arrivals.recv_timeout(Duration::from_secs(60))? - ended).as_secs_f64() * 1000.0);
+/// Waits for every match that has ended.
+fn webhook_ms(observed: &Observed, deliveries: &mpsc::Receiver<(Instant, Bytes)>) -> Result<Samples> {
+    let (mut awaited, mut times_ms) = (observed.match_ends.clone(), Vec::new());
+    while !awaited.is_empty() {
+        let (arrived, body) = deliveries.recv_timeout(Duration::from_secs(60)).context("a match was not delivered")?;
+        let delivery: Value = serde_json::from_slice(&body)?;
+        let ended = delivery["data"]["matchId"].as_str().and_then(|id| awaited.remove(id));
+        times_ms.extend(ended.map(|ended| (arrived - ended).as_secs_f64() * 1000.0));
     }
-    Ok(times.into_iter().collect())
+    Ok(times_ms.into_iter().collect())
 }
 
-/// Returns the peak memory of the collector that was started anew.
+/// Returns the peak memory of the collector that was started anew. Its servers send only events, and send them again.
 fn restarted(servers: usize) -> Result<f64> {
-    let (mut pipeline, records) = (Pipeline::start(Options::default())?, servers * RATE * SECONDS);
-    let load = pipeline.load(records, RATE, servers, Some(RATE))?;
-    wait_until("all to connect", Duration::from_millis(500), || Ok(pipeline.applied("event")? >= records / 4))?;
-    pipeline.collector.kill();
-    pipeline.collector = pipeline.setup.collector()?;
+    const RATE: usize = 20;
+    let (mut pipeline, events) = (Pipeline::start(Options::default())?, servers * RATE * WARM_UP_SECONDS);
+    let load = pipeline.load(events, RATE, servers, Some(RATE))?;
+    wait_until("all to connect", Duration::from_millis(500), || Ok(pipeline.applied("event")? >= events / 4))?;
+    pipeline.restart_collector()?;
     ensure!(figure(&load.json()?, "reconnects")? >= servers as f64, "some servers had not connected");
-    pipeline.await_applied("event", records)?;
+    pipeline.await_applied("event", events)?;
     pipeline.collector.peak_mebibytes()
+}
+
+/// Of the thread that plays the fleet.
+fn own_cpu_seconds() -> f64 {
+    let time = clock_gettime(ClockId::ThreadCPUTime);
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }

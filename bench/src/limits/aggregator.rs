@@ -88,7 +88,7 @@ impl Aggregator {
     }
 
     pub fn get(&self, path: &str) -> Result<Value> {
-        Ok(serde_json::from_slice(&self.page(path)?)?)
+        http::get_json(&format!("{}{path}", self.api_url()))
     }
 
     pub fn ask(&self, method: &str, path: &str) -> Result<()> {

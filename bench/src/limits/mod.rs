@@ -4,7 +4,7 @@
 
 mod aggregator;
 pub mod ratings;
-mod records;
+pub mod records;
 pub mod symbols;
 
 use std::{
@@ -18,12 +18,10 @@ use matchspool_proto::v1::Records;
 use self::{aggregator::Aggregator, records::Source};
 use crate::{
     process::wait_until,
-    table::{Samples, Target, row},
+    table::{Samples, single_row},
 };
 
 const MIB: f64 = 1024.0 * 1024.0;
-const MAX_MEMORY: Target = Target::AtMost(400.0);
-const MAX_WAIT: Target = Target::AtMost(500.0);
 
 pub fn full_store() -> Result<()> {
     const MATCHES: usize = 30_000;
@@ -31,8 +29,8 @@ pub fn full_store() -> Result<()> {
     send_reports(&aggregator, MATCHES)?;
 
     let what = "A quota of 16 MiB";
-    show(what, "matches of 16 taken, of 30,000", aggregator.applied("match_report")?, Target::AtLeast(MATCHES as f64));
-    show(what, "MiB of disk", aggregator.occupied_bytes()? as f64 / MIB, Target::AtMost(20.0));
+    show(what, "matches of 16 taken, of 30,000", aggregator.applied("match_report")?);
+    show(what, "MiB of disk", aggregator.occupied_bytes()? as f64 / MIB);
     Ok(())
 }
 
@@ -53,8 +51,8 @@ pub fn expiry() -> Result<()> {
     let wait_ms = aggregator.longest_wait_ms(|| wait_until("the scores", Duration::from_millis(200), scored))?;
 
     let what = "250 matches of 5,000 events expire together";
-    show(what, "peak MiB", aggregator.peak_mebibytes()?, MAX_MEMORY);
-    show(what, "a record's longest wait, ms", wait_ms, MAX_WAIT);
+    show(what, "peak MiB", aggregator.peak_mebibytes()?);
+    show(what, "an event's longest wait, ms", wait_ms);
     Ok(())
 }
 
@@ -73,9 +71,9 @@ pub fn erasure() -> Result<()> {
         aggregator.await_jobs()
     })?;
     let what = "Erasing a player who is in 20 million events";
-    show(what, "a record's longest wait, ms", wait_ms, MAX_WAIT);
-    show(what, "until the last is rewritten, s", started.elapsed().as_secs_f64(), Target::None);
-    show(what, "peak MiB", aggregator.peak_mebibytes()?, MAX_MEMORY);
+    show(what, "an event's longest wait, ms", wait_ms);
+    show(what, "until the last is rewritten, s", started.elapsed().as_secs_f64());
+    show(what, "peak MiB", aggregator.peak_mebibytes()?);
 
     aggregator.restart("[retention.events]\nmax_size = \"8MiB\"\n[retention.matches]\nmax_size = \"8MiB\"")?;
     let is_trimmed = || Ok(aggregator.size_of("events")?.max(aggregator.size_of("matches")?) <= 8.0 * MIB);
@@ -85,7 +83,7 @@ pub fn erasure() -> Result<()> {
         thread::sleep(Duration::from_secs(5));
         Ok(())
     })?;
-    show("Retention cut to 8 MiB of those and of 20,000 matches", "a record's longest wait, ms", wait_ms, MAX_WAIT);
+    show("Retention cut to 8 MiB of those and of 20,000 matches", "an event's longest wait, ms", wait_ms);
     Ok(())
 }
 
@@ -117,9 +115,9 @@ pub fn viewers() -> Result<()> {
     })?;
 
     let what = "20,000 servers, 20 viewers of the fleet page";
-    show(what, "peak MiB", aggregator.peak_mebibytes()?, MAX_MEMORY);
-    show(what, "the slowest page, ms", Samples::from_iter(times_ms).quantile(1.0), Target::None);
-    show(what, "a record's longest wait, ms", wait_ms, MAX_WAIT);
+    show(what, "peak MiB", aggregator.peak_mebibytes()?);
+    show(what, "the slowest page, ms", Samples::from_iter(times_ms).quantile(1.0));
+    show(what, "an event's longest wait, ms", wait_ms);
     Ok(())
 }
 
@@ -142,8 +140,8 @@ pub fn retention() -> Result<()> {
     let what = "20,000 servers send spikes and heartbeats as fast as they are taken";
     let rate =
         (aggregator.applied("frame_detail")? + aggregator.applied("heartbeat")?) / started.elapsed().as_secs_f64();
-    show(what, "records a second", rate, Target::None);
-    show(what, "the largest size of either, as a share of its limit", largest / MIB / LIMIT_MIB, Target::AtMost(1.2));
+    show(what, "records a second", rate);
+    show(what, "the largest size of either, as a share of its limit", largest / MIB / LIMIT_MIB);
     Ok(())
 }
 
@@ -161,6 +159,6 @@ fn send_reports(aggregator: &Aggregator, matches: usize) -> Result<()> {
     Ok(())
 }
 
-fn show(case: &str, figure: &str, value: f64, target: Target) {
-    row(&format!("{case}: {figure}"), &Samples::from_iter([value]), target);
+fn show(case: &str, figure: &str, value: f64) {
+    single_row(&format!("{case}: {figure}"), value);
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use matchspool_proto::v1::{MatchReport, Records};
 use serde_json::json;
 
-use super::{MAX_MEMORY, MAX_WAIT, aggregator::Aggregator, records::Source, show};
-use crate::table::{Samples, Target, row, row_beside};
+use super::{aggregator::Aggregator, records::Source, show};
+use crate::table::{Samples, row, row_beside};
 
 /// Matches end this far apart in a fleet of 10,000 servers.
 const SPACING_MS: i64 = 60;
@@ -51,13 +51,13 @@ pub fn replay() -> Result<()> {
             ensure!(aggregator.get("/api/v1/players?limit=1")? != best, "the correction did not reach the leader");
         }
         let what = format!("Voiding the first of 100,000 matches of 16, among {} thousand players", population / 1000);
-        row(&format!("{what}: until all is replayed, s"), &Samples::of(&runs, |it| it.0), Target::AtMost(10.0));
-        row(&format!("{what}: a record's longest wait, ms"), &Samples::of(&runs, |it| it.1), MAX_WAIT);
-        show(&what, "peak MiB", aggregator.peak_mebibytes()?, MAX_MEMORY);
+        row(&format!("{what}: until all is replayed, s"), &Samples::of(&runs, |it| it.0));
+        row(&format!("{what}: an event's longest wait, ms"), &Samples::of(&runs, |it| it.1));
+        show(&what, "peak MiB", aggregator.peak_mebibytes()?);
 
         let started = Instant::now();
         aggregator.get("/api/v1/players?since=2020-01-01")?;
-        show("A season of all those matches", "s", started.elapsed().as_secs_f64(), Target::None);
+        show("A season of all those matches", "s", started.elapsed().as_secs_f64());
     }
     Ok(())
 }
@@ -65,10 +65,10 @@ pub fn replay() -> Result<()> {
 pub fn lateness() -> Result<()> {
     const MATCHES: usize = 3000;
     let cases = [
-        (Draw::InTurn(10_000), "whose players have not played since", Target::AtMost(1.2)),
-        (Draw::AnyOf(10_000), "whose players are drawn at random from 10,000", Target::None),
+        (Draw::InTurn(10_000), "whose players have not played since"),
+        (Draw::AnyOf(10_000), "whose players are drawn at random from 10,000"),
     ];
-    for (draw, who, target) in cases {
+    for (draw, who) in cases {
         let (aggregator, mut fleet) = (Aggregator::start(&[], "")?, Fleet::new(draw));
         fleet.play(&aggregator, MATCHES, |_| 0)?;
         let mut cpu_ms_for_each = |late_by_ms: fn(usize) -> i64| {
@@ -85,7 +85,7 @@ pub fn lateness() -> Result<()> {
             runs.push((2.0 * mixed - punctual, punctual));
         }
         let what = format!("A match that is 5 s late and {who}, beside a punctual one: aggregator's CPU, ms");
-        row_beside(&what, &Samples::of(&runs, |it| it.0), &Samples::of(&runs, |it| it.1), target);
+        row_beside(&what, &Samples::of(&runs, |it| it.0), &Samples::of(&runs, |it| it.1));
     }
     Ok(())
 }

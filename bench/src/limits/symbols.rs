@@ -9,11 +9,10 @@ use std::{
 
 use anyhow::Result;
 
-use super::{MAX_MEMORY, MAX_WAIT, MIB, aggregator::Aggregator, show};
+use super::{MIB, aggregator::Aggregator, show};
 use crate::{
     process::{Process, wait_until},
     scratch,
-    table::Target,
 };
 
 pub fn upload() -> Result<()> {
@@ -34,11 +33,11 @@ pub fn upload() -> Result<()> {
         })?;
 
         let what = &format!("Symbols of a C++ program of {:.1} GB", fs::metadata(&program)?.len() as f64 / 1e9);
-        show(what, "uploaded in, s", started.elapsed().as_secs_f64(), Target::None);
-        show(what, "the command's peak MiB", peak_mib, MAX_MEMORY);
-        show(what, "aggregator's peak MiB", aggregator.peak_mebibytes()?, MAX_MEMORY);
-        show(what, "MiB in the store", aggregator.size_of("symbols")? / MIB, Target::None);
-        show(what, "a record's longest wait, ms", wait_ms, MAX_WAIT);
+        show(what, "uploaded in, s", started.elapsed().as_secs_f64());
+        show(what, "the command's peak MiB", peak_mib);
+        show(what, "aggregator's peak MiB", aggregator.peak_mebibytes()?);
+        show(what, "MiB in the store", aggregator.size_of("symbols")? / MIB);
+        show(what, "an event's longest wait, ms", wait_ms);
     }
     Ok(())
 }

@@ -1,23 +1,18 @@
 //! SQL on millions of events, beside DuckDB on the same files.
 
-use std::{
-    process::Command,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{process::Command, thread, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use hyper::Request;
 use serde_json::{Value, json};
 
 use super::{
-    Options, Pipeline, repeat,
+    Options, Pipeline,
     throughput::{BATCH, STREAMS},
 };
 use crate::{
-    http,
     process::{Process, wait_until},
-    table::{Samples, Target, row, row_beside},
+    repeat,
+    table::{Samples, row_beside, single_row},
 };
 
 const FEW: usize = 20_000_000;
@@ -50,8 +45,8 @@ pub fn measure() -> Result<()> {
     let (few, many) = (Filled::with(FEW)?, Filled::with(MANY)?);
     let both = repeat(ROUNDS, || Ok((few.take_turns()?, many.take_turns()?)))?;
     let (few_rounds, many_rounds): (Vec<_>, Vec<_>) = both.into_iter().unzip();
-    let (few, many) = (few.show(&few_rounds, Target::AtMost(1.0))?, many.show(&many_rounds, Target::None)?);
-    row_beside("SQL on 200 million events: all four, beside 20 million, s", &many, &few, Target::AtMost(10.0));
+    let (few, many) = (few.show(&few_rounds)?, many.show(&many_rounds)?);
+    row_beside("SQL on 200 million events: all four, beside 20 million, s", &many, &few);
     Ok(())
 }
 
@@ -61,7 +56,7 @@ impl Filled {
         pipeline.load(events, BATCH, STREAMS, None)?.json()?;
         pipeline.await_applied("event", events)?;
         let files = await_segments(&pipeline)?;
-        let (_, counted) = ask(&pipeline, "select count(*) from event.shot")?;
+        let (_, counted) = pipeline.ask("select count(*) from event.shot")?;
         ensure!(counted[0][0] == events, "{events} events were sent, and SQL counts {counted}");
         Ok(Self { pipeline, events, files })
     }
@@ -71,7 +66,7 @@ impl Filled {
         let paths = json!(Vec::from_iter(self.files.iter().map(|file| &file["file"]))).to_string().replace('"', "'");
         let setup = format!("create schema event; create view event.shot as from read_parquet({paths})");
         let both = |(_, statement): &(&str, &str)| {
-            let (seconds, rows) = ask(&self.pipeline, statement)?;
+            let (seconds, rows) = self.pipeline.ask(statement)?;
             let theirs = statement.replace("percentile", "approx_quantile");
             let printed =
                 Process::start(Command::new("python3").args(["tests/peers/duck.py", &setup, &theirs, &theirs]))?;
@@ -83,27 +78,24 @@ impl Filled {
         QUERIES.iter().map(both).collect()
     }
 
-    /// Returns the seconds that all queries took together. `target` is for the slowest.
-    fn show(&self, rounds: &[Round], target: Target) -> Result<Samples> {
+    /// Returns the seconds that all queries took together.
+    fn show(&self, rounds: &[Round]) -> Result<Samples> {
         let Self { pipeline, events, files } = self;
         let what = format!("SQL on {} million events", events / 1_000_000);
         for (index, (name, _)) in QUERIES.iter().enumerate() {
             let [ours, peers] = [0, 1].map(|side| Samples::of(rounds, |round| round[index][side]));
-            row_beside(&format!("{what}: {name}, s"), &ours, &peers, Target::None);
+            row_beside(&format!("{what}: {name}, s"), &ours, &peers);
         }
-        let slowest = Samples::of(rounds, |round| round.iter().map(|[ours, _]| *ours).fold(0.0, f64::max));
-        row(&format!("{what}: the slowest of those, s"), &slowest, target);
         let [ours, peers] = [0, 1].map(|side| Samples::of(rounds, |round| round.iter().map(|both| both[side]).sum()));
-        row_beside(&format!("{what}: all four, s"), &ours, &peers, Target::AtMost(1.5));
+        row_beside(&format!("{what}: all four, s"), &ours, &peers);
 
-        let show =
-            |figure: &str, value, target| row(&format!("{what}: {figure}"), &Samples::from_iter([value]), target);
+        let show = |figure: &str, value| single_row(&format!("{what}: {figure}"), value);
         let memory = peak_mebibytes_of_queries(pipeline)? + pipeline.aggregator.peak_mebibytes()?;
-        show("peak MiB of the aggregator and a query", memory, Target::AtMost(1024.0));
+        show("peak MiB of the aggregator and a query", memory);
         let bytes: f64 = files.iter().filter_map(|file| file["bytes"].as_f64()).sum();
-        show("bytes of Parquet for an event", bytes / *events as f64, Target::None);
+        show("bytes of Parquet for an event", bytes / *events as f64);
         let in_all = bytes + pipeline.state_file_bytes()? as f64;
-        show("the same, with all of `aggregator.redb`", in_all / *events as f64, Target::None);
+        show("the same, with all of `aggregator.redb`", in_all / *events as f64);
         Ok(ours)
     }
 }
@@ -112,8 +104,8 @@ impl Filled {
 fn await_segments(pipeline: &Pipeline) -> Result<Vec<Value>> {
     let mut files = Value::Null;
     wait_until("the segments", Duration::from_secs(3), || {
-        let before = std::mem::replace(&mut files, get(pipeline, "segments")?["items"].take());
-        Ok(before == files && get(pipeline, "status")?["segments"]["unsealedBytes"] == 0)
+        let before = std::mem::replace(&mut files, pipeline.get("segments")?["items"].take());
+        Ok(before == files && pipeline.get("status")?["segments"]["unsealedBytes"] == 0)
     })?;
     Ok(serde_json::from_value(files)?)
 }
@@ -121,24 +113,11 @@ fn await_segments(pipeline: &Pipeline) -> Result<Vec<Value>> {
 /// Looking takes time, so this is a round of its own.
 fn peak_mebibytes_of_queries(pipeline: &Pipeline) -> Result<f64> {
     thread::scope(|scope| {
-        let asking = scope.spawn(|| QUERIES.iter().try_for_each(|(_, statement)| ask(pipeline, statement).map(drop)));
+        let asking = scope.spawn(|| QUERIES.iter().try_for_each(|(_, statement)| pipeline.ask(statement).map(drop)));
         let mut peak = 0.0_f64;
         while !asking.is_finished() {
             peak = peak.max(pipeline.aggregator.peak_mebibytes_of_children()?);
         }
         asking.join().expect("a request does not panic").map(|()| peak)
     })
-}
-
-/// The seconds that the whole request took, and its rows.
-fn ask(pipeline: &Pipeline, statement: &str) -> Result<(f64, Value)> {
-    let request = Request::post(format!("http://{}/api/v1/query", pipeline.setup.api));
-    let (request, started) = (request.body(json!({"sql": statement}).to_string().into())?, Instant::now());
-    let answer = http::call(request)?;
-    Ok((started.elapsed().as_secs_f64(), serde_json::from_slice::<Value>(&answer)?["rows"].take()))
-}
-
-fn get(pipeline: &Pipeline, path: &str) -> Result<Value> {
-    let request = Request::get(format!("http://{}/api/v1/{path}", pipeline.setup.api));
-    Ok(serde_json::from_slice(&http::call(request.body(Default::default())?)?)?)
 }

@@ -6,30 +6,36 @@ use anyhow::Result;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use super::{Options, Pipeline, repeat};
+use super::{Options, Pipeline, throughput};
 use crate::{
-    KEY, http,
-    table::{Samples, Target, row},
+    KEY, http, repeat,
+    table::{Samples, row},
 };
 
 /// The players in all matches of a run, and how many different ones there are.
-const SEATS: usize = 48_000;
+const SEATS: usize = 320_000;
 const POPULATION: usize = 5000;
+const ROUNDS: usize = 3;
+
+struct Run {
+    cpu_ms: f64,
+    /// What `aggregator.redb` takes of the disk, for each match.
+    kilobytes: f64,
+    peak_mebibytes: f64,
+}
 
 pub fn measure() -> Result<()> {
-    for players in [16, 160] {
-        let runs = repeat(3, || run(players))?;
-        row(
-            &format!("A match of {players}, HTTP report to stored score: CPU, ms"),
-            &Samples::of(&runs, |it| it.0),
-            Target::None,
-        );
-        row(&format!("Matches of {players}: peak MiB of both services"), &Samples::of(&runs, |it| it.1), Target::None);
-    }
+    let rounds = repeat(ROUNDS, || Ok((run(16)?, run(160)?, throughput::run(Options::default())?.both())))?;
+    let show = |what, figure: fn(&(Run, Run, f64)) -> f64| row(what, &Samples::of(&rounds, figure));
+    show("A match of 16, received to rated: both services' CPU, ms", |it| it.0.cpu_ms);
+    show("A match of 16: the same, in events", |it| it.0.cpu_ms * 1e6 / it.2);
+    show("A match of 16: KB of disk", |it| it.0.kilobytes);
+    show("A match of 160: both services' CPU, ms", |it| it.1.cpu_ms);
+    show("Matches of 160: peak MiB of both services", |it| it.1.peak_mebibytes);
     Ok(())
 }
 
-fn run(players: usize) -> Result<(f64, f64)> {
+fn run(players: usize) -> Result<Run> {
     let (pipeline, matches) = (Pipeline::start(Options::default())?, SEATS / players);
     let url = format!("http://{}/v1/matches", pipeline.setup.http);
     http::send(matches, (4, 4), move |number| {
@@ -42,7 +48,11 @@ fn run(players: usize) -> Result<(f64, f64)> {
         Ok(request.body(body.into())?)
     })?;
     pipeline.await_applied("match_report", matches)?;
-    Ok((pipeline.cpu_seconds()?.iter().sum::<f64>() * 1000.0 / matches as f64, pipeline.peak_mebibytes()?.iter().sum()))
+    Ok(Run {
+        cpu_ms: pipeline.cpu_seconds()?.iter().sum::<f64>() * 1000.0 / matches as f64,
+        kilobytes: pipeline.state_file_bytes()? as f64 / 1000.0 / matches as f64,
+        peak_mebibytes: pipeline.peak_mebibytes()?.iter().sum(),
+    })
 }
 
 pub fn report(number: usize, players: usize) -> Value {

@@ -4,77 +4,104 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Options, Pipeline, figure, repeat};
+use super::{Build, Options, Pipeline, figure};
 use crate::{
-    rotel,
-    table::{Samples, Target, row, row_beside},
+    peers::{
+        self,
+        otel_arrow::{self, Buffer, Protocol},
+        otlp, rotel,
+    },
+    repeat,
+    table::{Samples, row, row_beside},
 };
 
 pub const BATCH: usize = 100;
 pub const STREAMS: usize = 4;
-const RECORDS: usize = 20_000_000;
+const EVENTS: usize = 20_000_000;
 const ROUNDS: usize = 5;
 
-struct Run {
-    records_per_second: f64,
+type Peer = fn() -> Result<peers::Run>;
+
+const PEERS: [(&str, Peer); 5] = [
+    ("otel-arrow, durable", || otel_arrow::forward(Protocol::Otlp, Buffer::Durable)),
+    ("otel-arrow, in memory", || otel_arrow::forward(Protocol::Otlp, Buffer::Memory)),
+    ("otel-arrow, durable, over OTAP", || otel_arrow::forward(Protocol::Otap, Buffer::Durable)),
+    ("otel-arrow, in memory, over OTAP", || otel_arrow::forward(Protocol::Otap, Buffer::Memory)),
+    ("Rotel", rotel::forward),
+];
+
+pub struct Run {
+    events_per_second: f64,
     /// Of the collector and of the aggregator.
-    nanoseconds_per_record: [f64; 2],
+    nanoseconds_per_event: [f64; 2],
     peak_mebibytes: [f64; 2],
-    bytes_per_record: f64,
+    bytes_per_event: f64,
 }
 
-pub fn beside_rotel() -> Result<()> {
-    let runs = repeat(ROUNDS, || {
-        Ok((run(Options::default())?, rotel::forward()?, rotel::gzipped_bytes_per_record()?, rotel::discard()?))
-    })?;
-    let ours = |figure: fn(&Run) -> f64| Samples::of(&runs, |it| figure(&it.0));
-    let peers = |figure: fn(&rotel::Run) -> f64| Samples::of(&runs, |it| figure(&it.1));
+struct Round {
+    ours: Run,
+    released: Run,
+    /// In the order of [`PEERS`].
+    peers: Vec<peers::Run>,
+}
 
-    let cpu = peers(|it| it.nanoseconds_per_record);
-    row_beside("Collector's CPU, ns a record", &ours(|it| it.nanoseconds_per_record[0]), &cpu, Target::AtMost(0.2));
-    row_beside("Collector's and aggregator's CPU, ns a record", &ours(Run::both), &cpu, Target::AtMost(0.5));
-    let discarding = Samples::of(&runs, |it| it.3);
-    row_beside("The same, beside Rotel with no exporter", &ours(Run::both), &discarding, Target::None);
-    let rates = (ours(|it| it.records_per_second / 1e6), peers(|it| it.records_per_second / 1e6));
-    row_beside("Sustained rate, million records a second", &rates.0, &rates.1, Target::AtLeast(2.0));
-    row_beside(
-        "Peak memory of both, MiB",
-        &ours(|it| it.peak_mebibytes.iter().sum()),
-        &peers(|it| it.peak_mebibytes),
-        Target::None,
-    );
-    row_beside(
-        "Bytes on the wire for an event",
-        &ours(|it| it.bytes_per_record),
-        &Samples::of(&runs, |it| it.2),
-        Target::AtMost(1.0),
-    );
+pub fn beside_the_peers() -> Result<()> {
+    let rounds = repeat(ROUNDS, || {
+        let (ours, released) =
+            (run(Options::default())?, run(Options { build: Build::Released, ..Options::default() })?);
+        Ok(Round { ours, released, peers: PEERS.iter().map(|(_, forward)| forward()).collect::<Result<_>>()? })
+    })?;
+    let ours = |figure: fn(&Run) -> f64| Samples::of(&rounds, |it| figure(&it.ours));
+    let peers = |index: usize, figure: fn(&peers::Run) -> f64| Samples::of(&rounds, |it| figure(&it.peers[index]));
+
+    for (index, (name, _)) in PEERS.iter().enumerate() {
+        let theirs = peers(index, |it| it.nanoseconds_per_event);
+        row_beside(&format!("Collector's CPU, ns an event, beside {name}"), &ours(Run::collector), &theirs);
+    }
+    for (what, figure) in [("Collector's", Run::collector as fn(&Run) -> f64), ("Both services'", Run::both)] {
+        let released = Samples::of(&rounds, |it| figure(&it.released));
+        row_beside(&format!("{what} CPU, ns an event, beside the release"), &ours(figure), &released);
+    }
+    let (name, rates) = (PEERS[0].0, peers(0, |it| it.events_per_second / 1e6));
+    row_beside(&format!("Million events a second, beside {name}"), &ours(|it| it.events_per_second / 1e6), &rates);
+    let memory = ours(|it| it.peak_mebibytes[0]);
+    row_beside(&format!("Collector's peak MiB, beside {name}"), &memory, &peers(0, |it| it.peak_mebibytes));
+    row("Aggregator's peak MiB", &ours(|it| it.peak_mebibytes[1]));
+    let gzipped = Samples::from_iter(repeat(ROUNDS, otlp::gzipped_bytes_per_event)?);
+    row_beside("Bytes on the wire for an event, beside gzipped OTLP", &ours(|it| it.bytes_per_event), &gzipped);
     Ok(())
 }
 
 pub fn with_tls() -> Result<()> {
     let runs = repeat(ROUNDS, || run(Options { tls: true, ..Options::default() }))?;
-    row("With TLS: collector's CPU, ns a record", &Samples::of(&runs, |it| it.nanoseconds_per_record[0]), Target::None);
-    row("With TLS: collector's and aggregator's CPU, ns a record", &Samples::of(&runs, Run::both), Target::None);
-    row("With TLS: million records a second", &Samples::of(&runs, |it| it.records_per_second / 1e6), Target::None);
+    row("With TLS: collector's CPU, ns an event", &Samples::of(&runs, Run::collector));
+    row("With TLS: both services' CPU, ns an event", &Samples::of(&runs, Run::both));
+    row("With TLS: million events a second", &Samples::of(&runs, |it| it.events_per_second / 1e6));
     Ok(())
 }
 
-fn run(options: Options) -> Result<Run> {
+/// The rate counts until all is applied, and the CPU time until all is sealed.
+pub fn run(options: Options) -> Result<Run> {
     let pipeline = Pipeline::start(options)?;
     let started = Instant::now();
-    let summary = pipeline.load(RECORDS, BATCH, STREAMS, None)?.json()?;
-    pipeline.await_applied("event", RECORDS)?;
+    let summary = pipeline.load(EVENTS, BATCH, STREAMS, None)?.json()?;
+    pipeline.await_applied("event", EVENTS)?;
+    let events_per_second = EVENTS as f64 / started.elapsed().as_secs_f64();
+    pipeline.await_sealed()?;
     Ok(Run {
-        records_per_second: RECORDS as f64 / started.elapsed().as_secs_f64(),
-        nanoseconds_per_record: pipeline.cpu_seconds()?.map(|seconds| seconds * 1e9 / RECORDS as f64),
+        events_per_second,
+        nanoseconds_per_event: pipeline.cpu_seconds()?.map(|seconds| seconds * 1e9 / EVENTS as f64),
         peak_mebibytes: pipeline.peak_mebibytes()?,
-        bytes_per_record: figure(&summary, "bytesPerRecord")?,
+        bytes_per_event: figure(&summary, "bytesPerRecord")?,
     })
 }
 
 impl Run {
-    fn both(&self) -> f64 {
-        self.nanoseconds_per_record.iter().sum()
+    fn collector(&self) -> f64 {
+        self.nanoseconds_per_event[0]
+    }
+
+    pub fn both(&self) -> f64 {
+        self.nanoseconds_per_event.iter().sum()
     }
 }

@@ -4,11 +4,7 @@ use std::{fs, path::Path, process::Command};
 
 use anyhow::Result;
 
-use crate::{
-    process::Process,
-    scratch,
-    table::{Samples, Target, row},
-};
+use crate::{process::Process, scratch, table::single_row};
 
 const FLAGS: &str = "target/dist/libmatchspool.a -Iclient-sdk/ffi/include -O2 -s -Wl,--gc-sections -lpthread -ldl -lm";
 
@@ -21,6 +17,6 @@ pub fn measure() -> Result<()> {
         Ok(fs::metadata(&program)?.len() as f64 / f64::from(1 << 20))
     };
     let added = mebibytes("client-sdk/ffi/examples/game.c".as_ref())? - mebibytes(&empty)?;
-    row("Added to a stripped C program, TLS included, MiB", &Samples::from_iter([added]), Target::None);
+    single_row("Added to a stripped C program, TLS included, MiB", added);
     Ok(())
 }

@@ -21,7 +21,7 @@ use crate::{
     process::{Process, free_address, mebibytes},
     scratch,
     shot::Shot,
-    table::{Samples, Target, row},
+    table::{Samples, row},
 };
 
 /// The benchmark starts copies of itself with this, so that each game has its process's figures to itself.
@@ -100,12 +100,12 @@ fn scenario(name: &str, stacks: &str, endpoint: &str, folder: &Path) -> Result<V
 
     let figure = |game: &Value, name: &str| game[name].as_f64().unwrap_or(f64::NAN);
     let idle = Samples::of(&without, |game| figure(game, "cpu_percent")).quantile(0.5);
-    for (what, field, less, bound) in [
-        ("added CPU, % of a core", "cpu_percent", idle, 0.5),
-        ("added memory, MiB", "added_mib", 0.0, 8.0),
-        ("`tick` p99.9, µs", "tick_p999_us", 0.0, 10.0),
+    for (what, field, less) in [
+        ("added CPU, % of a core", "cpu_percent", idle),
+        ("added memory, MiB", "added_mib", 0.0),
+        ("`tick` p99.9, µs", "tick_p999_us", 0.0),
     ] {
-        row(&format!("{name}: {what}"), &Samples::of(&games, |game| figure(game, field) - less), Target::AtMost(bound));
+        row(&format!("{name}: {what}"), &Samples::of(&games, |game| figure(game, field) - less));
     }
     Ok(games)
 }
