@@ -65,17 +65,25 @@ fn split_content(mut encoded: &[u8]) -> Option<(&[u8], &[u8])> {
 
 fn add_varints<T>(list: &mut Vec<T>, mut packed: &[u8], convert: impl Fn(u64) -> T) -> Option<()> {
     // Only a number's last byte has its highest bit clear.
-    list.reserve(packed.iter().filter(|byte| **byte < 0x80).count());
-    loop {
-        let (number, rest) = match *packed {
-            [] => return Some(()),
-            [only @ ..0x80, ref rest @ ..] => (u64::from(only), rest),
-            [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
-            _ => (decode_varint(&mut packed).ok()?, packed),
+    let count = packed.iter().filter(|byte| **byte < 0x80).count();
+    if count == packed.len() {
+        list.extend(packed.iter().map(|byte| convert(u64::from(*byte))));
+        return Some(());
+    }
+    list.reserve(count);
+    while !packed.is_empty() {
+        let number = match *packed {
+            // Numbers of one byte and of two come in no order, so a branch between them would often be mispredicted.
+            [low, high, ..] if low & high < 0x80 => {
+                let has_high = low >> 7;
+                packed = &packed[1 + usize::from(has_high)..];
+                u64::from(low & 0x7f) | u64::from(high * has_high) << 7
+            }
+            _ => decode_varint(&mut packed).ok()?,
         };
         list.push(convert(number));
-        packed = rest;
     }
+    Some(())
 }
 
 /// Undoes the zigzag of a `sint64`.

@@ -5,6 +5,7 @@ use redb::Builder;
 use crate::{
     Key, Read, Result, Table, Usage, WriteTxn,
     error::distrusting,
+    open_tables::Writable,
     transaction::{META, Suspects},
 };
 
@@ -36,7 +37,8 @@ pub(crate) fn transact<T>(
 ) -> Result<T> {
     // Reopening after a crash then takes milliseconds, however large the file.
     txn.set_quick_repair(true);
-    let writing = WriteTxn::new(&txn, suspects, std::mem::take(usage), None);
+    let tables = Writable::new(&txn);
+    let writing = WriteTxn::new(&tables, suspects, std::mem::take(usage), None);
     let answer = change(&writing).and_then(|answer| {
         *usage = writing.usage.take();
         usage.tidy(META);
@@ -44,6 +46,7 @@ pub(crate) fn transact<T>(
         USAGE.put(&writing, &usage_key(), usage)?;
         Ok(answer)
     });
+    let answer = tables.close().and(answer);
     // Rolling back, which dropping does, reads pages too.
     distrusting(move || {
         let answer = answer?;

@@ -31,12 +31,15 @@ impl Key {
 
     /// Appends a text.
     pub fn text(mut self, text: &str) -> Self {
-        self.0.extend(text.bytes().map(|byte| byte + 1).chain([END_OF_TEXT]));
+        self.make_room(text.len() + 1);
+        self.0.extend(text.bytes().map(|byte| byte + 1));
+        self.0.push(END_OF_TEXT);
         self
     }
 
     /// Appends an unsigned number.
     pub fn number(mut self, number: u64) -> Self {
+        self.make_room(size_of::<u64>());
         self.0.extend(number.to_be_bytes());
         self
     }
@@ -48,6 +51,7 @@ impl Key {
 
     /// Appends all parts of another key.
     pub fn join(mut self, tail: &Self) -> Self {
+        self.make_room(tail.0.len());
         self.0.extend(&tail.0);
         self
     }
@@ -71,6 +75,14 @@ impl Key {
     /// The key as it is stored.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    /// Further parts usually follow, and would each move the key.
+    fn make_room(&mut self, bytes: usize) {
+        const SPARE_BYTES: usize = 48;
+        if self.0.capacity() - self.0.len() < bytes {
+            self.0.reserve_exact(bytes + SPARE_BYTES);
+        }
     }
 }
 

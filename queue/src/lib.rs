@@ -23,6 +23,7 @@ mod key;
 mod log;
 mod loss;
 mod memory_disk;
+mod open_tables;
 mod pages;
 mod quarantine;
 mod rebuild;

@@ -5,10 +5,8 @@ use std::ops::ControlFlow;
 use redb::ReadableTable;
 
 use crate::{
-    Key, KeyRange, Log, Loss, Read, Result, WriteTxn,
-    error::distrusting,
-    loss,
-    transaction::{QUARANTINE, VITAL_TABLES, definition},
+    Key, KeyRange, Log, Loss, Read, Result, WriteTxn, loss,
+    transaction::{QUARANTINE, VITAL_TABLES},
 };
 
 /// Moves the suspects that reads have met out of their tables, and notes the loss.
@@ -21,10 +19,8 @@ pub(crate) fn take_suspects(txn: &WriteTxn<'_>) -> Result<()> {
         if txn.get(QUARANTINE, &place)?.is_some_and(|kept| kept == row) {
             continue;
         }
-        let is_unchanged = distrusting(|| {
-            let rows = txn.txn.open_table(definition(&table))?;
-            Ok(rows.get(key.as_bytes())?.is_some_and(|stored| stored.value() == row))
-        })?;
+        let is_unchanged =
+            txn.in_table(&table, |rows| Ok(rows.get(key.as_bytes())?.is_some_and(|stored| stored.value() == row)))?;
         match Log::of_table(&table) {
             Some(log) => loss::add(&mut loss.entries, log.name(), log.entries_in_row(txn, &key)?.max(1)),
             None => loss::add(&mut loss.rows, &table, 1),

@@ -2,7 +2,7 @@
 
 use redb::{Database, WriteTransaction};
 
-use crate::{Result, Usage, WriteTxn, database, transaction::Suspects};
+use crate::{Result, Usage, WriteTxn, database, open_tables::Writable, transaction::Suspects};
 
 /// Rows are stored in transactions of about this much [work](WriteTxn::work), which bounds memory.
 const WORK_PER_TRANSACTION: u64 = 64_000;
@@ -23,9 +23,11 @@ impl Rebuild {
     /// Makes a change, which sees all the earlier ones.
     pub(crate) fn write<T>(&mut self, change: impl FnOnce(&WriteTxn<'_>) -> Result<T>) -> Result<T> {
         let (txn, suspects) = (self.transaction()?, Suspects::default());
-        let writing = WriteTxn::new(&txn, &suspects, std::mem::take(&mut self.usage), None);
+        let tables = Writable::new(&txn);
+        let writing = WriteTxn::new(&tables, &suspects, std::mem::take(&mut self.usage), None);
         let answer = change(&writing)?;
         (self.usage, self.work) = (writing.usage.take(), self.work + writing.work());
+        tables.close()?;
         if self.work < WORK_PER_TRANSACTION {
             self.txn = Some(txn);
         } else {

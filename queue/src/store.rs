@@ -18,6 +18,7 @@ use crate::{
     format,
     inspection::{self, Place},
     loss,
+    open_tables::{Readable, Writable},
     pages::{Header, Pages},
     quarantine,
     transaction::Suspects,
@@ -132,7 +133,9 @@ impl Store {
         let result = self.database().and_then(|database| {
             let txn = distrusting(|| Ok(database.begin_write()?))?;
             let journal = RefCell::default();
-            let answer = change(&WriteTxn::new(&txn, &self.suspects, self.usage(), Some(&journal)));
+            let tables = Writable::new(&txn);
+            let answer = change(&WriteTxn::new(&tables, &self.suspects, self.usage(), Some(&journal)));
+            let answer = tables.close().and(answer);
             distrusting(move || Ok(txn.abort()?))?;
             let rows = journal.into_inner().into_iter().map(|((table, key), value)| Change { table, key, value });
             Ok((answer?, rows.collect()))
@@ -308,7 +311,7 @@ impl Store {
     }
 
     fn snapshot(&self, database: &Database) -> Result<ReadTxn<'_>> {
-        Ok(ReadTxn { txn: distrusting(|| Ok(database.begin_read()?))?, suspects: &self.suspects })
+        Ok(ReadTxn { tables: Readable::new(distrusting(|| Ok(database.begin_read()?))?), suspects: &self.suspects })
     }
 
     fn scrub_from(&self, from: &Place, max_bytes: u64) -> Result<Option<Place>> {

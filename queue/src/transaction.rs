@@ -8,13 +8,15 @@ use std::{
 
 use bytes::Bytes as Value;
 use parking_lot::Mutex;
-use redb::{ReadableTable, ReadableTableMetadata, TableDefinition, TableError, TableHandle};
+use redb::{ReadableTable, ReadableTableMetadata, TableHandle};
 
 use crate::{
     Error, Key, KeyRange, Result, Usage,
     counters::{self, COUNTERS},
     error::distrusting,
-    format, row,
+    format,
+    open_tables::{Bytes, Lender, Readable, WritableRows},
+    row,
 };
 
 /// The store's own tables.
@@ -58,13 +60,13 @@ pub trait Read {
 
 /// A snapshot. Keep it short: while it lives, no freed page is reused.
 pub struct ReadTxn<'a> {
-    pub(crate) txn: redb::ReadTransaction,
+    pub(crate) tables: Readable,
     pub(crate) suspects: &'a Suspects,
 }
 
 /// Changes that commit together or not at all.
 pub struct WriteTxn<'a> {
-    pub(crate) txn: &'a redb::WriteTransaction,
+    tables: &'a dyn Lender,
     pub(crate) suspects: &'a Suspects,
     pub(crate) usage: RefCell<Usage>,
     journal: Option<&'a Journal>,
@@ -74,13 +76,13 @@ pub struct WriteTxn<'a> {
 
 impl<'a> WriteTxn<'a> {
     pub(crate) fn new(
-        txn: &'a redb::WriteTransaction,
+        tables: &'a dyn Lender,
         suspects: &'a Suspects,
         usage: Usage,
         journal: Option<&'a Journal>,
     ) -> Self {
         let commit_number = usage.commits + 1;
-        Self { txn, suspects, commit_number, usage: RefCell::new(usage), journal, work: Cell::new(0) }
+        Self { tables, suspects, commit_number, usage: RefCell::new(usage), journal, work: Cell::new(0) }
     }
 
     /// Stores `value` under `key`, in place of what was there.
@@ -90,10 +92,8 @@ impl<'a> WriteTxn<'a> {
         self.note(table, key, Some(value));
         let row =
             if names_format { row::plain(key, value) } else { row::tagged(table, key, value, self.commit_number) };
-        let replaced = distrusting(|| {
-            let mut table = self.txn.open_table(definition(table))?;
-            Ok(table.insert(key, &*row)?.map_or(0, |old| key.len() + old.value().len()))
-        })?;
+        let replaced =
+            self.in_table(table, |rows| Ok(rows.insert(key, &*row)?.map_or(0, |old| key.len() + old.value().len())))?;
         self.spend(WORK_PER_WRITE, row.len());
         if replaced != key.len() + row.len() {
             let mut usage = self.usage.borrow_mut();
@@ -107,10 +107,8 @@ impl<'a> WriteTxn<'a> {
     pub fn remove(&self, table: &str, key: &Key) -> Result<()> {
         let key = key.as_bytes();
         self.note(table, key, None);
-        let removed = distrusting(|| {
-            let mut table = self.txn.open_table(definition(table))?;
-            Ok(table.remove(key)?.map_or(0, |old| key.len() + old.value().len()))
-        })?;
+        let removed =
+            self.in_table(table, |rows| Ok(rows.remove(key)?.map_or(0, |old| key.len() + old.value().len())))?;
         self.spend(WORK_PER_WRITE, removed);
         self.usage.borrow_mut().remove_rows(table, removed);
         Ok(())
@@ -120,8 +118,7 @@ impl<'a> WriteTxn<'a> {
     pub fn remove_range(&self, table: &str, range: &KeyRange) -> Result<()> {
         let Some(bounds) = range.bounds() else { return Ok(()) };
         let mut removed = 0;
-        distrusting(|| {
-            let mut rows = self.txn.open_table(definition(table))?;
+        self.in_table(table, |rows| {
             Ok(rows.retain_in(bounds, |key, value| {
                 self.note(table, key, None);
                 self.spend(WORK_PER_READ, value.len());
@@ -180,11 +177,23 @@ impl<'a> WriteTxn<'a> {
 
     /// The key of the next row, whether or not that is sound.
     pub(crate) fn key_after(&self, table: &str, key: &Key) -> Result<Option<Key>> {
-        distrusting(|| {
-            let (rows, after) = (self.txn.open_table(definition(table))?, key.clone().successor());
+        let after = key.clone().successor();
+        self.in_table(table, |rows| {
             let next = rows.range(after.as_bytes()..)?.next().transpose()?;
             Ok(next.map(|(key, _)| key.value().into()))
         })
+    }
+
+    /// Has redb do `work` in a table.
+    pub(crate) fn in_table<T>(&self, table: &str, work: impl FnOnce(&mut WritableRows<'_>) -> Result<T>) -> Result<T> {
+        self.with_table(table, |rows| distrusting(|| work(rows)))
+    }
+
+    fn with_table<T>(&self, table: &str, work: impl FnOnce(&mut WritableRows<'_>) -> Result<T>) -> Result<T> {
+        // A trait object takes neither a closure that is called once nor one that returns something.
+        let (mut work, mut answer) = (Some(work), None);
+        self.tables.lend(table, &mut |rows| answer = work.take().map(|work| work(rows)))?;
+        answer.unwrap_or(Err(Error::Closed))
     }
 
     fn note(&self, table: &str, key: &[u8], value: Option<&[u8]>) {
@@ -200,17 +209,18 @@ impl<'a> WriteTxn<'a> {
 
 impl Read for WriteTxn<'_> {
     fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>> {
-        let value = distrusting(|| get(&self.txn.open_table(definition(table))?, table, key, self.suspects))?;
+        let value = self.in_table(table, |rows| get(rows, table, key, self.suspects))?;
         self.spend(WORK_PER_READ, value.as_ref().map_or(0, Vec::len));
         Ok(value)
     }
 
     fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()> {
-        let rows = distrusting(|| Ok(self.txn.open_table(definition(table))?))?;
         self.spend(WORK_PER_READ, 0);
-        scan(&rows, table, range, self.suspects, &mut |key, value| {
-            self.spend(WORK_PER_READ, value.len());
-            visit(key, value)
+        self.with_table(table, |rows| {
+            scan(rows, table, range, self.suspects, &mut |key, value| {
+                self.spend(WORK_PER_READ, value.len());
+                visit(key, value)
+            })
         })
     }
 }
@@ -218,38 +228,31 @@ impl Read for WriteTxn<'_> {
 impl ReadTxn<'_> {
     /// The names of the tables, the store's own left out.
     pub fn tables(&self) -> Result<Vec<String>> {
-        let names =
-            || Ok(self.txn.list_tables()?.map(|table| table.name().to_owned()).filter(|it| is_callers(it)).collect());
+        let names = || {
+            Ok(self
+                .tables
+                .txn
+                .list_tables()?
+                .map(|table| table.name().to_owned())
+                .filter(|it| is_callers(it))
+                .collect())
+        };
         distrusting(names)
     }
 
     pub(crate) fn count_rows(&self, table: &str) -> Result<u64> {
-        self.open(table)?.map_or(Ok(0), |rows| distrusting(|| Ok(rows.len()?)))
-    }
-
-    /// A table that was never written reads as empty.
-    fn open(&self, table: &str) -> Result<Option<redb::ReadOnlyTable<Bytes, Bytes>>> {
-        distrusting(|| match self.txn.open_table(definition(table)) {
-            Err(TableError::TableDoesNotExist(_)) => Ok(None),
-            opened => Ok(Some(opened?)),
-        })
+        self.tables.table(table)?.map_or(Ok(0), |rows| distrusting(|| Ok(rows.len()?)))
     }
 }
 
 impl Read for ReadTxn<'_> {
     fn get(&self, table: &str, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.open(table)?.map_or(Ok(None), |rows| distrusting(|| get(&rows, table, key, self.suspects)))
+        self.tables.table(table)?.map_or(Ok(None), |rows| distrusting(|| get(&*rows, table, key, self.suspects)))
     }
 
     fn scan(&self, table: &str, range: &KeyRange, visit: Visitor<'_>) -> Result<()> {
-        self.open(table)?.map_or(Ok(()), |rows| scan(&rows, table, range, self.suspects, visit))
+        self.tables.table(table)?.map_or(Ok(()), |rows| scan(&*rows, table, range, self.suspects, visit))
     }
-}
-
-type Bytes = &'static [u8];
-
-pub(crate) fn definition(table: &str) -> TableDefinition<'_, Bytes, Bytes> {
-    TableDefinition::new(table)
 }
 
 fn is_callers(table: &str) -> bool {

@@ -21,6 +21,11 @@ impl<V: Message + Default> Cached<V> {
         Ok(&self.load(txn, key)?.0)
     }
 
+    /// The row under `key`, if it has been read already.
+    pub(crate) fn peek(&self, key: &Key) -> Option<&V> {
+        self.rows.get(key).map(|(row, _)| row)
+    }
+
     /// The row under `key`, or the default, to be written by [`save`](Self::save).
     pub(crate) fn change(&mut self, txn: &impl Read, key: Key) -> Result<&mut V> {
         let (row, changed) = self.load(txn, key)?;

@@ -15,12 +15,18 @@ pub(crate) fn download_headers(name: &str) -> [(HeaderName, String); 2] {
 }
 
 pub(crate) fn lines(rows: impl IntoIterator<Item = Vec<String>>) -> csv::Result<Vec<u8>> {
-    let mut lines = Vec::new();
-    let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(&mut lines);
+    let mut writer = writer();
     rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    writer.flush()?;
-    drop(writer);
-    Ok(lines)
+    finish(writer)
+}
+
+pub(crate) fn writer() -> csv::Writer<Vec<u8>> {
+    csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new())
+}
+
+/// The lines that `writer` was given.
+pub(crate) fn finish(writer: csv::Writer<Vec<u8>>) -> csv::Result<Vec<u8>> {
+    Ok(writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
 }
 
 /// A sender's text, with an apostrophe wherever a spreadsheet could see a formula begin: at the start, and after what
@@ -33,7 +39,8 @@ pub(crate) fn text(value: &str) -> String {
         if part.trim_start_matches(|c: char| c.is_whitespace() || c == '"').starts_with(OPENERS) {
             cell.push('\'');
         }
-        cell.push_str(&part.replace(|c: char| drives_terminal(c) && !['\t', '\r', '\n'].contains(&c), "\u{fffd}"));
+        let is_harmless = |c: char| !drives_terminal(c) || ['\t', '\r', '\n'].contains(&c);
+        cell.extend(part.chars().map(|c| if is_harmless(c) { c } else { char::REPLACEMENT_CHARACTER }));
     }
     cell
 }

@@ -1,6 +1,6 @@
 //! What the ratings keep of each match, apart from its document, and how a player's matches are found.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use matchspool_model::prepared::{RatedPlayer, Side};
 use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
@@ -303,9 +303,31 @@ impl Player {
         mode: &str,
         before: Option<&Turn>,
     ) -> Result<Option<Sighting>> {
+        self.find_sighting(txn, project, mode, before, None)
+    }
+
+    /// Their latest part in an outcome of `mode`. That is likely to be the stored outcome `at_hand`, which is then not read again.
+    pub(crate) fn last_sighting_beside(
+        &self,
+        txn: &impl Read,
+        project: &str,
+        mode: &str,
+        at_hand: (&Turn, &Outcome),
+    ) -> Result<Option<Sighting>> {
+        self.find_sighting(txn, project, mode, None, Some(at_hand))
+    }
+
+    fn find_sighting(
+        &self,
+        txn: &impl Read,
+        project: &str,
+        mode: &str,
+        before: Option<&Turn>,
+        at_hand: Option<(&Turn, &Outcome)>,
+    ) -> Result<Option<Sighting>> {
         let mut latest: Option<Sighting> = None;
         for account in self.accounts() {
-            let found = last_sighting(txn, project, account.number, mode, before)?;
+            let found = last_sighting(txn, project, account.number, mode, before, at_hand)?;
             latest = latest.into_iter().chain(found).max_by(|a, b| a.turn.cmp(&b.turn));
         }
         Ok(latest)
@@ -326,6 +348,7 @@ fn last_sighting(
     account: u64,
     mode: &str,
     before: Option<&Turn>,
+    at_hand: Option<(&Turn, &Outcome)>,
 ) -> Result<Option<Sighting>> {
     let prefix = accounts::key(project, account).text(mode);
     let mut range = KeyRange::under(&prefix).reversed();
@@ -335,7 +358,11 @@ fn last_sighting(
     for _ in 0..MAX_STRAY_APPEARANCES {
         let Some((key, Appearance { display_name })) = APPEARANCES.first(txn, &range)? else { break };
         let turn = Turn(key.after(&prefix));
-        if let Some(outcome) = OUTCOMES.get(txn, &turn.row_key(project))?
+        let outcome = match at_hand {
+            Some((own_turn, outcome)) if *own_turn == turn => Some(Cow::Borrowed(outcome)),
+            _ => OUTCOMES.get(txn, &turn.row_key(project))?.map(Cow::Owned),
+        };
+        if let Some(outcome) = outcome
             && let Some(seat) = outcome.seats.iter().find(|seat| seat.account == account)
         {
             return Ok(Some(Sighting { turn, time_unix_us: outcome.time_unix_us, display_name, after: seat.after }));

@@ -1,6 +1,6 @@
 //! Putting a match's outcome in its turn, in place of the one that it had.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use matchspool_model::prepared::{PreparedMatch, Side};
 use matchspool_queue::{Key, Result};
@@ -90,7 +90,7 @@ pub(crate) fn replace(
     names: Vec<Option<String>>,
 ) -> Result<()> {
     let txn = context.txn;
-    let mut changes = BTreeSet::new();
+    let (mut changes, mut players) = (BTreeSet::new(), BTreeMap::new());
     if let Some((old_turn, mut old)) = old {
         if old.inherited.is_some() {
             inheritance::take_out_of_checkpoints(txn, league, project, &old_turn, &mut old)?;
@@ -105,7 +105,9 @@ pub(crate) fn replace(
         let mode = new.mode.clone();
         new.rate(|account| {
             let player = Player::load(txn, project, account)?;
-            Ok((player.main.number, player.career_before(txn, project, &mode, &turn)?))
+            let found = (player.main.number, player.career_before(txn, project, &mode, &turn)?);
+            players.insert(account, player);
+            Ok(found)
         })?;
         for (seat, display_name) in new.seats.iter().zip(names) {
             APPEARANCES.put(txn, &turn.appearance_key(project, seat.account, &mode), &Appearance { display_name })?;
@@ -116,8 +118,10 @@ pub(crate) fn replace(
     TIMES.put(txn, &Key::of(project).text(&turn.match_id()), &turn.unix_us())?;
     league.outcomes += 1;
 
-    for (turn, account, mode) in changes {
-        standings::follow_change(txn, league, project, (&Player::load(txn, project, account)?, &mode), &turn)?;
+    for (changed_turn, account, mode) in changes {
+        let player = players.remove(&account).map_or_else(|| Player::load(txn, project, account), Ok)?;
+        let latest = player.last_sighting_beside(txn, project, &mode, (&turn, &new))?;
+        standings::follow_change(txn, league, project, (&player, &mode), &changed_turn, latest)?;
     }
     Ok(())
 }

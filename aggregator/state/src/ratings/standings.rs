@@ -12,16 +12,17 @@ use crate::views::players::{self, Standing};
 /// By project, account and mode. It has every account of a player whom a change has reached, until their standing is renewed.
 pub(crate) const STALE: Table<()> = Table::new("stale_players");
 
-/// The player's part in the outcome at `turn` has come, gone or changed.
+/// The player's part in the outcome at `turn` has come, gone or changed. `latest` is now their latest in the mode.
 pub(crate) fn follow_change(
     txn: &WriteTxn<'_>,
     league: &mut League,
     project: &str,
     (player, mode): (&Player, &str),
     turn: &Turn,
+    latest: Option<Sighting>,
 ) -> Result<()> {
     league.note_change(project, turn);
-    match player.last_sighting(txn, project, mode, None)? {
+    match latest {
         Some(later) if later.turn > *turn => {
             league.replay_from(project, turn);
             mark_stale(txn, league, project, player, mode).map(drop)

@@ -10,7 +10,7 @@ use matchspool_model::{
     events::{EventBatch, value_hash},
     prepared::PreparedEvents,
 };
-use matchspool_proto::v1::{BatchHeader, Records, Server};
+use matchspool_proto::v1::{BatchHeader, Records};
 use matchspool_queue::{Key, KeyRange, ROW_BYTES, Read, Result, Table, WriteTxn};
 use prost::Message;
 
@@ -126,9 +126,10 @@ impl RowSummary {
 
 impl Packer {
     pub(crate) fn add(&mut self, context: Context<'_>, origin: &Origin, events: &PreparedEvents) -> Result<()> {
-        let server = Server { name: String::new(), host: String::new(), ..origin.server.clone() };
+        let mut kept = origin.clone();
+        (kept.server.name, kept.server.host) = Default::default();
         let stored = StoredEvents {
-            origin: Origin { server, ..origin.clone() },
+            origin: kept,
             header: events.batch.header.clone(),
             payload: events.batch.payload.clone(),
             erasures_before: context.erasures_before,

@@ -10,6 +10,8 @@ use crate::{cached::Cached, context::Context};
 
 /// By project and server id.
 pub const SERVERS: Table<ServerState> = Table::new("servers");
+const LAST_HEARD: Table<LastHeard> = Table::new(SERVERS.name());
+
 /// Under the same keys, for at least the servers that were heard from within [`RECENT_MS`]: about when that was. A fleet
 /// of short-lived pods leaves far more servers behind than it has, and this finds the latter without reading the former.
 pub const RECENT_SERVERS: Table<i64> = Table::new("recent_servers");
@@ -95,6 +97,27 @@ pub struct Totals {
     pub has_stacks: bool,
 }
 
+/// The fields of a [`ServerState`] that every batch asks about. Its histograms take far longer to decode.
+#[derive(Message)]
+struct LastHeard {
+    #[prost(message, required, tag = "1")]
+    origin: LastSession,
+    #[prost(message, required, tag = "2")]
+    totals: LastTime,
+}
+
+#[derive(Message)]
+struct LastSession {
+    #[prost(string, tag = "2")]
+    session_id: String,
+}
+
+#[derive(Message)]
+struct LastTime {
+    #[prost(int64, tag = "2")]
+    last_unix_us: i64,
+}
+
 /// The servers and builds that a transaction is changing.
 pub(crate) struct Fleet {
     servers: Cached<ServerState>,
@@ -109,12 +132,18 @@ impl Fleet {
 
     /// A batch has come from this server.
     pub(crate) fn note_server(&mut self, context: Context<'_>, origin: &Origin) -> Result<()> {
-        let known = self.servers.get(context.txn, server_key(origin))?;
-        let last_unix_us = known.totals.last_unix_us;
+        let key = server_key(origin);
+        let (is_same_session, last_unix_us) = match self.servers.peek(&key) {
+            Some(known) => (known.origin.session_id == origin.session_id, known.totals.last_unix_us),
+            None => {
+                let known = LAST_HEARD.get(context.txn, &key)?.unwrap_or_default();
+                (known.origin.session_id == origin.session_id, known.totals.last_unix_us)
+            }
+        };
         let is_fresh =
             origin.unix_us(0) < last_unix_us + SEEN_RESOLUTION_US && !is_in_future(last_unix_us / 1000, context.now_ms);
-        if known.origin.session_id != origin.session_id || !is_fresh {
-            let server = self.servers.change(context.txn, server_key(origin))?;
+        if !is_same_session || !is_fresh {
+            let server = self.servers.change(context.txn, key)?;
             server.note(context, origin, origin.unix_us(0))?;
             server.heard_ms = context.now_ms;
         }

@@ -2,11 +2,14 @@
 //!
 //! The columns follow from the rules and not from the page, so the pages of one list can be joined.
 
+use std::iter::repeat_n;
+
 use axum::{
     extract::RawQuery,
     http::header::LINK,
     response::{AppendHeaders, IntoResponse, Response},
 };
+use csv::ByteRecord;
 use matchspool_model::{
     documents::{Match, ScoredPlayer},
     values::{Amount, Quantity, Time},
@@ -20,7 +23,7 @@ use crate::{
     backend::Backend,
     error::Result,
     params::{ListRequest, Params},
-    spreadsheet::{download_headers, lines, text},
+    spreadsheet::{self, download_headers, lines, text},
 };
 
 /// A column's name, and how its cell is made from a `T`.
@@ -93,24 +96,27 @@ fn headings(metrics: &[String]) -> Vec<String> {
     of_match.into_iter().chain(of_player).chain(of_metrics).collect()
 }
 
+/// One row is filled again for each player, from where the match's own cells end.
 fn lines_of_match(scored: &Match, metrics: &[String]) -> csv::Result<Vec<u8>> {
-    let of_match = MATCH_COLUMNS.map(|(_, cell)| cell(scored));
-    let row = |of_player: Vec<String>| [&of_match[..], &of_player].concat();
+    let (mut writer, mut row) =
+        (spreadsheet::writer(), ByteRecord::from_iter(MATCH_COLUMNS.map(|(_, cell)| cell(scored))));
     if scored.players.is_empty() {
         // A match without players still gets a row.
-        return lines([row(vec![String::new(); PLAYER_COLUMNS.len() + 2 * metrics.len()])]);
+        row.extend(repeat_n("", PLAYER_COLUMNS.len() + 2 * metrics.len()));
+        writer.write_byte_record(&row)?;
     }
-    lines(scored.players.iter().map(|player| row(cells_of_player(player, metrics))))
-}
-
-fn cells_of_player(player: &ScoredPlayer, metrics: &[String]) -> Vec<String> {
-    let mut cells = Vec::from(PLAYER_COLUMNS.map(|(_, cell)| cell(player)));
-    for name in metrics {
-        let reading = player.metrics.get(name);
-        cells.push(quantity(reading.map(|reading| &reading.raw)));
-        cells.push(as_in_json(reading.and_then(|reading| reading.normalized)));
+    for player in &scored.players {
+        row.truncate(MATCH_COLUMNS.len());
+        row.extend(PLAYER_COLUMNS.iter().map(|(_, cell)| cell(player)));
+        for name in metrics {
+            match player.metrics.get(name) {
+                Some(reading) => row.extend([quantity(Some(&reading.raw)), as_in_json(reading.normalized)]),
+                None => row.extend(["", ""]),
+            }
+        }
+        writer.write_byte_record(&row)?;
     }
-    cells
+    spreadsheet::finish(writer)
 }
 
 /// A number or a flag, spelled as the API spells it.
