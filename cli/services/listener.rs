@@ -51,16 +51,21 @@ const STREAMS_PER_CONNECTION: u32 = 64;
 struct Windows {
     stream_bytes: u32,
     connection_bytes: u32,
+    /// A sender makes a system call for each frame, and a connection keeps a buffer as large as its largest.
+    frame_bytes: u32,
 }
 
-const USUAL_WINDOWS: Windows = Windows { stream_bytes: 1 << 20, connection_bytes: 1 << 20 };
+const USUAL_WINDOWS: Windows = Windows { stream_bytes: 1 << 20, connection_bytes: 1 << 20, frame_bytes: 256 << 10 };
 
 /// It is still over a megabyte a second at 100 ms.
 const NARROW_WINDOW_BYTES: u32 = 128 << 10;
 
 /// Streams that wait must not use up the connection's window and starve one whose turn it is.
-const CROWD_WINDOWS: Windows =
-    Windows { stream_bytes: NARROW_WINDOW_BYTES, connection_bytes: NARROW_WINDOW_BYTES * STREAMS_PER_CONNECTION };
+const CROWD_WINDOWS: Windows = Windows {
+    stream_bytes: NARROW_WINDOW_BYTES,
+    connection_bytes: NARROW_WINDOW_BYTES * STREAMS_PER_CONNECTION,
+    frame_bytes: 16 << 10,
+};
 
 pub(crate) struct Listener {
     name: &'static str,
@@ -71,10 +76,10 @@ pub(crate) struct Listener {
     proxies: TrustedProxies,
 }
 
-/// What an accepted socket is served with.
+/// What an accepted socket is served with. It is passed in a box, since a future keeps the room for its arguments.
 struct Connection {
     peer: SocketAddr,
-    windows: Windows,
+    http: Arc<auto::Builder<TokioExecutor>>,
     proxies: TrustedProxies,
     routes: Router,
     stop: CancellationToken,
@@ -116,7 +121,7 @@ impl Listener {
     /// Serves `routes` until `stop`, and then gives open requests a moment to finish.
     pub(crate) async fn serve(self, routes: Router, stop: CancellationToken) {
         tracing::info!(listener = self.name, url = self.url(), "listening");
-        let mut connections = JoinSet::new();
+        let (mut connections, http) = (JoinSet::new(), Arc::new(http_settings(self.windows)));
         loop {
             tokio::select! {
                 () = stop.cancelled() => break,
@@ -124,8 +129,13 @@ impl Listener {
                 accepted = self.socket.accept() => match accepted {
                     Ok((socket, peer)) => {
                         let (proxies, routes, stop) = (self.proxies.clone(), routes.clone(), stop.child_token());
-                        let connection = Connection { peer, windows: self.windows, proxies, routes, stop };
-                        connections.spawn(open(socket, self.tls.clone(), connection));
+                        let connection = Box::new(Connection { peer, http: http.clone(), proxies, routes, stop });
+                        // If `TCP_NODELAY` cannot be set, acks are only a little late, so the connection goes on.
+                        let _ = socket.set_nodelay(true);
+                        match self.tls.clone() {
+                            Some(tls) => connections.spawn(serve_with_tls(socket, tls, connection)),
+                            None => connections.spawn(serve_connection(socket, connection)),
+                        };
                     }
                     Err(error) => {
                         tracing::warn!(listener = self.name, %error, "cannot accept a connection");
@@ -148,23 +158,33 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-async fn open(socket: TcpStream, tls: Option<Arc<ServerTls>>, connection: Connection) {
+fn http_settings(windows: Windows) -> auto::Builder<TokioExecutor> {
+    let mut builder = auto::Builder::new(TokioExecutor::new());
+    builder.http1().timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_TIME);
+    builder
+        .http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(IDLE_TIME)
+        .keep_alive_timeout(IDLE_TIME)
+        .max_concurrent_streams(STREAMS_PER_CONNECTION)
+        .max_frame_size(windows.frame_bytes)
+        .initial_stream_window_size(windows.stream_bytes)
+        .initial_connection_window_size(windows.connection_bytes);
+    builder
+}
+
+async fn serve_with_tls(socket: TcpStream, tls: Arc<ServerTls>, connection: Box<Connection>) {
     let peer = connection.peer;
-    // If `TCP_NODELAY` cannot be set, acks are only a little late, so the connection goes on.
-    let _ = socket.set_nodelay(true);
-    // Boxed, so that a connection pays only for the branch that it takes.
-    match tls {
-        None => Box::pin(serve_connection(socket, connection)).await,
-        Some(tls) => match timeout(HANDSHAKE_TIME, Box::pin(tls.acceptor().accept(socket))).await {
-            Ok(Ok(stream)) => Box::pin(serve_connection(stream, connection)).await,
-            Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
-            Err(_) => tracing::debug!(%peer, "a TLS handshake timed out"),
-        },
+    // Boxed, so that a connection does not keep the room for its handshake.
+    match timeout(HANDSHAKE_TIME, Box::pin(tls.acceptor().accept(socket))).await.map(|it| it.map(Box::new)) {
+        Ok(Ok(stream)) => serve_connection(stream, connection).await,
+        Ok(Err(error)) => tracing::debug!(%peer, %error, "a TLS handshake failed"),
+        Err(_) => tracing::debug!(%peer, "a TLS handshake timed out"),
     }
 }
 
-async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, connection: Connection) {
-    let Connection { peer, windows, proxies, routes, stop } = connection;
+async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'static, connection: Box<Connection>) {
+    let Connection { peer, http, proxies, routes, stop } = *connection;
     // The value counts the requests so far. Each request holds a reference until its response has been sent, so the
     // number of references tells whether any is open.
     let requests = Arc::new(AtomicU64::new(0));
@@ -182,17 +202,7 @@ async fn serve_connection(io: impl AsyncRead + AsyncWrite + Send + Unpin + 'stat
         }
     });
 
-    let mut builder = auto::Builder::new(TokioExecutor::new());
-    builder.http1().timer(TokioTimer::new()).header_read_timeout(HANDSHAKE_TIME);
-    builder
-        .http2()
-        .timer(TokioTimer::new())
-        .keep_alive_interval(IDLE_TIME)
-        .keep_alive_timeout(IDLE_TIME)
-        .max_concurrent_streams(STREAMS_PER_CONNECTION)
-        .initial_stream_window_size(windows.stream_bytes)
-        .initial_connection_window_size(windows.connection_bytes);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
+    let mut connection = pin!(http.serve_connection(TokioIo::new(io), service));
 
     let idle = async {
         let mut seen = 0;

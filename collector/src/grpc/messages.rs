@@ -1,17 +1,12 @@
 //! Reading a stream's messages within a budget of memory.
 //!
-//! tonic's own reader takes in whatever has arrived, and keeps a buffer as large as the largest message that the stream
-//! has ever had. This one reads a message only once there is room for it, and keeps nothing afterwards.
+//! A message is read only once there is room for it, and nothing of it is kept afterwards.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use axum::{
-    body::{Body, BodyDataStream},
-    extract::Request,
-};
+use axum::body::{Body, BodyDataStream};
 use bytes::{Buf, Bytes};
 use matchspool_proto::v1::StreamRequest;
-use parking_lot::Mutex;
 use prost::Message;
 use tokio::time::{Instant, timeout_at};
 use tokio_stream::StreamExt;
@@ -23,14 +18,10 @@ use crate::memory::{Budget, FREE_BYTES, Share};
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 /// A message follows a flag for compression and its length.
-const PREFIX_BYTES: usize = 5;
+pub(super) const PREFIX_BYTES: usize = 5;
 
 /// How long a message may take to arrive while it holds a share of the budget.
 const ARRIVAL_TIME: Duration = Duration::from_secs(60);
-
-/// A request's body, on its way past tonic in the request's extensions.
-#[derive(Clone)]
-pub(super) struct DivertedBody(Arc<Mutex<Body>>);
 
 pub(super) struct Messages {
     chunks: BodyDataStream,
@@ -44,15 +35,9 @@ pub(super) struct Messages {
     room: Option<(Share, Instant)>,
 }
 
-pub(super) async fn divert_body(mut request: Request) -> Request {
-    let body = std::mem::take(request.body_mut());
-    request.extensions_mut().insert(DivertedBody(Arc::new(Mutex::new(body))));
-    request
-}
-
 impl Messages {
-    pub(super) fn new(body: Option<&DivertedBody>, budget: Budget) -> Self {
-        let chunks = body.map(|body| std::mem::take(&mut *body.0.lock())).unwrap_or_default().into_data_stream();
+    pub(super) fn new(body: Body, budget: Budget) -> Self {
+        let chunks = body.into_data_stream();
         Self { chunks, unread: Bytes::new(), budget, partial: Vec::new(), length: None, room: None }
     }
 
@@ -66,10 +51,12 @@ impl Messages {
             }
         };
         if length > FREE_BYTES && self.room.is_none() {
-            self.room = Some((self.budget.take(length).await, Instant::now() + ARRIVAL_TIME));
+            self.room = Some((Box::pin(self.budget.take(length)).await, Instant::now() + ARRIVAL_TIME));
         }
         let message = match self.room.as_ref().map(|(_, deadline)| *deadline) {
-            Some(deadline) => timeout_at(deadline, self.read(length)).await.unwrap_or_else(|_| Err(too_slow())),
+            Some(deadline) => {
+                Box::pin(timeout_at(deadline, self.read(length))).await.unwrap_or_else(|_| Err(too_slow()))
+            }
             None => self.read(length).await,
         };
         let request = StreamRequest::decode(message?.ok_or_else(broken_off)?);

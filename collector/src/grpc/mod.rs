@@ -1,29 +1,35 @@
 //! The ingest stream: batches in, acks out, in the same order.
+//!
+//! It is served without tonic, whose buffers would take a quarter of the memory of each stream.
 
 mod messages;
+mod responses;
 
 use std::{collections::VecDeque, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use axum::{Router, extract::ConnectInfo, middleware};
+use axum::{
+    Router,
+    extract::{ConnectInfo, Request, State},
+    response::Response,
+    routing::post,
+};
 use matchspool_proto::{
     KEY_ID_METADATA, SOURCE_BYTES,
     limits::{MAX_BATCH_BYTES, MAX_UNCOMPRESSED_BYTES},
     reason_name,
-    v1::{
-        Ack, Limits, StreamRequest, StreamResponse, Verdict,
-        ingest_service_server::{IngestService, IngestServiceServer},
-    },
+    v1::{Ack, Limits, StreamRequest, StreamResponse, Verdict},
 };
 use matchspool_queue::Commit;
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, mpsc},
+    sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, sleep_until},
 };
-use tokio_stream::wrappers::ReceiverStream;
-use tonic::{Code, Request, Response, Status, Streaming, service::Routes};
+use tonic::{Code, Status, service::Routes};
 
-use self::messages::Messages;
+use self::{messages::Messages, responses::Responses};
 use crate::{Admission, Credential, Retry, Shared, admit, memory::Budget, now_ms};
+
+const PATH: &str = "/matchspool.v1.IngestService/Stream";
 
 const MAX_IN_FLIGHT: usize = 1024;
 
@@ -33,15 +39,13 @@ const MESSAGE_BYTES: u32 = 64 << 20;
 /// A key's id is no secret, so a stream may hold a slot only this long before it shows a good signature.
 const UNPROVEN_IDLE_TIME: Duration = Duration::from_secs(30);
 
-/// How long a client may leave its acks unread.
-const SEND_TIMEOUT: Duration = Duration::from_secs(30);
-
-type Responses = mpsc::Sender<Result<StreamResponse, Status>>;
-
 pub(crate) fn routes(shared: Arc<Shared>) -> Router {
     let slots = Arc::new(Semaphore::new(shared.config.max_streams.min(Semaphore::MAX_PERMITS)));
-    let routes = Routes::new(IngestServiceServer::new(Ingest { shared, slots, budget: Budget::new(MESSAGE_BYTES) }));
-    routes.into_axum_router().route_layer(middleware::map_request(messages::divert_body))
+    let ingest = Arc::new(Ingest { shared, slots, budget: Budget::new(MESSAGE_BYTES) });
+    let stream =
+        async |State(ingest): State<Arc<Ingest>>, request| ingest.open(request).unwrap_or_else(Status::into_http);
+    // These routes answer any other method as gRPC says.
+    Routes::default().into_axum_router().route(PATH, post(stream).with_state(ingest))
 }
 
 struct Ingest {
@@ -62,13 +66,15 @@ struct Session {
     _slot: OwnedSemaphorePermit,
 }
 
-#[tonic::async_trait]
-impl IngestService for Ingest {
-    type StreamStream = ReceiverStream<Result<StreamResponse, Status>>;
-
-    async fn stream(&self, request: Request<Streaming<StreamRequest>>) -> Result<Response<Self::StreamStream>, Status> {
-        let shared = self.shared.clone();
-        let key_id = request.metadata().get(KEY_ID_METADATA).and_then(|id| id.to_str().ok()).unwrap_or("").to_owned();
+impl Ingest {
+    fn open(&self, request: Request) -> Result<Response, Status> {
+        let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+        if header("grpc-encoding").is_some_and(|encoding| encoding != "identity") {
+            return Err(Status::unimplemented(
+                "this service takes no compressed messages; compress the batch's payload",
+            ));
+        }
+        let (shared, key_id) = (self.shared.clone(), header(KEY_ID_METADATA).unwrap_or("").to_owned());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
         identify(&shared, &key_id, peer)?;
         if shared.draining.is_cancelled() {
@@ -82,7 +88,7 @@ impl IngestService for Ingest {
             ))
         })?;
 
-        let (responses, receiver) = mpsc::channel(2);
+        let (responses, response) = Responses::start();
         let session = Session {
             shared,
             key_id,
@@ -92,8 +98,8 @@ impl IngestService for Ingest {
             warned_of_namespace: false,
             _slot: slot,
         };
-        tokio::spawn(session.run(Messages::new(request.extensions().get(), self.budget.clone())));
-        Ok(Response::new(ReceiverStream::new(receiver)))
+        tokio::spawn(Box::new(session).run(Box::new(Messages::new(request.into_body(), self.budget.clone()))));
+        Ok(response)
     }
 }
 
@@ -114,30 +120,32 @@ fn identify(shared: &Shared, key_id: &str, peer: Option<SocketAddr>) -> Result<A
 }
 
 impl Session {
-    async fn run(mut self, requests: Messages) {
+    /// A collector has thousands of these, which nearly all wait. So what one needs only for a moment is boxed.
+    async fn run(mut self: Box<Self>, mut requests: Box<Messages>) {
         self.shared.metrics.streams.inc();
-        let ending = self.exchange(requests).await;
+        let ending = self.exchange(&mut requests).await;
+        drop(requests);
         // Whatever ended the stream, the batches that it brought are owed their acks.
         while !self.pending.is_empty() {
             front_settled(&self.pending).await;
-            if self.send_acks().await.is_err() {
+            if Box::pin(self.send_acks()).await.is_err() {
                 break;
             }
         }
-        if let Err(status) = ending {
+        if let Err(status) = &ending {
             tracing::debug!(peer = ?self.peer, cause = status.message(), "a stream ended");
-            let _ = self.responses.send_timeout(Err(status), SEND_TIMEOUT).await;
         }
+        self.responses.end(&ending.err().unwrap_or_else(|| Status::ok("")));
         self.shared.metrics.streams.dec();
     }
 
-    async fn exchange(&mut self, mut requests: Messages) -> Result<(), Status> {
+    async fn exchange(&mut self, requests: &mut Messages) -> Result<(), Status> {
         let limits = Limits {
             max_batch_bytes: MAX_BATCH_BYTES as u32,
             max_uncompressed_bytes: MAX_UNCOMPRESSED_BYTES as u32,
             max_batches_in_flight: MAX_IN_FLIGHT as u32,
         };
-        self.send(StreamResponse { limits: Some(limits), ..Default::default() }).await?;
+        Box::pin(self.send(StreamResponse { limits: Some(limits), ..Default::default() })).await?;
 
         let shared = self.shared.clone();
         // The jitter keeps a fleet that connected together from reconnecting together.
@@ -148,7 +156,7 @@ impl Session {
         loop {
             tokio::select! {
                 biased;
-                () = front_settled(&self.pending) => self.send_acks().await?,
+                () = front_settled(&self.pending) => Box::pin(self.send_acks()).await?,
                 () = &mut draining => break,
                 () = &mut timer => {
                     if leave_at <= Instant::now() {
@@ -160,12 +168,12 @@ impl Session {
                     let Some((request, _share)) = request.inspect_err(|status| self.count_unreadable(status))? else {
                         return Ok(());
                     };
-                    self.receive(request).await?;
+                    Box::pin(self.receive(request)).await?;
                     leave_at = too_old.min(Instant::now() + shared.config.stream_idle_time);
                 }
             }
         }
-        self.send(StreamResponse { go_away: true, ..Default::default() }).await
+        Box::pin(self.send(StreamResponse { go_away: true, ..Default::default() })).await
     }
 
     async fn receive(&mut self, request: StreamRequest) -> Result<(), Status> {
@@ -225,13 +233,14 @@ impl Session {
             }
             acks.push(ack);
         }
+        if self.pending.is_empty() {
+            self.pending.shrink_to_fit();
+        }
         self.send(StreamResponse { acks, ..Default::default() }).await
     }
 
-    async fn send(&self, response: StreamResponse) -> Result<(), Status> {
-        let response = StreamResponse { server_unix_ms: now_ms(), ..response };
-        let sent = self.responses.send_timeout(Ok(response), SEND_TIMEOUT).await;
-        sent.map_err(|_| Status::deadline_exceeded("the client does not read its acks"))
+    async fn send(&mut self, response: StreamResponse) -> Result<(), Status> {
+        self.responses.send(&StreamResponse { server_unix_ms: now_ms(), ..response }).await
     }
 
     fn count_unreadable(&self, status: &Status) {

@@ -12,6 +12,7 @@ use matchspool_proto::{
 };
 use matchspool_scoring::Warning;
 use parking_lot::Mutex;
+use prost::Message;
 use sha2::{Digest, Sha256};
 
 use super::{Ingest, answer::Rejection};
@@ -115,7 +116,7 @@ pub(super) fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> R
         priority: priorities.max().unwrap_or_default().into(),
         created_us: now_ms.saturating_mul(1000),
         server: Some(parcel.server),
-        compression: Compression::Zstd.into(),
+        compression: compression_for(&parcel.records).into(),
         namespace_fingerprint,
         item_key: parcel.item_key,
         ..BatchHeader::default()
@@ -125,6 +126,12 @@ pub(super) fn seal(parcel: Parcel, namespace_fingerprint: u64, now_ms: i64) -> R
     let checked = batch.read_header().and_then(|header| batch.check_size(&header).map(|()| header));
     let header = checked.map_err(|error| Rejection::new(StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
     Ok(Sealed { batch, header })
+}
+
+/// Zstandard takes longer to start than LZ4 does over a usual report. A large request needs it to fit into a batch.
+fn compression_for(records: &Records) -> Compression {
+    const LARGE_BYTES: usize = 64 << 10;
+    if records.encoded_len() < LARGE_BYTES { Compression::Lz4 } else { Compression::Zstd }
 }
 
 /// A source needs only to be unique. Should the system have no randomness to give, a seeded generator has to do.
