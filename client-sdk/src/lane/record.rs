@@ -101,16 +101,10 @@ pub(crate) fn size_in_words<'a>(values: impl Iterator<Item = Value<'a>>) -> usiz
 /// Fills `words`, whose length [`size_in_words`] gave.
 #[inline(always)]
 pub(crate) fn write_record<'a>(words: &[AtomicU64], head: Head, epoch: u64, values: impl Iterator<Item = Value<'a>>) {
-    let mut slots = words.iter();
-    let mut put = |word: u64| {
-        if let Some(slot) = slots.next() {
-            slot.store(word, Relaxed);
-        }
-    };
-    put(header(head.op, words.len(), epoch));
-    put(head.time_us as u64);
-    put(u64::from(head.subject) | u64::from(head.player) << 32);
-
+    let Some(([header_word, time_word, subject_word], mut rest)) = words.split_first_chunk() else { return };
+    header_word.store(header(head.op, words.len(), epoch), Relaxed);
+    time_word.store(head.time_us as u64, Relaxed);
+    subject_word.store(u64::from(head.subject) | u64::from(head.player) << 32, Relaxed);
     for value in values {
         let (tag, word) = match value {
             Value::Int(number) => (INT, number as u64),
@@ -118,15 +112,25 @@ pub(crate) fn write_record<'a>(words: &[AtomicU64], head: Head, epoch: u64, valu
             Value::Bool(flag) => (BOOL, flag.into()),
             Value::Player(player) => (PLAYER, player.0.into()),
             Value::Text(text) => {
-                let text = cut_name(text);
-                put(u64::from(TEXT) | (text.len() as u64) << 8);
-                pack(text.as_bytes(), &mut put);
+                rest = write_text(rest, text);
                 continue;
             }
         };
-        put(tag.into());
-        put(word);
+        let [tag_word, value_word, further @ ..] = rest else { return };
+        tag_word.store(tag.into(), Relaxed);
+        value_word.store(word, Relaxed);
+        rest = further;
     }
+}
+
+/// Returns the words that are left. Without this in it, the loop over an event's values is small enough to be unrolled.
+#[inline(never)]
+fn write_text<'a>(words: &'a [AtomicU64], text: &str) -> &'a [AtomicU64] {
+    let (text, mut slots) = (cut_name(text), words.iter());
+    let mut put = |word| slots.next().into_iter().for_each(|slot| slot.store(word, Relaxed));
+    put(u64::from(TEXT) | (text.len() as u64) << 8);
+    pack(text.as_bytes(), put);
+    slots.as_slice()
 }
 
 /// Hands `bytes` to `put` as little-endian words, the last padded with zeros.
@@ -134,7 +138,10 @@ pub(crate) fn write_record<'a>(words: &[AtomicU64], head: Head, epoch: u64, valu
 pub(crate) fn pack(bytes: &[u8], mut put: impl FnMut(u64)) {
     let (whole, rest) = bytes.as_chunks();
     whole.iter().for_each(|&chunk| put(u64::from_le_bytes(chunk)));
-    if !rest.is_empty() {
+    // Two reads that overlap take the place of a loop, whose end would be mispredicted.
+    if let Some((first, last)) = rest.first_chunk().zip(rest.last_chunk()) {
+        put(u64::from(u32::from_le_bytes(*first)) | u64::from(u32::from_le_bytes(*last)) << (8 * (rest.len() - 4)));
+    } else if !rest.is_empty() {
         put(rest.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)));
     }
 }

@@ -99,15 +99,28 @@ impl Recorder {
 }
 
 impl Live {
-    #[inline]
+    /// A frame without passes has a fixed length, and takes a few instructions in the caller's own code.
+    #[inline(always)]
     fn tick(&mut self, interval: Seconds, busy: f64) {
+        if self.thread == os::thread_marker() && self.pass_mask == 0 && interval.is_plausible() {
+            self.write_frame(interval, busy, 0);
+        } else {
+            self.tick_in_full(interval, busy);
+        }
+    }
+
+    #[inline(never)]
+    fn tick_in_full(&mut self, interval: Seconds, busy: f64) {
         if self.thread != os::thread_marker() {
-            return self.tick_on_another_thread(interval.0, busy);
+            self.move_to_this_thread();
         }
         let mask = std::mem::take(&mut self.pass_mask);
-        if !interval.is_plausible() {
-            return raise(&self.lane.invalid_frames, 1);
-        }
+        if interval.is_plausible() { self.write_frame(interval, busy, mask) } else { raise(&self.lane.invalid_frames, 1) }
+    }
+
+    /// `mask` has the passes that the frame reported.
+    #[inline(always)]
+    fn write_frame(&mut self, interval: Seconds, busy: f64, mask: u64) {
         self.frames += 1;
         let (number, passes) = (self.frames, &self.pass_seconds);
 
@@ -141,13 +154,5 @@ impl Live {
         if !written {
             self.lane.overflow.add(interval.0);
         }
-    }
-
-    /// It is a function apart, and one that cannot unwind, so that a usual tick has no registers to save for it.
-    #[cold]
-    #[inline(never)]
-    extern "C" fn tick_on_another_thread(&mut self, interval: f64, busy: f64) {
-        self.move_to_this_thread();
-        self.tick(Seconds(interval), busy);
     }
 }
