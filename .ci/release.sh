@@ -2,10 +2,10 @@
 # Every way to install the committed tree, each tried outside the checkout. It takes several builds with LTO, so it
 # is run before a release and not by .ci/run.
 #
-# usage: .ci/release.sh [install] [archive] [platforms] [sdk] [bevy] [package] [images]    all by default
+# usage: .ci/release.sh [install] [archive] [platforms] [sdk] [bevy] [package] [images] [upgrade]    all by default
 source "$(dirname "$0")/install.sh"
 source .ci/targets.sh
-[ $# -gt 0 ] || set -- install archive platforms sdk bevy package images
+[ $# -gt 0 ] || set -- install archive platforms sdk bevy package images upgrade
 checkout=$PWD
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$checkout/target}
 scratch=$(mktemp -d)
@@ -136,6 +136,15 @@ check_images() {
   base_libraries
   "$scratch/clone/deploy/stand-ins.sh" base rust nats victoria-metrics >images.env
   "$scratch/clone/.ci/compose.sh" images.env
+}
+
+# A cluster of the released binary, whose services are replaced one by one.
+check_upgrade() {
+  cd "$checkout"
+  debian_trixie nats-server
+  conda_forge minio minio-server
+  released
+  peer_tests cluster::upgrade
 }
 
 for check; do

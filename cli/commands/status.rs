@@ -71,6 +71,10 @@ fn report(status: &Value, now: Timestamp) -> String {
             "  {bytes} of that in {files} Parquet files in {}; {unsealed} not sealed yet",
             cell(&segments["location"])
         );
+        if segments["sharedFiles"].as_u64().is_some_and(|files| files > 0) {
+            let (files, bytes) = (cell(&segments["sharedFiles"]), size(&segments["sharedBytes"]));
+            let _ = writeln!(out, "  {bytes} more in {files} Parquet files that the cluster shares");
+        }
         out.extend(
             segments["trouble"].as_str().map(|cause| format!("  warning: nothing is being sealed: {}\n", safe(cause))),
         );

@@ -158,7 +158,7 @@ pub(crate) struct AggregatorFlags {
     #[arg(long, env = "MATCHSPOOL_STATE_QUOTA", value_name = "SIZE", default_value = "32GiB", value_parser = values::size)]
     pub(crate) state_quota: u64,
 
-    /// Keep Parquet files under this s3://bucket/prefix, not in the data folder; the AWS_* variables apply
+    /// Keep Parquet files under this s3://bucket/prefix, not in the data folder, and in a cluster divide the work through it; the AWS_* variables apply
     #[arg(long, env = "MATCHSPOOL_OBJECT_STORE", value_name = "URL", value_parser = values::object_store)]
     pub(crate) object_store: Option<String>,
 

@@ -14,6 +14,8 @@
 //! - `v5-segments` is a backup that carries segments of each kind, in version 1 of their format, and rows that wait for more.
 //! - `v6-studio` is a replica of version 6 and its log of version 5, with an alert and its notice, silences, an audit log, a
 //!   purged project and a stop that a supervisor reported.
+//! - `v7-shared` is a replica of version 7 and its log of version 6, in a cluster with an object store. `objects` has the path
+//!   and then the content of each shared segment, each after its length.
 //! - `v2-restore` is a backup of an aggregator with Ada's match, the list that has her later erasure, and a backup of a
 //!   collector with one more match. Their rows are tagged.
 //! - `v1-full` is an aggregator whose limit on size had removed the first of eight matches, and which had set aside a
@@ -25,6 +27,7 @@ use std::{
     io::Read,
     ops::ControlFlow,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use axum::{body::Body, http::Request};
@@ -32,7 +35,7 @@ use bytes::Bytes;
 use matchspool_aggregator::{
     Aggregator, Config, DataKind, Engine, FORMAT, Item, ItemKind, Limit, SegmentSettings,
     replica::{self, Admission, Input, Replica, partition_of},
-    simulation::{self, Abilities, Budget, Moderation},
+    simulation::{self, Abilities, Budget, MemoryStorage, Moderation, Storage},
     sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_collector::Backlog;
@@ -351,6 +354,23 @@ fn alerts_silences_and_the_audit_log_open_whole_and_replay() {
     }
 }
 
+#[test]
+fn shared_segments_open_whole_and_their_log_replays() {
+    let fixture = Fixture::named("v7-shared");
+    let (shared, objects) = (MemoryStorage::default(), fixture.parts_of("objects"));
+    for [path, content] in objects.as_chunks().0 {
+        shared.put(str::from_utf8(path).unwrap(), content.clone()).unwrap();
+    }
+    let stored = fixture.open_sharing(fixture.disk("aggregator.redb"), &shared);
+    let replayed = fixture.open_sharing(MemoryDisk::default(), &shared);
+    fixture.replay_log(&replayed);
+
+    for aggregator in [stored, replayed] {
+        assert_serves(&aggregator, &fixture.expected["served"]);
+        assert_eq!(api(&aggregator, "status")["segments"]["sharedFiles"], objects.len() / 2);
+    }
+}
+
 impl Fixture {
     fn named(name: &'static str) -> Self {
         let expected: Value = serde_json::from_slice(&read(name, "expected.json")).unwrap();
@@ -361,6 +381,12 @@ impl Fixture {
         let mut plain = Vec::new();
         flate2::read::GzDecoder::new(&read(self.name, &format!("{file}.gz"))[..]).read_to_end(&mut plain).unwrap();
         plain
+    }
+
+    /// Of a file that has each after its length.
+    fn parts_of(&self, file: &str) -> Vec<Bytes> {
+        let mut rest = Bytes::from(self.unzipped(file));
+        std::iter::from_fn(|| Bytes::decode_length_delimited(&mut rest).ok()).collect()
     }
 
     fn unpack(&self, file: &str) -> PathBuf {
@@ -381,8 +407,7 @@ impl Fixture {
     /// Makes an empty `aggregator` a replica that has followed all of the log.
     fn replay_log(&self, aggregator: &Aggregator) -> Replica {
         let replica = simulation::join(aggregator, 1);
-        let mut log = Bytes::from(self.unzipped("results.log"));
-        let entries: Vec<Bytes> = std::iter::from_fn(|| Bytes::decode_length_delimited(&mut log).ok()).collect();
+        let entries = self.parts_of("results.log");
 
         assert_eq!(replica.admission(Some(entries[0].clone())).unwrap(), Admission::Replay);
         replica.adopt(1).unwrap();
@@ -396,6 +421,12 @@ impl Fixture {
         Aggregator::new(
             Engine::open_with_segments(disk, MemoryDisk::default(), &segments, config, self.now_ms).unwrap(),
         )
+    }
+
+    fn open_sharing(&self, disk: impl Disk, shared: &MemoryStorage) -> Aggregator {
+        let storage = (MemoryStorage::default(), Some(shared.clone()), Duration::from_secs(1));
+        let engine = simulation::open_with_storage(disk, storage, Config::default(), Budget::default(), self.now_ms);
+        Aggregator::new(engine.unwrap())
     }
 
     fn assert_is_whole_and_carries_on(&self, aggregator: &Aggregator, replica: &Replica, tolerance: f64) {

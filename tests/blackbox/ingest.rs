@@ -1,12 +1,13 @@
 //! What the collector and the aggregator make of good and bad batches.
 
 use matchspool_proto::{
-    Key,
+    KEY_ID_METADATA, Key,
     v1::{Batch, BatchHeader, DropCount, DropReason, Event, KindCount, RecordKind, Records, Verdict},
 };
 use prost::Message;
 use serde_json::json;
-use tonic::Code;
+use tonic::{Code, Request, client::Grpc, transport::Endpoint};
+use tonic_prost::ProstCodec;
 
 use crate::harness::{
     KEY, Pipeline, block_on, eventually, get, now_ms,
@@ -136,6 +137,26 @@ fn a_raw_player_id_is_hashed_before_it_is_stored() {
 }
 
 #[test]
+fn compression_and_unknown_methods_are_refused_in_the_terms_of_grpc() {
+    let pipeline = Pipeline::start();
+    let call = |path: &'static str, encoding: &'static str| {
+        block_on(async {
+            let mut client = Grpc::new(Endpoint::from_shared(pipeline.grpc.clone()).unwrap().connect_lazy());
+            let mut request = Request::new(tokio_stream::empty::<()>());
+            request.metadata_mut().insert(KEY_ID_METADATA, Key::new(KEY).unwrap().id().parse().unwrap());
+            request.metadata_mut().insert("grpc-encoding", encoding.parse().unwrap());
+            client.ready().await.unwrap();
+            let answer = client.streaming(request, path.parse().unwrap(), ProstCodec::<(), ()>::default()).await;
+            answer.map(drop).map_err(|status| status.code())
+        })
+    };
+
+    assert_eq!(call("/matchspool.v1.IngestService/Stream", "identity"), Ok(()));
+    assert_eq!(call("/matchspool.v1.IngestService/Stream", "gzip"), Err(Code::Unimplemented));
+    assert_eq!(call("/matchspool.v1.IngestService/Other", "identity"), Err(Code::Unimplemented));
+}
+
+#[test]
 fn both_grpc_listeners_report_their_health() {
     use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
 
@@ -145,7 +166,7 @@ fn both_grpc_listeners_report_their_health() {
     {
         let status = eventually("a health report", || {
             block_on(async {
-                let channel = tonic::transport::Endpoint::from_shared(url.clone()).unwrap().connect_lazy();
+                let channel = Endpoint::from_shared(url.clone()).unwrap().connect_lazy();
                 HealthClient::new(channel).check(HealthCheckRequest { service: service.into() }).await.ok()
             })
         });

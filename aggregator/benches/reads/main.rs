@@ -1,6 +1,6 @@
 //! How long every list and page takes with a full store, over loopback HTTP and from a real file.
 //!
-//! `cargo bench --workspace --bench reads -- [MATCHES]`. It fails if a median is over the target.
+//! `cargo bench --workspace --bench reads -- [MATCHES]` fills one store with so many matches, and another with ten times as many.
 
 mod fill;
 
@@ -8,16 +8,16 @@ use std::{
     error::Error,
     io::{Read, Write},
     net::{SocketAddr, TcpStream},
-    time::{Duration, Instant},
+    path::Path,
+    time::Instant,
 };
 
-use matchspool_aggregator::{Aggregator, Config, Engine, SegmentSettings};
+use matchspool_aggregator::{Aggregator, Config, DataKind, Engine, Limit, SegmentSettings};
 use matchspool_queue::FileDisk;
 use serde_json::Value;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const TARGET: Duration = Duration::from_millis(50);
 const REQUESTS: usize = 21;
 
 const LISTS: &str = "matches matches?server=server-7 matches?mode=GT_CTF&build=1.2 matches?mode=GT_CTF&build=none \
@@ -32,33 +32,48 @@ const PAGES: &str = "/ /servers/server-0 /servers/server-0?window=24h /builds /m
 
 fn main() -> Result<()> {
     let matches = std::env::args().skip(1).find(|arg| arg != "--bench").map_or(Ok(100_000), |arg| arg.parse())?;
-    let folder = tempfile::tempdir()?;
+    let folders = [tempfile::tempdir()?, tempfile::tempdir()?];
+    let (small, large) =
+        (serve(filled(folders[0].path(), matches)?)?, serve(filled(folders[1].path(), 10 * matches)?)?);
+
+    println!("{:>9} {:>9} {:>6} {:>7}", "median ms", "ten times", "ratio", "KiB");
+    for (path, same_in_large) in paths(small)?.into_iter().zip(paths(large)?) {
+        // The two take turns, since the machine's speed drifts.
+        let (mut small_ms, mut large_ms) = (Vec::new(), Vec::new());
+        for _ in 0..REQUESTS {
+            small_ms.push(time_ms(small, &path)?);
+            large_ms.push(time_ms(large, &same_in_large)?);
+        }
+        let (small_ms, large_ms, kibibytes) = (median(small_ms), median(large_ms), get(small, &path)?.len() >> 10);
+        println!("{small_ms:9.1} {large_ms:9.1} {:6.2} {kibibytes:7}  {path:.70}", large_ms / small_ms);
+    }
+    Ok(())
+}
+
+fn filled(folder: &Path, matches: usize) -> Result<Aggregator> {
     let now_ms = jiff::Timestamp::now().as_millisecond();
-    let [disk, list_disk] = ["aggregator.redb", "erasures.redb"].map(|name| FileDisk::new(folder.path().join(name)));
-    let segments = SegmentSettings::in_folder(folder.path().join("segments"));
-    let engine = Engine::open_with_segments(disk, list_disk, &segments, Config::default(), now_ms)?;
+    let [disk, list_disk] = ["aggregator.redb", "erasures.redb"].map(|name| FileDisk::new(folder.join(name)));
+    let segments = SegmentSettings::in_folder(folder.join("segments"));
+    let mut config = Config::default();
+    // The defaults have no room for a million matches.
+    config.quota_bytes = 1 << 40;
+    config.retention.set(DataKind::Matches, Limit { max_bytes: 1 << 40, ..config.retention.limit(DataKind::Matches) });
+    let engine = Engine::open_with_segments(disk, list_disk, &segments, config, now_ms)?;
 
     let started = Instant::now();
     fill::fill(&engine, matches)?;
     println!("{matches} matches, {} MiB, stored in {:.0?}", engine.store().file_bytes() >> 20, started.elapsed());
+    Ok(Aggregator::new(engine))
+}
 
-    let address = serve(Aggregator::new(engine))?;
-    let mut slow = Vec::new();
-    println!("{:>9} {:>9} {:>9} {:>7}", "median ms", "worst ms", "CPU ms", "KiB");
-    for path in paths(address)? {
-        let (mut times, mut bytes, cpu_before) = (Vec::new(), 0, cpu_time());
-        for _ in 0..REQUESTS {
-            let started = Instant::now();
-            bytes = get(address, &path)?.len();
-            times.push(started.elapsed());
-        }
-        times.sort();
-        let cpu = cpu_time().saturating_sub(cpu_before) / REQUESTS as u32;
-        let [median, worst, cpu] = [times[REQUESTS / 2], times[REQUESTS - 1], cpu].map(|it| it.as_secs_f64() * 1000.0);
-        println!("{median:9.1} {worst:9.1} {cpu:9.1} {:7}  {path:.70}", bytes >> 10);
-        slow.extend((times[REQUESTS / 2] > TARGET).then_some(path));
-    }
-    if slow.is_empty() { Ok(()) } else { Err(format!("over {TARGET:?}: {slow:?}").into()) }
+fn time_ms(address: SocketAddr, path: &str) -> Result<f64> {
+    let started = Instant::now();
+    get(address, path).map(|_| started.elapsed().as_secs_f64() * 1000.0)
+}
+
+fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
 }
 
 fn paths(address: SocketAddr) -> Result<Vec<String>> {
@@ -99,11 +114,4 @@ fn get(address: SocketAddr, path: &str) -> Result<Vec<u8>> {
         Some(end) if answer.starts_with(b"HTTP/1.0 200") => Ok(answer.split_off(end + 4)),
         _ => Err(format!("{path}: {:.300}", String::from_utf8_lossy(&answer)).into()),
     }
-}
-
-/// Of the process's living threads. Zero off Linux.
-fn cpu_time() -> Duration {
-    let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    let stats = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum())
 }

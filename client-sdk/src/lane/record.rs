@@ -236,3 +236,18 @@ impl<'a> RawFrame<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_of_every_length_are_packed_in_order_and_padded_with_zeros() {
+        for length in 0..=17 {
+            let (mut bytes, mut packed) = (Vec::from_iter(200..200 + length), Vec::new());
+            pack(&bytes, |word| packed.extend(word.to_le_bytes()));
+            bytes.resize(bytes.len().next_multiple_of(8), 0);
+            assert_eq!(packed, bytes);
+        }
+    }
+}

@@ -115,7 +115,11 @@ impl Live {
             self.move_to_this_thread();
         }
         let mask = std::mem::take(&mut self.pass_mask);
-        if interval.is_plausible() { self.write_frame(interval, busy, mask) } else { raise(&self.lane.invalid_frames, 1) }
+        if interval.is_plausible() {
+            self.write_frame(interval, busy, mask)
+        } else {
+            raise(&self.lane.invalid_frames, 1)
+        }
     }
 
     /// `mask` has the passes that the frame reported.

@@ -150,7 +150,7 @@ aggregator:
   resources:
     # A memory limit must also leave room for SQL: two queries of 1 GiB each, by default.
     requests: {cpu: 500m, memory: 512Mi}
-  # For Parquet files in S3, give MATCHSPOOL_OBJECT_STORE here, and a Secret with the AWS_* variables in envFrom.
+  # For Parquet files in S3, through which several aggregators also divide the work, give MATCHSPOOL_OBJECT_STORE here, and a Secret with the AWS_* variables in envFrom.
   env: []
   # Secrets that only the aggregators get, such as those of sinks and tokens, in the same way as for the collectors.
   envFrom: []

@@ -14,7 +14,7 @@ use super::{
     play, sources,
 };
 use crate::harness::{
-    Pipeline, Process, eventually, http, matchspool,
+    Pipeline, Process, eventually, get, http, matchspool,
     minio::{Minio, URL, account},
     receiver::Receiver,
     run,

@@ -90,6 +90,7 @@ catalog! {
     SegmentFiles: "matchspool.aggregator.segments.files", Gauge, "{file}", &[], "Parquet files";
     SegmentUsage: "matchspool.aggregator.segments.usage", Gauge, "By", &[], "What they take, as a part of the store's usage";
     Unsealed: "matchspool.aggregator.segments.unsealed", Gauge, "By", &[], "Records that wait to be sealed into them";
+    SharedUsage: "matchspool.aggregator.segments.shared", Gauge, "By", &[], "What those that a cluster shares take besides";
     SealingUp: "matchspool.aggregator.segments.up", Gauge, "", &[],
         "0 while their folder or object store fails, else 1";
     JobDue: "matchspool.aggregator.job.due", Gauge, "", &["job"], "1 while a background job has work to do, else 0";

@@ -138,6 +138,7 @@ impl Figures {
         let segments = space.segments().sum();
         self.set(Metric::SegmentFiles, &[], segments.files as f64);
         self.set(Metric::SegmentUsage, &[], segments.bytes as f64);
+        self.set(Metric::SharedUsage, &[], segments.shared_bytes as f64);
         self.set(Metric::Unsealed, &[], space.unsealed_bytes() as f64);
         if let Ok(rows) = state.store().quarantined() {
             self.set(Metric::Quarantined, &[], rows as f64);

@@ -297,3 +297,19 @@ fn server_key(origin: &Origin) -> Key {
 fn build_key(origin: &Origin) -> Key {
     Key::of(&origin.project).text(&origin.server.build)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_was_last_heard_is_read_out_of_a_whole_row() {
+        let mut server = ServerState::default();
+        (server.origin.project, server.origin.session_id) = ("racer".into(), "a1".into());
+        (server.totals.first_unix_us, server.totals.last_unix_us) = (3, 7);
+
+        let heard = LastHeard::decode(&server.encode_to_vec()[..]).unwrap();
+
+        assert_eq!((heard.origin.session_id.as_str(), heard.totals.last_unix_us), ("a1", 7));
+    }
+}

@@ -185,6 +185,9 @@ fn store_sizes(store: &StoreStatus, segments: &SegmentStatus) -> Markup {
             (size(store.charged_bytes)) " of " (size(store.room_bytes))
             span.muted { ", in a file of " (size(store.file_bytes)) " and " (counted(segments.files, "segment", "segments")) " of " (size(segments.bytes)) }
         }
+        @if segments.shared_files > 0 {
+            p.muted { "The cluster shares " (counted(segments.shared_files, "segment", "segments")) " of " (size(segments.shared_bytes)) " besides." }
+        }
         @if store.held_bytes > 0 { (notice(Tone::Warn, held)) }
         @if store.quarantined_rows > 0 { (notice(Tone::Warn, quarantined)) }
         @if !largest_first.is_empty() { (table(&["Data", "", "#Size"], rows)) }
