@@ -54,9 +54,8 @@ fn filled(folder: &Path, matches: usize) -> Result<Aggregator> {
     let now_ms = jiff::Timestamp::now().as_millisecond();
     let [disk, list_disk] = ["aggregator.redb", "erasures.redb"].map(|name| FileDisk::new(folder.join(name)));
     let segments = SegmentSettings::in_folder(folder.join("segments"));
-    let mut config = Config::default();
     // The defaults have no room for a million matches.
-    config.quota_bytes = 1 << 40;
+    let mut config = Config { quota_bytes: 1 << 40, ..Config::default() };
     config.retention.set(DataKind::Matches, Limit { max_bytes: 1 << 40, ..config.retention.limit(DataKind::Matches) });
     let engine = Engine::open_with_segments(disk, list_disk, &segments, config, now_ms)?;
 

@@ -134,6 +134,13 @@ fn each_seals_its_own_share_once_and_answers_for_all() {
     assert!(site.nats.results().iter().all(|message| !has_player(&message.payload)), "the log has events");
     eventually("the batches to leave NATS", || site.nats.is_empty("MATCHSPOOL_BATCHES").then_some(()));
     site.await_tidy(&pair[0].api);
+
+    let url = &pair[0].api.0;
+    assert!(run(&mut matchspool(&["status", "--api", url])).stdout.contains("files that the cluster shares"));
+    assert!(get(&format!("{url}/pipeline")).text.contains("The cluster shares"));
+    let has_size =
+        |line: &str| line.starts_with("matchspool_aggregator_segments_shared_bytes") && !line.ends_with(" 0");
+    assert!(get(&format!("{url}/metrics")).text.lines().any(has_size));
 }
 
 #[test]
