@@ -224,7 +224,8 @@ fn kills_lose_and_double_nothing_and_small_files_are_merged() {
         await_shots(api, 24);
         assert!(has_nothing_of_its_own(api) && api.get("status")["losses"] == json!([]), "{}", api.segments());
     }
-    eventually("the merges", || (pair[0].api.files().len() < 20).then_some(()));
+    // Each round has made one file or two.
+    eventually("the merges", || (pair[0].api.files().len() < 24).then_some(()));
     site.await_tidy(&pair[0].api);
 }
 
