@@ -41,10 +41,26 @@ impl<'a> Writable<'a> {
     }
 
     pub(crate) fn close(self) -> Result<()> {
-        distrusting(|| {
-            drop(self);
-            Ok(())
-        })
+        self.close_each()
+    }
+
+    /// After a panic over a damaged page, closing each table panics too. Two of those in one drop would abort the process.
+    fn close_each(&self) -> Result<()> {
+        let close = |rows| {
+            distrusting(|| {
+                drop(rows);
+                Ok(())
+            })
+        };
+        let outcomes = Vec::from_iter(self.idle.take().into_iter().map(close));
+        outcomes.into_iter().collect()
+    }
+}
+
+impl Drop for Writable<'_> {
+    fn drop(&mut self) {
+        // A write that has not closed them has failed already.
+        let _ = self.close_each();
     }
 }
 

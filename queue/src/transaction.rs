@@ -193,6 +193,7 @@ impl<'a> WriteTxn<'a> {
         // A trait object takes neither a closure that is called once nor one that returns something.
         let (mut work, mut answer) = (Some(work), None);
         self.tables.lend(table, &mut |rows| answer = work.take().map(|work| work(rows)))?;
+        // A lender that succeeds has made the call, so there always is an answer.
         answer.unwrap_or(Err(Error::Closed))
     }
 
