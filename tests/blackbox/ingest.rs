@@ -147,13 +147,13 @@ fn compression_and_unknown_methods_are_refused_in_the_terms_of_grpc() {
             request.metadata_mut().insert("grpc-encoding", encoding.parse().unwrap());
             client.ready().await.unwrap();
             let answer = client.streaming(request, path.parse().unwrap(), ProstCodec::<(), ()>::default()).await;
-            answer.map(drop).map_err(|status| status.code())
+            answer.map(drop).map_err(|status| (status.code(), status.metadata().contains_key("grpc-accept-encoding")))
         })
     };
 
     assert_eq!(call("/matchspool.v1.IngestService/Stream", "identity"), Ok(()));
-    assert_eq!(call("/matchspool.v1.IngestService/Stream", "gzip"), Err(Code::Unimplemented));
-    assert_eq!(call("/matchspool.v1.IngestService/Other", "identity"), Err(Code::Unimplemented));
+    assert_eq!(call("/matchspool.v1.IngestService/Stream", "gzip"), Err((Code::Unimplemented, true)));
+    assert_eq!(call("/matchspool.v1.IngestService/Other", "identity"), Err((Code::Unimplemented, false)));
 }
 
 #[test]

@@ -24,7 +24,7 @@ use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     time::{Instant, sleep_until},
 };
-use tonic::{Code, Status, service::Routes};
+use tonic::{Code, Status, metadata::MetadataValue, service::Routes};
 
 use self::{messages::Messages, responses::Responses};
 use crate::{Admission, Credential, Retry, Shared, admit, memory::Budget, now_ms};
@@ -70,9 +70,10 @@ impl Ingest {
     fn open(&self, request: Request) -> Result<Response, Status> {
         let header = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
         if header("grpc-encoding").is_some_and(|encoding| encoding != "identity") {
-            return Err(Status::unimplemented(
-                "this service takes no compressed messages; compress the batch's payload",
-            ));
+            let mut status =
+                Status::unimplemented("this service takes no compressed messages; compress the batch's payload");
+            status.metadata_mut().insert("grpc-accept-encoding", MetadataValue::from_static("identity"));
+            return Err(status);
         }
         let (shared, key_id) = (self.shared.clone(), header(KEY_ID_METADATA).unwrap_or("").to_owned());
         let peer = request.extensions().get::<ConnectInfo<SocketAddr>>().map(|info| info.0);
