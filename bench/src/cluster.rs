@@ -5,10 +5,10 @@ use std::{
     os::unix::fs::MetadataExt,
     path::Path,
     process::{Command, Stdio},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -25,6 +25,9 @@ use crate::{
 const PARTITIONS: usize = 12;
 const ROUNDS: usize = 3;
 const SECONDS: usize = 40;
+
+/// The last events wait for 5 s to be sealed.
+const LAG_SECONDS: usize = 7;
 
 /// A million events a second, from enough servers to fill the partitions evenly.
 const STREAMS: usize = 1000;
@@ -115,12 +118,16 @@ impl Cluster {
         Ok(Self { aggregators: all, grpc, others: [collector, nats, minio], folder })
     }
 
-    /// `load` sends for [`SECONDS`], and waits until every aggregator has all.
+    /// `load` sends for [`SECONDS`], and waits until every aggregator has all. The events are sealed by then.
     fn measure(&self, load: impl FnOnce() -> Result<()>) -> Result<Run> {
         let processes = Vec::from_iter(self.others[1..].iter().chain(self.aggregators.iter().map(|it| &it.process)));
         let cpu_seconds = || processes.iter().map(|it| it.cpu_seconds()).collect::<Result<Vec<_>>>();
-        let before = cpu_seconds()?;
+        let (before, started) = (cpu_seconds()?, Instant::now());
         load()?;
+        ensure!(
+            started.elapsed().as_secs() <= (SECONDS + LAG_SECONDS) as u64,
+            "the cluster has fallen behind its load"
+        );
         let cores =
             Vec::from_iter(cpu_seconds()?.iter().zip(before).map(|(after, before)| (after - before) / SECONDS as f64));
         let disks = self.aggregators.iter().map(|it| mebibytes_in(it.folder.path()));

@@ -1,6 +1,7 @@
 //! How long every list and page takes with a full store, over loopback HTTP and from a real file.
 //!
-//! `cargo bench --workspace --bench reads -- [MATCHES]` fills one store with so many matches, and another with ten times as many.
+//! `cargo bench --workspace --bench reads -- [MATCHES]` fills one store with so many matches, and another with ten times as many. It
+//! fails if a request takes over twice as long there.
 
 mod fill;
 
@@ -36,6 +37,7 @@ fn main() -> Result<()> {
     let (small, large) =
         (serve(filled(folders[0].path(), matches)?)?, serve(filled(folders[1].path(), 10 * matches)?)?);
 
+    let mut slower = Vec::new();
     println!("{:>9} {:>9} {:>6} {:>7}", "median ms", "ten times", "ratio", "KiB");
     for (path, same_in_large) in paths(small)?.into_iter().zip(paths(large)?) {
         // The two take turns, since the machine's speed drifts.
@@ -46,8 +48,9 @@ fn main() -> Result<()> {
         }
         let (small_ms, large_ms, kibibytes) = (median(small_ms), median(large_ms), get(small, &path)?.len() >> 10);
         println!("{small_ms:9.1} {large_ms:9.1} {:6.2} {kibibytes:7}  {path:.70}", large_ms / small_ms);
+        slower.extend((large_ms > 2.0 * small_ms).then_some(path));
     }
-    Ok(())
+    if slower.is_empty() { Ok(()) } else { Err(format!("over twice as slow: {slower:?}").into()) }
 }
 
 fn filled(folder: &Path, matches: usize) -> Result<Aggregator> {

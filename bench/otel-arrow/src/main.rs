@@ -13,7 +13,7 @@ use otel_arrow_dfe_otap::{OTAP_PIPELINE_FACTORY, crypto};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let path = std::env::args().nth(1).ok_or("usage: otel-arrow-peer CONFIG.yaml")?;
+    let path = std::env::args().nth(1).ok_or("usage: otel-arrow-peer CONFIG")?;
     crypto::install_crypto_provider()?;
     Ok(Controller::new(&OTAP_PIPELINE_FACTORY).run_forever(OtelDataflowSpec::from_file(path)?)?)
 }

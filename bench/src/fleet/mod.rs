@@ -74,6 +74,7 @@ pub fn small() -> Result<()> {
 
 pub fn ten_thousand() -> Result<()> {
     let runs = repeat(ROUNDS, || play(10_000))?;
+    ensure!(runs.iter().all(|it| it.removed_share > 0.0), "retention was not at work");
     let show =
         |what: &str, figure: fn(&Run) -> f64| row(&format!("10,000 servers: {what}"), &Samples::of(&runs, figure));
     show("ack p99, ms", |it| it.ack_ms.quantile(0.99));

@@ -58,7 +58,7 @@ impl Server {
         &self.header.totals
     }
 
-    /// Its turn in its own `second`, counted from 0. It starts in the middle of a match, so that the fleet's end evenly.
+    /// Its turn in its own `second`, counted from 0. It starts in the middle of a match, so that the fleet's matches end evenly.
     pub fn turn(&mut self, second: usize, now_unix_us: i64) -> Turn {
         self.header.created_us = now_unix_us - self.header.anchor_unix_us;
         // This number has no factor in common with the periods, and spreads even a few servers over them.

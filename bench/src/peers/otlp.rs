@@ -21,15 +21,13 @@ use prost::Message;
 use super::Run;
 use crate::{
     http,
-    pipeline::throughput::{BATCH, STREAMS},
+    pipeline::throughput::{BATCH, EVENTS, STREAMS},
     process::{Process, await_listener},
     shot::Shot,
 };
 
-const EVENTS: usize = 4_000_000;
-
-/// The requests in flight on each connection.
-const DEPTH: usize = 32;
+/// The requests in flight on each connection, as for `matchspool load`. A peer may allow fewer.
+const DEPTH: usize = 1000;
 
 /// A gRPC message starts with a flag and its length.
 const FRAME_HEADER_BYTES: usize = 5;

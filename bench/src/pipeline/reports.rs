@@ -6,10 +6,10 @@ use anyhow::Result;
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use super::{Options, Pipeline, throughput};
+use super::{Build, Options, Pipeline, throughput};
 use crate::{
     KEY, http, repeat,
-    table::{Samples, row},
+    table::{Samples, row, row_beside},
 };
 
 /// The players in all matches of a run, and how many different ones there are.
@@ -18,25 +18,46 @@ const POPULATION: usize = 5000;
 const ROUNDS: usize = 3;
 
 struct Run {
+    /// Of both services.
     cpu_ms: f64,
     /// What `aggregator.redb` takes of the disk, for each match.
     kilobytes: f64,
     peak_mebibytes: f64,
 }
 
+struct Round {
+    ours: Run,
+    released: Run,
+    large: Run,
+    /// Of both services, until it is sealed.
+    event_nanoseconds: f64,
+}
+
 pub fn measure() -> Result<()> {
-    let rounds = repeat(ROUNDS, || Ok((run(16)?, run(160)?, throughput::run(Options::default())?.both())))?;
-    let show = |what, figure: fn(&(Run, Run, f64)) -> f64| row(what, &Samples::of(&rounds, figure));
-    show("A match of 16, received to rated: both services' CPU, ms", |it| it.0.cpu_ms);
-    show("A match of 16: the same, in events", |it| it.0.cpu_ms * 1e6 / it.2);
-    show("A match of 16: KB of disk", |it| it.0.kilobytes);
-    show("A match of 160: both services' CPU, ms", |it| it.1.cpu_ms);
-    show("Matches of 160: peak MiB of both services", |it| it.1.peak_mebibytes);
+    let rounds = repeat(ROUNDS, || {
+        Ok(Round {
+            ours: run(Build::Current, 16)?,
+            released: run(Build::Released, 16)?,
+            large: run(Build::Current, 160)?,
+            event_nanoseconds: throughput::run(Options::default())?.both(),
+        })
+    })?;
+    let of = |figure: fn(&Round) -> f64| Samples::of(&rounds, figure);
+    let what = "A match of 16, received to rated";
+    row_beside(&format!("{what}: CPU, ms, beside the release"), &of(|it| it.ours.cpu_ms), &of(|it| it.released.cpu_ms));
+    row(&format!("{what}: the CPU of so many events"), &of(|it| it.ours.cpu_ms * 1e6 / it.event_nanoseconds));
+    row_beside(
+        &format!("{what}: KB of disk, beside the release"),
+        &of(|it| it.ours.kilobytes),
+        &of(|it| it.released.kilobytes),
+    );
+    row("A match of 160: CPU, ms", &of(|it| it.large.cpu_ms));
+    row("Matches of 160: peak MiB of both services", &of(|it| it.large.peak_mebibytes));
     Ok(())
 }
 
-fn run(players: usize) -> Result<Run> {
-    let (pipeline, matches) = (Pipeline::start(Options::default())?, SEATS / players);
+fn run(build: Build, players: usize) -> Result<Run> {
+    let (pipeline, matches) = (Pipeline::start(Options { build, ..Options::default() })?, SEATS / players);
     let url = format!("http://{}/v1/matches", pipeline.setup.http);
     http::send(matches, (4, 4), move |number| {
         let body = report(number, players).to_string();

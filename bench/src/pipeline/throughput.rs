@@ -17,8 +17,8 @@ use crate::{
 
 pub const BATCH: usize = 100;
 pub const STREAMS: usize = 4;
-const EVENTS: usize = 20_000_000;
-const ROUNDS: usize = 5;
+pub const EVENTS: usize = 20_000_000;
+const ROUNDS: usize = 3;
 
 type Peer = fn() -> Result<peers::Run>;
 
@@ -62,10 +62,12 @@ pub fn beside_the_peers() -> Result<()> {
         let released = Samples::of(&rounds, |it| figure(&it.released));
         row_beside(&format!("{what} CPU, ns an event, beside the release"), &ours(figure), &released);
     }
-    let (name, rates) = (PEERS[0].0, peers(0, |it| it.events_per_second / 1e6));
-    row_beside(&format!("Million events a second, beside {name}"), &ours(|it| it.events_per_second / 1e6), &rates);
-    let memory = ours(|it| it.peak_mebibytes[0]);
-    row_beside(&format!("Collector's peak MiB, beside {name}"), &memory, &peers(0, |it| it.peak_mebibytes));
+    for (index, (name, _)) in PEERS.iter().enumerate().take(2) {
+        let rates = [ours(|it| it.events_per_second / 1e6), peers(index, |it| it.events_per_second / 1e6)];
+        row_beside(&format!("Million events a second, beside {name}"), &rates[0], &rates[1]);
+        let memory = [ours(|it| it.peak_mebibytes[0]), peers(index, |it| it.peak_mebibytes)];
+        row_beside(&format!("Collector's peak MiB, beside {name}"), &memory[0], &memory[1]);
+    }
     row("Aggregator's peak MiB", &ours(|it| it.peak_mebibytes[1]));
     let gzipped = Samples::from_iter(repeat(ROUNDS, otlp::gzipped_bytes_per_event)?);
     row_beside("Bytes on the wire for an event, beside gzipped OTLP", &ours(|it| it.bytes_per_event), &gzipped);

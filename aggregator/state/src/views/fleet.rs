@@ -121,13 +121,20 @@ struct LastTime {
 /// The servers and builds that a transaction is changing.
 pub(crate) struct Fleet {
     servers: Cached<ServerState>,
+    /// It holds only for the servers that are not in `servers`.
+    last_heard: Cached<LastHeard>,
     builds: Cached<Totals>,
     slices: Slices,
 }
 
 impl Fleet {
     pub(crate) fn new() -> Self {
-        Self { servers: Cached::new(SERVERS), builds: Cached::new(BUILDS), slices: Slices::new() }
+        Self {
+            servers: Cached::new(SERVERS),
+            last_heard: Cached::new(LAST_HEARD),
+            builds: Cached::new(BUILDS),
+            slices: Slices::new(),
+        }
     }
 
     /// A batch has come from this server.
@@ -136,7 +143,7 @@ impl Fleet {
         let (is_same_session, last_unix_us) = match self.servers.peek(&key) {
             Some(known) => (known.origin.session_id == origin.session_id, known.totals.last_unix_us),
             None => {
-                let known = LAST_HEARD.get(context.txn, &key)?.unwrap_or_default();
+                let known = self.last_heard.get(context.txn, key.clone())?;
                 (known.origin.session_id == origin.session_id, known.totals.last_unix_us)
             }
         };
@@ -213,6 +220,7 @@ impl Fleet {
 
     pub(crate) fn save(&mut self, txn: &WriteTxn<'_>) -> Result<()> {
         self.servers.save(txn)?;
+        self.last_heard = Cached::new(LAST_HEARD);
         self.slices.save(txn)?;
         self.builds.save(txn)
     }
