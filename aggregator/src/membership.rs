@@ -12,7 +12,10 @@ use std::{
 
 use bytes::Bytes;
 use matchspool_alerts::StoreFill;
-use matchspool_model::command::{Command, Entry};
+use matchspool_model::{
+    Cursor,
+    command::{Command, Entry},
+};
 use matchspool_proto::v1::ForwardRequest;
 use matchspool_state::Answer;
 use parking_lot::Mutex;
@@ -28,6 +31,10 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 /// Succeeds once something is durable in the cluster. The error is for people.
 pub type Appending<'a> = Pin<Box<dyn Future<Output = Result<(), String>> + Send + 'a>>;
 
+/// See [`Cluster::partition_ends`].
+#[doc(hidden)]
+pub type PartitionEnds<'a> = Pin<Box<dyn Future<Output = Vec<(u32, Cursor)>> + Send + 'a>>;
+
 /// What an aggregator asks of its cluster.
 pub trait Cluster: Send + Sync + 'static {
     /// Why this aggregator is not in step with the others, if it is not.
@@ -41,6 +48,12 @@ pub trait Cluster: Send + Sync + 'static {
 
     /// Adds an entry to the log.
     fn append(&self, entry: Bytes) -> Appending<'_>;
+
+    /// For each partition that has batches waiting: the cursor that the log must reach to have taken them.
+    #[doc(hidden)]
+    fn partition_ends(&self) -> PartitionEnds<'_> {
+        Box::pin(async { Vec::new() })
+    }
 
     /// Tells the others how full this aggregator's store is.
     #[doc(hidden)]

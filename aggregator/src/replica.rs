@@ -39,7 +39,7 @@ use prost::Message;
 
 #[doc(hidden)]
 pub use self::division::{BatchTraits, WantedEvents};
-pub use crate::membership::{Appending, Cluster};
+pub use crate::membership::{Appending, Cluster, PartitionEnds};
 use crate::{
     clock::{Clock, now_ms},
     committer::Committer,

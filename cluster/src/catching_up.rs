@@ -93,7 +93,10 @@ async fn find_offer(node: &Node, session: &Session) -> Result<Option<Offer>> {
             Err(error) => tracing::debug!(%error, "cannot look for a stored snapshot"),
         }
     }
-    let giver = node.link.members_once_known().await.into_iter().find(|member| member.can_give_to(&node.link.id));
+    // By chance, so that one whose snapshots keep breaking off is not asked every time.
+    let mut givers = node.link.members_once_known().await;
+    givers.retain(|member| member.can_give_to(&node.link.id));
+    let giver = fastrand::choice(givers);
     Ok(giver.map(|member| Offer::Handed(member.id)))
 }
 

@@ -14,9 +14,13 @@ use crate::{
 
 /// Gives the aggregator a place in the stream, if it has none from which it can go on.
 pub(crate) async fn enter(node: &Node, session: &Session) -> Result<()> {
-    let (first, _) = session.results.bounds().await?;
     let position = node.with_replica(|replica| replica.position()).await?;
+    let (first, end) = session.results.bounds().await?;
     if position.log == session.results.id {
+        // A backup that the log does not reach back to has the only copy of its segments, and keeps them.
+        if first > position.sequence + 1 || end < position.sequence {
+            return Ok(());
+        }
         return node.with_replica(|replica| replica.resume()).await;
     }
     let founding = match results::first(&session.results).await? {

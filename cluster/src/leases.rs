@@ -68,6 +68,7 @@ impl Bucket {
         loop {
             let started = Instant::now();
             let (reads_from, is_damaged) = node.with_replica(|it| Ok((it.reads_from()?, it.needs_copy()?))).await?;
+            node.link.note_object_store_mismatch(node.with_replica(|it| it.object_store_mismatch()).await?);
             let (wanted_events, offered_version) =
                 (node.replica.wanted_events(), (!is_damaged).then_some(FORMAT.version));
             let presence = Presence { reads_from, wanted_events, offered_version, ..node.link.presence() };
@@ -201,10 +202,12 @@ fn presence_in(entry: &kv::Entry) -> Option<Presence> {
     entry.key.starts_with("member.").then(|| serde_json::from_slice(&entry.value).ok())?
 }
 
-/// Partitions are dealt round the `members` that are in step. A sink goes to whoever asks first, since not every member
+/// Partitions are dealt round the `members` that are in step, less those that are astray if any is not. A sink goes to whoever asks first, since not every member
 /// need have it among its settings.
 fn is_due(lease: &Lease, asker: &Presence, members: &[Presence]) -> bool {
-    let mut turns = members.iter().filter(|member| member.in_step).cycle();
+    let in_step = members.iter().filter(|member| member.in_step);
+    let are_all_astray = in_step.clone().all(|member| member.is_astray);
+    let mut turns = in_step.filter(|member| are_all_astray || !member.is_astray).cycle();
     match lease {
         Lease::Partition(number) => turns.nth(*number as usize).is_some_and(|member| member.id == asker.id),
         Lease::Sink(_) => asker.in_step,
@@ -223,5 +226,13 @@ mod tests {
             |asker| Vec::from_iter((0..PARTITIONS).filter(|it| is_due(&Lease::Partition(*it), asker, &members)));
         assert_eq!(members.each_ref().map(share), [vec![0, 3, 6, 9], vec![], vec![1, 4, 7, 10], vec![2, 5, 8, 11]]);
         assert!(!is_due(&Lease::Partition(0), &members[1], &members[1..2]));
+    }
+
+    #[test]
+    fn one_that_is_astray_has_partitions_only_if_nobody_else_can() {
+        let member = |id: &str, is_astray| Presence { id: id.into(), in_step: true, is_astray, ..Presence::default() };
+        let members = [member("a", true), member("b", false)];
+        assert!((0..PARTITIONS).all(|it| is_due(&Lease::Partition(it), &members[1], &members)));
+        assert!(is_due(&Lease::Partition(0), &members[0], &members[..1]));
     }
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
-use matchspool_aggregator::replica::{Appending, Cluster, Snapshot, SnapshotError, StoreFill};
+use matchspool_aggregator::replica::{Appending, Cluster, PartitionEnds, Snapshot, SnapshotError, StoreFill};
 use matchspool_proto::v1::ForwardRequest;
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -50,6 +50,8 @@ struct State {
     /// A stored snapshot that has turned out to be damaged.
     failed_snapshot: Option<Snapshot>,
     weaknesses: Vec<String>,
+    /// Why it cannot reach the shared segments, if its settings are the reason.
+    object_store_mismatch: Option<String>,
     used_bytes: u64,
     room_bytes: u64,
 }
@@ -117,6 +119,7 @@ impl Link {
             applied: *self.applied.borrow(),
             used_bytes: state.used_bytes,
             room_bytes: state.room_bytes,
+            is_astray: state.object_store_mismatch.is_some(),
             taking: state.taking.clone(),
             ..Presence::default()
         };
@@ -201,6 +204,13 @@ impl Link {
         state.weaknesses = weaknesses;
     }
 
+    pub(crate) fn note_object_store_mismatch(&self, mismatch: Option<String>) {
+        let known = std::mem::replace(&mut self.state.lock().object_store_mismatch, mismatch.clone());
+        if let Some(cause) = mismatch.filter(|cause| known.as_ref() != Some(cause)) {
+            tracing::warn!(cause, "cannot read the cluster's events");
+        }
+    }
+
     fn connected(&self) -> std::result::Result<Session, String> {
         let state = self.state.lock();
         state.session.clone().ok_or_else(|| state.failure.clone().unwrap_or_else(|| "connecting to NATS".into()))
@@ -222,7 +232,9 @@ impl State {
 impl Cluster for Link {
     fn trouble(&self) -> Option<String> {
         let state = self.state.lock();
-        (!state.is_in_step()).then(|| state.failure.clone().unwrap_or_else(|| "catching up with the cluster".into()))
+        let out_of_step = (!state.is_in_step())
+            .then(|| state.failure.clone().unwrap_or_else(|| "catching up with the cluster".into()));
+        out_of_step.or_else(|| state.object_store_mismatch.clone())
     }
 
     fn status(&self) -> Value {
@@ -231,7 +243,7 @@ impl Cluster for Link {
         status["connected"] = state.session.is_some().into();
         status["behind"] = state.end.saturating_sub(presence.applied).into();
         status["lastFailure"] = state.failure.clone().into();
-        status["warnings"] = state.weaknesses.clone().into();
+        status["warnings"] = state.weaknesses.iter().chain(&state.object_store_mismatch).cloned().collect();
         status["aggregators"] = self.members.borrow().iter().map(Presence::for_status).collect();
         status
     }
@@ -242,6 +254,14 @@ impl Cluster for Link {
 
     fn append(&self, entry: Bytes) -> Appending<'_> {
         Box::pin(async { self.append_in(&self.connected()?, entry).await.map(drop).map_err(|error| error.to_string()) })
+    }
+
+    fn partition_ends(&self) -> PartitionEnds<'_> {
+        // Without NATS, the request that is about to be made fails and says why.
+        Box::pin(async {
+            let Some(session) = self.session() else { return Vec::new() };
+            session.partition_ends().await.unwrap_or_default()
+        })
     }
 
     fn note_fill(&self, used_bytes: u64, room_bytes: u64) {

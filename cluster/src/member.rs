@@ -117,10 +117,7 @@ impl Member {
         loop {
             let syncing = safety::syncing_weaknesses(&self.monitors).await;
             for _ in 0..INSPECTION_INTERVAL.as_secs() {
-                let mismatch = self.node.with_replica(|replica| replica.object_store_mismatch()).await?;
-                self.node
-                    .link
-                    .note_weaknesses([session.weaknesses(), syncing.clone(), Vec::from_iter(mismatch)].concat());
+                self.node.link.note_weaknesses([session.weaknesses(), syncing.clone()].concat());
                 sleep(Duration::from_secs(1)).await;
             }
         }

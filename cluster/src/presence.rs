@@ -22,6 +22,8 @@ pub(crate) struct Presence {
     pub(crate) wanted_events: WantedEvents,
     /// The version of the state that it can hand over, unless its data is damaged.
     pub(crate) offered_version: Option<u32>,
+    /// The cluster has shared segments, and it has another object store or none.
+    pub(crate) is_astray: bool,
     /// The snapshot that it is taking.
     pub(crate) taking: Option<Taking>,
     /// It tells one write of the key from all others.
@@ -66,6 +68,7 @@ impl Presence {
 
     /// Whether the others should act on its change from `earlier` at once, and not with their next renewal.
     pub(crate) fn has_news_since(&self, earlier: &Self) -> bool {
-        (self.in_step, &self.taking, &self.wanted_events) != (earlier.in_step, &earlier.taking, &earlier.wanted_events)
+        (self.in_step, self.is_astray, &self.taking, &self.wanted_events)
+            != (earlier.in_step, earlier.is_astray, &earlier.taking, &earlier.wanted_events)
     }
 }

@@ -12,6 +12,8 @@ use async_nats::{
     },
 };
 use bytes::Bytes;
+use futures_util::future::try_join_all;
+use matchspool_aggregator::replica::{Cursor, PARTITIONS};
 use tokio::sync::Mutex;
 
 use crate::{
@@ -135,6 +137,21 @@ impl Session {
         Ok(ack.await.map_err(failed_to("publish to NATS"))?.sequence)
     }
 
+    /// For each partition that has batches waiting: the cursor that the log must reach to have taken them.
+    pub(crate) async fn partition_ends(&self) -> Result<Vec<(u32, Cursor)>> {
+        let end_of =
+            async |partition| match self.batches.nats.get_last_raw_message_by_subject(&subject_of(partition)).await {
+                Ok(last) => {
+                    let mut end = Cursor::default();
+                    (end.input, end.sequence) = (self.batches.id, last.sequence);
+                    Ok(Some((partition, end)))
+                }
+                Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+                Err(error) => Err(failed_to("read from NATS")(error)),
+            };
+        Ok(try_join_all((0..PARTITIONS).map(end_of)).await?.into_iter().flatten().collect())
+    }
+
     /// The ways in which this NATS can lose what it has acked, as far as a client can see.
     pub(crate) fn weaknesses(&self) -> Vec<String> {
         safety::weaknesses(&self.client.server_info().version, self.batches.replicas().min(self.results.replicas()))
@@ -194,6 +211,11 @@ impl Stream {
         let foreign = || Error::Mismatch(format!("the stream {name} was not made by matchspool; delete it"));
         Ok(Self { id: id(nats.cached_info()).ok_or_else(foreign)?, nats })
     }
+}
+
+/// That of a partition's batches.
+pub(crate) fn subject_of(partition: u32) -> String {
+    format!("{BATCHES}.{partition}")
 }
 
 fn id(info: &Info) -> Option<u64> {

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use matchspool_model::{DataKind, Origin, command::MatchName, documents::Document};
-use matchspool_proto::v1::Server;
+use matchspool_model::{DataKind, Origin, command::MatchName, documents::Document, prepared::PreparedBatch};
+use matchspool_proto::v1::{MatchRecord, Server, match_record::Change};
 use matchspool_queue::{Read, Result};
 use matchspool_state::{Erasures, intake::open_matches, views::documents};
 use matchspool_tables::events::Place;
+use prost::Message;
 
 /// Looks each thing up once.
 pub(crate) struct Circumstances<'a, R> {
@@ -41,6 +42,25 @@ impl<'a, R: Read> Circumstances<'a, R> {
             };
         self.places.entry(origin.session_id.clone()).or_default().insert(match_id.into(), place.clone());
         Ok(place)
+    }
+
+    /// Notes the matches that `batch` starts or reports, which the store will not have until after its events are sealed.
+    pub(crate) fn learn_places(&mut self, batch: &PreparedBatch) {
+        let started = batch.match_logs.iter().filter_map(|log| {
+            let Change::Start(start) = MatchRecord::decode(log.records.first()?.encoded.clone()).ok()?.change? else {
+                return None;
+            };
+            Some((log.match_id.clone(), Place { map: start.map, mode: start.mode }))
+        });
+        let reported = batch.records.iter().flat_map(|records| &records.matches).filter_map(|prepared| {
+            let Document::Match(scored) = prepared.document.packed.open(&prepared.document.key, 1)? else {
+                return None;
+            };
+            Some((scored.match_id.clone(), Place { map: scored.map().unwrap_or_default().into(), mode: scored.mode }))
+        });
+        for (match_id, place) in reported.chain(started) {
+            self.places.entry(batch.origin.session_id.clone()).or_default().insert(match_id, place);
+        }
     }
 
     /// Gives a batch that an earlier release stored the environment and the labels of its session.

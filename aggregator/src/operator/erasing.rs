@@ -3,11 +3,12 @@
 use std::time::{Duration, Instant};
 
 use matchspool_model::{
+    Cursor,
     audit::{Action, AuditEntry},
     command::{Command, Job},
 };
 use matchspool_query::{Permit, may};
-use matchspool_state::{Answer, Erasures, PendingErasure, ratings::accounts::Player};
+use matchspool_state::{Answer, Erasures, PendingErasure, membership::position, ratings::accounts::Player};
 use matchspool_web::{ControlError, ErasureReport};
 use tokio::time::timeout;
 
@@ -19,6 +20,9 @@ const ERASURE_PATIENCE: Duration = Duration::from_secs(5);
 
 /// How long it rests when that must wait, such as for a query that is reading an old file.
 const ERASURE_POLL: Duration = Duration::from_millis(20);
+
+/// How long an erasure waits for the batches that a cluster had before it. They wait for up to 5 s to be sealed.
+const BATCH_PATIENCE: Duration = Duration::from_secs(7);
 
 /// Every read passes through the pending erasures, so there may be only so many.
 const MAX_PENDING_ERASURES: usize = 1000;
@@ -33,6 +37,9 @@ impl Operator {
             let cause = format!("{MAX_PENDING_ERASURES} erasures are under way; try again when some have finished");
             return Err(ControlError::TooMany(cause));
         }
+        if let Ok(outcome) = timeout(BATCH_PATIENCE, self.await_waiting_batches()).await {
+            outcome?;
+        }
         let (project, player_id) =
             (permit.project().to_owned(), self.planner.hashed_id(permit.project(), &raw_or_hashed_id));
         let audit = permit.audit(Action::ErasePlayer, AuditEntry::short_id(&player_id));
@@ -41,6 +48,18 @@ impl Operator {
             Some(Answer::Erasing(begun)) => self.see_through(begun, merged_ids).await,
             _ => Err(Error::Behind.into()),
         }
+    }
+
+    /// An erasure reaches only what comes before it in a cluster's log, and a player's last events may not be there yet.
+    async fn await_waiting_batches(&self) -> Result<()> {
+        let Some(membership) = self.membership.get() else { return Ok(()) };
+        for (partition, end) in membership.cluster.partition_ends().await {
+            let has_taken = |cursor: Cursor| cursor.input == end.input && cursor.sequence >= end.sequence;
+            while !has_taken(self.read(|state, _| position(state)).await?.cursor(partition)) {
+                tokio::time::sleep(ERASURE_POLL).await;
+            }
+        }
+        Ok(())
     }
 
     /// Takes steps of the erasure's job for a while, since most erasures need only one.

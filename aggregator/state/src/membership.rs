@@ -4,13 +4,13 @@
 //! commands: they decide what the commands start from.
 
 use matchspool_model::command::{Delivery, Founding};
-use matchspool_queue::{Key, Read, Result};
+use matchspool_queue::{Key, KeyRange, Read, Result};
 
 use crate::{
     copy, ledger,
     outbox::{ROW_COUNTER, sharing},
     position::{POSITION, Position},
-    segments::shared,
+    segments::{manifest, shared},
     state::State,
 };
 
@@ -89,6 +89,9 @@ pub fn leave(state: &State) -> Result<()> {
     tracing::warn!("this data was a cluster's; from now on it is this aggregator's alone");
     copy::clear_if_partial(state)?;
     state.store().write(|txn| {
+        if manifest::SHARED.first(txn, &KeyRange::all())?.is_some() {
+            tracing::warn!("no erasure reaches the folders cluster-* in the object store; delete them once no cluster uses them and this aggregator has its copies");
+        }
         shared::take_all_as_own(txn)?;
         POSITION.remove(txn, &Key::default())
     })

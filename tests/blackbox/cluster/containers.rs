@@ -194,9 +194,17 @@ impl Cluster {
     /// Until every NATS server is up to date, every service is ready, and the aggregators have equal shares.
     fn await_health(&self) {
         let probe = |host: Host, path| format!("http://{}:{path}", self.docker.address(Mainland, host.1));
-        let nats = NATS.map(|host| probe(host, "8222/healthz"));
+        for url in NATS.map(|host| probe(host, "8222/healthz?details=true")) {
+            // After a partition, NATS 2.10 can complain of a consumer that is long gone until it is restarted.
+            let is_harmless = |error: &serde_json::Value| error["type"] == "CONSUMER";
+            eventually(&url, || {
+                let health: serde_json::Value = serde_json::from_str(&answer(&url)?.1).ok()?;
+                let errors = health["errors"].as_array().filter(|errors| !errors.is_empty());
+                errors.map_or(health["status"] == "ok", |errors| errors.iter().all(is_harmless)).then_some(())
+            });
+        }
         let services = [COLLECTORS.map(|it| probe(it, "7411/readyz")), AGGREGATORS.map(|it| probe(it, "7421/readyz"))];
-        nats.iter().chain(services.as_flattened()).for_each(|url| drop(eventually(url, || text(url))));
+        services.as_flattened().iter().for_each(|url| drop(eventually(url, || text(url))));
         (0..2).for_each(|number| self.api(number).await_partitions(6));
     }
 
@@ -281,8 +289,13 @@ impl Load {
 
 /// The body at `url`, if something there answers with a success.
 fn text(url: &str) -> Option<String> {
+    answer(url).filter(|(status, _)| status.is_success()).map(|(_, body)| body)
+}
+
+fn answer(url: &str) -> Option<(reqwest::StatusCode, String)> {
     block_on(async {
         let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).tls_certs_only([]);
-        client.build().unwrap().get(url).send().await.ok()?.error_for_status().ok()?.text().await.ok()
+        let response = client.build().unwrap().get(url).send().await.ok()?;
+        Some((response.status(), response.text().await.ok()?))
     })
 }

@@ -9,7 +9,7 @@ use matchspool_proto::{
 use serde_json::{Value, json};
 
 use super::{
-    Api, MATCH_LENGTH, SOURCES,
+    Api, MATCH_LENGTH, SOURCES, match_records,
     nats::{Aggregator, Collector, Nats},
     play, sources,
 };
@@ -255,6 +255,89 @@ fn an_erasure_and_a_purge_reach_the_shared_files() {
 
 #[test]
 #[ignore = "needs nats-server and MinIO"]
+fn an_erasure_reaches_the_events_that_wait_to_be_sealed() {
+    let mut site = Site::start();
+    let only = Aggregator::start(site.aggregating("a").env("MATCHSPOOL_SEAL_INTERVAL", "4s"));
+    site.shoot(0..1);
+    await_shots(&only.api, 1);
+    eventually("the batches to leave NATS", || site.nats.is_empty("MATCHSPOOL_BATCHES").then_some(()));
+    // The second round is sealed at once, and so the third must wait.
+    site.shoot(1..2);
+    await_shots(&only.api, 2);
+    let waiting = site.nats.messages_ever("MATCHSPOOL_BATCHES");
+    wire::store(
+        &site.collector.grpc,
+        &[site.sources[0].batch(&Records { events: vec![shot(2 * ROUND)], ..Records::default() })],
+    );
+    eventually("NATS to have it", || (site.nats.messages_ever("MATCHSPOOL_BATCHES") > waiting).then_some(()));
+
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", only.api.0))).status, 200);
+
+    only.api.await_applied("event", 2 * ROUND as u64 + 1);
+    assert_eq!(only.api.rows("select count(*), count(player_id) from events"), json!([[2 * ROUND + 1, 0]]));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn an_erasure_leaves_nothing_in_the_folders_of_an_earlier_log() {
+    let mut site = Site::start();
+    let only = Aggregator::start(&mut site.aggregating("a"));
+    site.shoot(0..1);
+    await_shots(&only.api, 1);
+    let snapshots = eventually("a snapshot", || site.minio.folders().into_iter().find(|it| it.ends_with("-snapshots")));
+    let segments = site.minio.objects();
+
+    site.nats.delete("MATCHSPOOL_RESULTS");
+    eventually("a new log", || {
+        site.minio.folders().into_iter().find(|it| it.ends_with("-snapshots") && *it != snapshots)
+    });
+    assert_eq!(http(|client| client.delete(format!("{}/api/v1/players/ada", only.api.0))).status, 200);
+
+    eventually("the erasure", || (only.api.get("status")["jobs"] == json!([])).then_some(()));
+    assert!(site.minio.objects().is_disjoint(&segments) && !site.minio.folders().contains(&snapshots));
+    assert_eq!(only.api.rows("select count(*), count(player_id) from events"), json!([[ROUND, 0]]));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn an_event_has_the_mode_of_a_match_that_starts_in_its_own_batch() {
+    let mut site = Site::start();
+    let only = Aggregator::start(&mut site.aggregating("a"));
+    let records = Records { events: vec![Event { run_id: "m".into(), ..shot(0) }], ..match_records("m", 0..1) };
+
+    wire::store(&site.collector.grpc, &[site.sources[0].batch(&records)]);
+
+    only.api.await_applied("event", 1);
+    assert_eq!(only.api.rows("select mode from events"), json!([["GT_DEATHMATCH"]]));
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
+fn a_backup_that_the_log_does_not_reach_keeps_its_segments() {
+    let mut site = Site::start();
+    let only = Aggregator::start(&mut site.aggregating("a"));
+    site.shoot(0..1);
+    await_shots(&only.api, 1);
+    assert_eq!(run(matchspool(&["backup", "--api", &only.api.0]).arg(site.nats.path("backup"))).code, Some(0));
+    for round in 1..4 {
+        site.shoot(round..round + 1);
+        await_shots(&only.api, round + 1);
+    }
+    eventually("the batches to leave NATS", || site.nats.is_empty("MATCHSPOOL_BATCHES").then_some(()));
+    drop(only);
+    site.nats.limit_results_to(1);
+    site.minio = Minio::start();
+
+    let mut restored = Aggregator::start(&mut site.aggregating("backup"));
+    restored.process.await_log("does not reach back far enough");
+    site.nats.delete("MATCHSPOOL_RESULTS");
+
+    restored.api.await_partitions(12);
+    await_shots(&restored.api, 1);
+}
+
+#[test]
+#[ignore = "needs nats-server and MinIO"]
 fn retention_removes_shared_events_and_rolls_up_shared_heartbeats() {
     let mut site = Site::start();
     let config = site.nats.path("matchspool.toml");
@@ -347,7 +430,8 @@ fn an_aggregator_with_another_object_store_says_so_and_loses_nothing() {
 
     let mut astray = Aggregator::start(site.aggregating("b").env("MATCHSPOOL_OBJECT_STORE", "s3://games/elsewhere"));
     astray.process.await_log(&format!("the cluster's segments are in {URL}"));
-    astray.api.await_partitions(6);
+    assert!(get(&format!("{}/readyz", astray.api.0)).text.contains("--object-store"));
+    a.api.await_partitions(12);
     site.shoot(1..2);
     await_shots(&a.api, 2);
     assert!(astray.api.try_rows("select count(number) from event.shot").is_err());
@@ -359,14 +443,18 @@ fn an_aggregator_with_another_object_store_says_so_and_loses_nothing() {
 fn a_lost_file_is_a_loss_on_all_and_no_reason_for_a_copy() {
     let mut site = Site::start();
     let pair = site.pair(&[]);
-    site.shoot(0..1);
-    await_shots(&pair[0].api, 1);
+    // Each round has files of its own, so some are left to make the table.
+    for round in 0..2 {
+        site.shoot(round..round + 1);
+        await_shots(&pair[0].api, round + 1);
+    }
     fs::remove_dir_all(site.minio.objects().first().unwrap()).unwrap();
 
     for Aggregator { api, process } in &pair {
         let left =
             eventually("SQL", || api.try_rows("select count(number) from event.shot").ok())[0][0].as_u64().unwrap();
-        assert!(left < ROUND as u64 && api.get("status")["losses"][0]["count"] == ROUND as u64 - left);
+        let lost = 2 * ROUND as u64 - left;
+        assert!(lost > 0 && api.get("status")["losses"][0]["count"] == lost);
         assert!(!process.stderr().contains("copying"));
     }
 }

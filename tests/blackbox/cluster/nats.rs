@@ -84,6 +84,17 @@ impl Nats {
         streams.any(|it| it["name"] == stream && it["state"]["messages"] == 0)
     }
 
+    /// How many messages `stream` has had.
+    pub(super) fn messages_ever(&self, stream: &str) -> u64 {
+        self.with_jetstream(async |jetstream| {
+            jetstream.get_stream(stream).await.unwrap().cached_info().state.last_sequence
+        })
+    }
+
+    pub(super) fn delete(&self, stream: &str) {
+        self.with_jetstream(async |jetstream| jetstream.delete_stream(stream).await.unwrap());
+    }
+
     /// Every message of the results stream.
     pub(super) fn results(&self) -> Vec<StreamMessage> {
         self.with_jetstream(async |jetstream| {

@@ -48,6 +48,12 @@ impl Minio {
         eventually("MinIO", || (self.process.stderr() + &self.process.stdout()).contains("API: ").then_some(()));
     }
 
+    /// The names of those right under [`URL`].
+    pub(crate) fn folders(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.folder.path().join("data/games/telemetry")).into_iter().flatten().flatten();
+        entries.map(|entry| entry.file_name().into_string().unwrap()).collect()
+    }
+
     /// MinIO keeps each object in a folder of that name.
     pub(crate) fn objects(&self) -> BTreeSet<PathBuf> {
         files_under(&self.folder.path().join("data/games"))

@@ -11,7 +11,7 @@ use matchspool_state::{
     segments::{manifest, shared::Retired},
 };
 
-use super::Footing;
+use super::{Footing, snapshots};
 use crate::{Result, checking, sealer::AUDIT_INTERVAL_MS, workshop::Workshop};
 
 /// Each erasure waits for an audit, and many that come at once share one.
@@ -41,10 +41,16 @@ pub(super) fn step(
 
     // The entries are read first. Read after the list, they could name a file that had not been written yet.
     let (segments, storage) = (workshop.manifest()?, workshop.files.storage(Home::Cluster)?);
-    let earlier_folders = segments.iter().filter_map(|segment| Some(segment.file.path.split_once('/')?.0));
+    let mut folders = BTreeSet::from_iter(segments.iter().filter_map(|it| Some(it.file.path.split_once('/')?.0)));
+    folders.insert(&footing.folder);
     let mut sizes = BTreeMap::new();
-    for folder in BTreeSet::from_iter(earlier_folders.chain([&*footing.folder])) {
-        sizes.append(&mut checking::sizes_in(&**storage, folder)?);
+    for folder in folders {
+        sizes
+            .extend(checking::sizes_in(&**storage, folder)?.into_iter().filter(|(path, _)| checking::is_segment(path)));
+        // Nobody can start from the snapshot of an earlier log, and nothing would take an erased player out of it.
+        if folder != footing.folder {
+            sizes.append(&mut checking::sizes_in(&**storage, &snapshots::folder_beside(folder))?);
+        }
     }
     let mut steps = Vec::new();
     for segment in segments {
@@ -56,7 +62,6 @@ pub(super) fn step(
     for file in segments.iter().map(|it| &it.file).chain(retired.iter().map(|it| &it.file)) {
         sizes.remove(&file.path);
     }
-    sizes.retain(|path, _| path.starts_with(&footing.folder) && checking::is_segment(path));
     let files =
         sizes.into_iter().map(|(path, bytes)| SegmentFile { home: Home::Cluster.into(), path, bytes, checksum: 0 });
     steps.push(SegmentStep::Sweep(Sweep { files: files.collect(), erasures }));

@@ -7,7 +7,7 @@ use matchspool_model::{
     command::{Command, Sealed},
     documents::Document,
     heartbeats::Point,
-    prepared::PreparedRecords,
+    prepared::{PreparedBatch, PreparedRecords},
     segments::{Arrival, Segment, SegmentChange, SegmentKind, SegmentStep, Share},
 };
 use matchspool_proto::v1::RecordKind;
@@ -20,8 +20,10 @@ use super::{Footing, SharedSealer, folding};
 use crate::{gathering::Gathering, unsealed::Stretch, workshop::put};
 
 /// The bulk records of the batches so far.
-struct Bulk<'a, R> {
+struct Gathered<'a, R> {
     txn: &'a R,
+    /// All of the step's, whether or not they have been added.
+    batches: Vec<&'a PreparedBatch>,
     now_ms: i64,
     /// By project.
     events: BTreeMap<String, Gathering<'a, R>>,
@@ -76,25 +78,35 @@ impl SharedSealer {
 /// Returns what there is to seal, and for each command whether its records are in that.
 fn gather(txn: &impl Read, commands: &[Command], partition: u32, now_ms: i64) -> Result<(Vec<Stretch>, Vec<bool>)> {
     let (mut forecast, mut are_sealed) = (Forecast::new(txn, now_ms)?, vec![false; commands.len()]);
-    let mut bulk = Bulk { txn, now_ms, events: BTreeMap::new(), records: BTreeMap::new(), full: Vec::new() };
+    let batches = commands
+        .iter()
+        .filter_map(|it| if let Command::Ingest(ingest) = it { Some(&ingest.batch) } else { None })
+        .collect();
+    let mut gathered =
+        Gathered { txn, batches, now_ms, events: BTreeMap::new(), records: BTreeMap::new(), full: Vec::new() };
     for (index, command) in commands.iter().enumerate() {
         if let Command::Ingest(ingest) = command
             && let Some(records) = &ingest.batch.records
             && forecast.is_new(ingest)?
         {
-            bulk.add(&ingest.batch.origin, Arrival::in_cluster(now_ms, partition, index), records)?;
+            gathered.add(&ingest.batch.origin, Arrival::in_cluster(now_ms, partition, index), records)?;
             are_sealed[index] = true;
         }
     }
-    Ok((bulk.finish(), are_sealed))
+    Ok((gathered.finish(), are_sealed))
 }
 
-impl<R: Read> Bulk<'_, R> {
+impl<R: Read> Gathered<'_, R> {
     fn add(&mut self, origin: &Origin, arrival: Arrival, records: &PreparedRecords) -> Result<()> {
         if let Some(events) = &records.events {
             let mut gathering = match self.events.entry(origin.project.clone()) {
                 Entry::Occupied(open) => open,
-                Entry::Vacant(none) => none.insert_entry(Gathering::new(self.txn, &origin.project)?),
+                Entry::Vacant(none) => {
+                    let mut gathering = Gathering::new(self.txn, &origin.project)?;
+                    let of_project = self.batches.iter().filter(|batch| batch.origin.project == origin.project);
+                    of_project.for_each(|batch| gathering.circumstances.learn_places(batch));
+                    none.insert_entry(gathering)
+                }
             };
             gathering.get_mut().add(origin, arrival, &events.batch.open())?;
             if gathering.get().is_full() {

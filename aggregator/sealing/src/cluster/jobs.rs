@@ -7,7 +7,7 @@ use matchspool_model::{
     command::Command,
     segments::{FileList, SegmentStep},
 };
-use matchspool_state::segments::shared::Retired;
+use matchspool_state::{PendingErasure, segments::shared::Retired};
 
 use super::{Footing, SharedSealer, auditing, expiring};
 use crate::{
@@ -70,8 +70,8 @@ impl SharedSealer {
 
 /// Deletes some of the retired files that no aggregator can be reading, and says whether there were any.
 fn delete(workshop: Workshop<'_>, log: u64, all_read_from: u64) -> Result<bool> {
-    let retired = workshop.state.store().read(|txn| Retired::all(txn))?.into_iter();
-    let free = retired.filter(|retired| retired.is_free(log, all_read_from, workshop.now_ms));
+    let (retired, erasures) = workshop.state.store().read(|txn| Ok((Retired::all(txn)?, PendingErasure::all(txn)?)))?;
+    let free = retired.into_iter().filter(|retired| retired.is_free(log, all_read_from, &erasures, workshop.now_ms));
     let files = Vec::from_iter(free.take(MAX_DELETED).map(|retired| retired.file));
     if files.is_empty() {
         return Ok(false);

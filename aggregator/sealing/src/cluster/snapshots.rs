@@ -40,7 +40,7 @@ impl SharedSealer {
     /// The snapshots of `log`. There are none without an object store.
     pub fn snapshots(&self, log: u64) -> Option<Snapshots> {
         let storage = self.sealer.files().storage(Home::Cluster).ok()?.clone();
-        Some(Snapshots { sealer: self.sealer.clone(), storage, folder: format!("{}-snapshots", cluster_folder(log)) })
+        Some(Snapshots { sealer: self.sealer.clone(), storage, folder: folder_beside(&cluster_folder(log)) })
     }
 }
 
@@ -120,6 +120,11 @@ impl Snapshot {
         let pieces = (0..count).map(|number| sizes.get(&*number.to_string()).copied()).collect::<Option<_>>()?;
         Some(Self { pieces, ..self })
     }
+}
+
+/// That of the snapshots of the log whose segments are in `cluster_folder`.
+pub(super) fn folder_beside(cluster_folder: &str) -> String {
+    format!("{cluster_folder}-snapshots")
 }
 
 /// The frame has a checksum, so damage to a piece is not taken for data.

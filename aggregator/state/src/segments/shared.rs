@@ -10,7 +10,7 @@ use matchspool_queue::{Key, KeyRange, Read, Result, Table, WriteTxn};
 use prost::Message;
 
 use super::{carried, manifest};
-use crate::context::Context;
+use crate::{PendingErasure, context::Context};
 
 /// It has at most one row.
 const SHARING: Table<Sharing> = Table::new("sharing");
@@ -21,7 +21,7 @@ const RETIRED: Table<Retired> = Table::new("retired_shared_segments");
 /// The counter that numbers shared segments.
 const COUNTER: &str = "shared_segments";
 
-/// A file from an earlier log is kept for so long. An aggregator that had got further in that log may yet come back, and an
+/// A file from an earlier log is kept for so long, unless an erasure waits for it. An aggregator that had got further in that log may yet come back, and an
 /// operator would then start the cluster from that one.
 const EARLIER_LOG_GRACE_MS: i64 = 24 * 60 * 60 * 1000;
 
@@ -83,9 +83,12 @@ impl Retired {
         Ok(RETIRED.list(txn, &KeyRange::all(), usize::MAX)?.into_iter().map(|(_, retired)| retired).collect())
     }
 
-    /// Whether it can be deleted, given that no aggregator reads from before the entry `reads_from` of `log`.
-    pub fn is_free(&self, log: u64, reads_from: u64, now_ms: i64) -> bool {
-        (self.log != log || self.log_sequence <= reads_from) && self.kept_until_ms.is_none_or(|until| until <= now_ms)
+    /// Whether it can be deleted, given that no aggregator reads from before the entry `reads_from` of `log`. `erasures` are the
+    /// pending ones.
+    pub fn is_free(&self, log: u64, reads_from: u64, erasures: &[PendingErasure], now_ms: i64) -> bool {
+        let is_awaited = erasures.iter().any(|pending| pending.erasure.number > self.erasures_before);
+        let is_kept = !is_awaited && self.kept_until_ms.is_some_and(|until| until > now_ms);
+        (self.log != log || self.log_sequence <= reads_from) && !is_kept
     }
 }
 

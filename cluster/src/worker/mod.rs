@@ -1,5 +1,7 @@
 //! Turning the batches of an aggregator's own partitions into results.
 
+mod upkeep;
+
 use std::{collections::BTreeMap, time::Duration};
 
 use bytes::Bytes;
@@ -13,12 +15,12 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    error::{Error, Result, failed_to},
+    error::{Error, Result},
     feed::{Feed, wait_for_any},
     inbox::{Bundle, Inbox, STEP_BYTES},
     node::Node,
     now_ms,
-    session::{BATCHES, Session},
+    session::{Session, subject_of},
 };
 
 /// Steps that are not full start this far apart, since each costs every aggregator a commit.
@@ -26,9 +28,9 @@ const SPACING: Duration = Duration::from_millis(100);
 
 /// With no batch coming, it looks this often for matches to close and for other work.
 const IDLE_SPACING: Duration = Duration::from_millis(400);
-const SEGMENT_SPACING: Duration = Duration::from_secs(2);
 
-const TRIM_INTERVAL: Duration = Duration::from_secs(5);
+/// How often it asks whether NATS has lost batches that it has been given.
+const CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The work on one set of partitions, for as long as the aggregator has just that set.
 struct Tenure<'a> {
@@ -93,14 +95,14 @@ impl<'a> Tenure<'a> {
     async fn take_batches(&self) -> Result<()> {
         let _then_end_the_others = self.ended.clone().drop_guard();
         let open = |(partition, cursor): (u32, Cursor)| {
-            Feed::after(cursor.sequence, &self.session.batches, subject(partition))
+            Feed::after(cursor.sequence, &self.session.batches, subject_of(partition))
         };
         let mut feeds = Vec::from_iter(self.cursors().await?.into_iter().map(open));
-        let (mut inbox, mut was_busy, mut next_check) = (Inbox::default(), false, Instant::now() + TRIM_INTERVAL);
+        let (mut inbox, mut was_busy, mut next_check) = (Inbox::default(), false, Instant::now() + CHECK_INTERVAL);
 
-        while self.node.link.partitions() == self.partitions {
+        loop {
             if Instant::now() >= next_check {
-                next_check = Instant::now() + TRIM_INTERVAL;
+                next_check = Instant::now() + CHECK_INTERVAL;
                 let furthest = feeds.iter().map(|feed| feed.sequence).max().unwrap_or(0);
                 if self.session.batches.bounds_after(furthest).await?.1 < furthest {
                     return Err(Error::Mismatch("NATS has lost the end of the batches stream".into()));
@@ -113,6 +115,10 @@ impl<'a> Tenure<'a> {
                 let taken = join_all(feeds.iter_mut().map(|feed| feed.take(STEP_BYTES / self.partitions.len()))).await;
                 taken.into_iter().flatten().filter_map(Bundle::of).for_each(|bundle| inbox.push(bundle));
             }
+            // This comes after the wait, so that it leaves a partition that has just changed hands to the new owner.
+            if self.node.link.partitions() != self.partitions {
+                return Ok(());
+            }
             let (started, cursors) = (Instant::now(), self.cursors().await?);
             inbox.forget_taken(&cursors);
             let is_full = inbox.has_enough_for(1);
@@ -124,7 +130,6 @@ impl<'a> Tenure<'a> {
                 sleep_until(started + SPACING).await;
             }
         }
-        Ok(())
     }
 
     /// Says whether there was a step.
@@ -178,52 +183,6 @@ impl<'a> Tenure<'a> {
         while !self.bulk.lock().has_enough_for(1) && timeout_at(due, self.has_bulk.notified()).await.is_ok() {}
     }
 
-    /// Ageing belongs to no partition.
-    async fn age(&self) -> Result<()> {
-        if !self.node.link.has_common_work() {
-            return Ok(());
-        }
-        self.repeat(IDLE_SPACING, || self.append(|replica| replica.due_ageing(now_ms()))).await
-    }
-
-    async fn look_after_segments(&self) -> Result<()> {
-        if self.node.replica.bulk_interval().is_none() {
-            return Ok(());
-        }
-        let step = || async {
-            let (members, partitions) = (self.node.link.members_once_known().await, self.partitions.clone());
-            let all_read_from = members.iter().filter(|it| it.in_step).map(|it| it.reads_from).min().unwrap_or(0);
-            self.append(move |replica| replica.segment_step(&partitions, all_read_from, now_ms())).await
-        };
-        self.repeat(SEGMENT_SPACING, step).await
-    }
-
-    /// Removes the batches that the log has taken. This is the ack that NATS gets.
-    async fn trim(&self) -> Result<()> {
-        let trimmed = Mutex::new(BTreeMap::new());
-        let round = || async {
-            let (cursors, (_, end)) = (self.cursors().await?, self.session.batches.bounds().await?);
-            for (partition, Cursor { sequence, .. }) in cursors {
-                if (1..=end).contains(&sequence) && trimmed.lock().insert(partition, sequence) != Some(sequence) {
-                    let purging = self.session.batches.nats.purge().filter(subject(partition)).sequence(sequence + 1);
-                    purging.await.map_err(failed_to("trim the batches in NATS"))?;
-                }
-            }
-            Ok(false)
-        };
-        self.repeat(TRIM_INTERVAL, round).await
-    }
-
-    /// Calls `step` until the tenure ends, with a `rest` after each that found no work.
-    async fn repeat<F: Future<Output = Result<bool>>>(&self, rest: Duration, step: impl Fn() -> F) -> Result<()> {
-        while !self.ended.is_cancelled() {
-            if !step().await? {
-                self.ended.run_until_cancelled(sleep(rest)).await;
-            }
-        }
-        Ok(())
-    }
-
     /// Has the entry applied that `make` returns, and says whether there was one.
     async fn append(
         &self,
@@ -255,8 +214,4 @@ impl<'a> Tenure<'a> {
         });
         Ok(cursors.collect())
     }
-}
-
-fn subject(partition: u32) -> String {
-    format!("{BATCHES}.{partition}")
 }
