@@ -2,8 +2,9 @@
 //! They do it once with an object store, and once without.
 
 use std::{
+    collections::HashSet,
     sync::{
-        RwLock,
+        Mutex, PoisonError, RwLock,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     thread,
@@ -65,6 +66,9 @@ fn in_full() {
 
 /// Each state lasts for `rounds` of the load.
 fn endure(victims: &[Host], rounds: u64, storage: Storage) {
+    // Two clusters of unoptimized services fill two cores, and then none that has fallen behind can catch up.
+    static MACHINE: Mutex<()> = Mutex::new(());
+    let _alone = MACHINE.lock().unwrap_or_else(PoisonError::into_inner);
     let docker = Docker::prepare();
     let webhook = Receiver::start_on(&docker.address(Mainland, 1), 200);
     let cluster = Cluster { docker, webhook, rounds, storage, load: Load::default() };
@@ -194,15 +198,7 @@ impl Cluster {
     /// Until every NATS server is up to date, every service is ready, and the aggregators have equal shares.
     fn await_health(&self) {
         let probe = |host: Host, path| format!("http://{}:{path}", self.docker.address(Mainland, host.1));
-        for url in NATS.map(|host| probe(host, "8222/healthz?details=true")) {
-            // After a partition, NATS 2.10 can complain of a consumer that is long gone until it is restarted.
-            let is_harmless = |error: &serde_json::Value| error["type"] == "CONSUMER";
-            eventually(&url, || {
-                let health: serde_json::Value = serde_json::from_str(&answer(&url)?.1).ok()?;
-                let errors = health["errors"].as_array().filter(|errors| !errors.is_empty());
-                errors.map_or(health["status"] == "ok", |errors| errors.iter().all(is_harmless)).then_some(())
-            });
-        }
+        NATS.iter().for_each(|host| await_nats(&probe(*host, "8222/healthz?details=true")));
         let services = [COLLECTORS.map(|it| probe(it, "7411/readyz")), AGGREGATORS.map(|it| probe(it, "7421/readyz"))];
         services.as_flattened().iter().for_each(|url| drop(eventually(url, || text(url))));
         (0..2).for_each(|number| self.api(number).await_partitions(6));
@@ -285,6 +281,22 @@ impl Load {
             thread::sleep(ROUND);
         }
     }
+}
+
+/// Until the server at this health `url` is up to date. Its complaints are printed, since its log only counts them.
+fn await_nats(url: &str) {
+    // After a partition, NATS 2.10 can complain of a consumer that is long gone until it is restarted.
+    let is_harmless = |error: &serde_json::Value| error["type"] == "CONSUMER";
+    let mut printed = HashSet::new();
+    eventually(url, || {
+        let (_, body) = answer(url)?;
+        let health: serde_json::Value = serde_json::from_str(&body).ok()?;
+        let Some(errors) = health["errors"].as_array() else { return (health["status"] == "ok").then_some(()) };
+        if printed.insert(body) {
+            eprintln!("{url}: {health}");
+        }
+        errors.iter().all(is_harmless).then_some(())
+    });
 }
 
 /// The body at `url`, if something there answers with a success.
