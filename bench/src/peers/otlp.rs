@@ -26,8 +26,8 @@ use crate::{
     shot::Shot,
 };
 
-/// The requests in flight on each connection, as for `matchspool load`. A peer may allow fewer.
-const DEPTH: usize = 1000;
+/// The requests in flight on each connection. By default otel-arrow refuses any beyond 128 on one core, which may have all four.
+const DEPTH: usize = 32;
 
 /// A gRPC message starts with a flag and its length.
 const FRAME_HEADER_BYTES: usize = 5;
