@@ -12,6 +12,7 @@ use std::{
 };
 
 use matchspool_proto::v1::{Records, Verdict};
+use reqwest::StatusCode;
 
 use super::{
     Api, MATCH_LENGTH, StopOnDrop, TOKEN, await_delivered,
@@ -38,6 +39,9 @@ const EVENTS: u64 = 40;
 const ROUND: Duration = Duration::from_millis(400);
 
 const TAKEOVER: Duration = Duration::from_secs(30);
+
+/// A NATS server catches up in a few seconds. One that has not after this long never will by itself.
+const STUCK: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Storage {
@@ -77,7 +81,9 @@ fn endure(victims: &[Host], rounds: u64, storage: Storage) {
         let health = format!("http://{}:9000/minio/health/cluster", cluster.docker.address(Mainland, OBJECT_STORE.1));
         eventually("MinIO", || text(&health));
     }
-    [&NATS[..], &COLLECTORS, &AGGREGATORS].concat().into_iter().for_each(|host| cluster.create(host));
+    NATS.into_iter().for_each(|host| cluster.create(host));
+    NATS.into_iter().for_each(|host| cluster.await_nats(host));
+    [COLLECTORS, AGGREGATORS].concat().into_iter().for_each(|host| cluster.create(host));
     cluster.await_health();
     assert_eq!(cluster.api(0).cluster()["warnings"], serde_json::json!([]));
 
@@ -197,11 +203,45 @@ impl Cluster {
 
     /// Until every NATS server is up to date, every service is ready, and the aggregators have equal shares.
     fn await_health(&self) {
-        let probe = |host: Host, path| format!("http://{}:{path}", self.docker.address(Mainland, host.1));
-        NATS.iter().for_each(|host| await_nats(&probe(*host, "8222/healthz?details=true")));
-        let services = [COLLECTORS.map(|it| probe(it, "7411/readyz")), AGGREGATORS.map(|it| probe(it, "7421/readyz"))];
-        services.as_flattened().iter().for_each(|url| drop(eventually(url, || text(url))));
+        NATS.into_iter().for_each(|host| self.await_nats(host));
+        COLLECTORS.into_iter().for_each(|host| self.await_ready(host, 7411));
+        AGGREGATORS.into_iter().for_each(|host| self.await_ready(host, 7421));
         (0..2).for_each(|number| self.api(number).await_partitions(6));
+    }
+
+    /// Until the server is up to date. One that is stuck is restarted once, as the manual tells an operator to.
+    fn await_nats(&self, host: Host) {
+        // After a partition, NATS 2.10 can complain of a consumer that is long gone until it is restarted.
+        let is_harmless = |error: &serde_json::Value| error["type"] == "CONSUMER";
+        let mut probe = self.probe(host, "8222/healthz?details=true");
+        let mut restart_at = Some(Instant::now() + STUCK);
+        eventually(host.0, || {
+            if restart_at.take_if(|time| *time < Instant::now()).is_some() {
+                eprintln!("{} is stuck, and is restarted", host.0);
+                self.docker.restart(host, "TERM");
+            }
+            let health: serde_json::Value = serde_json::from_str(&probe()?.1).ok()?;
+            let errors = health["errors"].as_array();
+            errors.map_or(health["status"] == "ok", |errors| errors.iter().all(is_harmless)).then_some(())
+        });
+    }
+
+    fn await_ready(&self, host: Host, port: u16) {
+        let mut probe = self.probe(host, &format!("{port}/readyz"));
+        eventually(host.0, || probe().filter(|(status, _)| status.is_success()));
+    }
+
+    /// Asks after the host's health at each call. Each new complaint is printed, since logs do not have them all.
+    fn probe(&self, host: Host, port_and_path: &str) -> impl FnMut() -> Option<(StatusCode, String)> + use<> {
+        let url = format!("http://{}:{port_and_path}", self.docker.address(Mainland, host.1));
+        let mut printed = HashSet::new();
+        move || {
+            let (status, body) = answer(&url)?;
+            if (!status.is_success() || body.contains("error")) && printed.insert(body.clone()) {
+                eprintln!("{}: {body}", host.0);
+            }
+            Some((status, body))
+        }
     }
 
     fn dwell(&self) {
@@ -283,28 +323,12 @@ impl Load {
     }
 }
 
-/// Until the server at this health `url` is up to date. Its complaints are printed, since its log only counts them.
-fn await_nats(url: &str) {
-    // After a partition, NATS 2.10 can complain of a consumer that is long gone until it is restarted.
-    let is_harmless = |error: &serde_json::Value| error["type"] == "CONSUMER";
-    let mut printed = HashSet::new();
-    eventually(url, || {
-        let (_, body) = answer(url)?;
-        let health: serde_json::Value = serde_json::from_str(&body).ok()?;
-        let Some(errors) = health["errors"].as_array() else { return (health["status"] == "ok").then_some(()) };
-        if printed.insert(body) {
-            eprintln!("{url}: {health}");
-        }
-        errors.iter().all(is_harmless).then_some(())
-    });
-}
-
 /// The body at `url`, if something there answers with a success.
 fn text(url: &str) -> Option<String> {
     answer(url).filter(|(status, _)| status.is_success()).map(|(_, body)| body)
 }
 
-fn answer(url: &str) -> Option<(reqwest::StatusCode, String)> {
+fn answer(url: &str) -> Option<(StatusCode, String)> {
     block_on(async {
         let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).tls_certs_only([]);
         let response = client.build().unwrap().get(url).send().await.ok()?;
