@@ -25,53 +25,61 @@ const HEARTBEAT_US: i64 = 5 * SECOND_US;
 /// Matches end this far apart.
 const MATCH_US: i64 = 2 * SECOND_US;
 
-struct Fleet {
+pub(crate) struct Fleet {
+    matches: usize,
     sequences: Vec<u64>,
     rng: Rng,
 }
 
-pub(crate) fn fill(engine: &Engine, matches: usize) -> Result<()> {
-    let mut fleet = Fleet { sequences: vec![0; SERVERS], rng: Rng::with_seed(1) };
-    let apply = |batches: Vec<Bytes>| engine.apply(&batches, now_us() / 1000).map(drop);
-
-    let started_us = now_us();
-    for first in (0..matches).step_by(MATCHES_PER_COMMIT) {
-        let batches = (first..matches.min(first + MATCHES_PER_COMMIT)).map(|number| {
-            let time_us = started_us - (matches - number) as i64 * MATCH_US;
-            let match_reports = vec![MatchReport { time_us, json: fleet.report(number, time_us).to_string() }];
-            fleet.batch(number % SERVERS, &Records { match_reports, ..Records::default() })
-        });
-        apply(batches.collect())?;
-    }
-    for server in 0..SERVERS {
-        let records = fleet.everything_else();
-        apply(vec![fleet.batch(server, &records)])?;
-    }
-
-    // The first server has a day of heartbeats, and each of the others ten minutes. Each stretch is sealed by itself.
-    let ended_us = now_us();
-    for stretch in (0..144).rev() {
-        let batches = (0..if stretch == 0 { SERVERS } else { 1 }).map(|server| {
-            let times_us = (0..120).map(|index| ended_us - (stretch * 120 + index) * HEARTBEAT_US);
-            let heartbeats = times_us.map(|time_us| fleet.heartbeat(time_us)).collect();
-            fleet.batch(server, &Records { heartbeats, ..Records::default() })
-        });
-        apply(batches.collect())?;
-        simulation::hasten_sealing(engine);
-        engine.maintain(now_us() / 1000)?;
-    }
-
-    for line in engine.ledger("default")? {
-        let is_whole = line.applied == line.recorded && (line.kind != "match_report" || line.applied == matches as u64);
-        if !is_whole {
-            return Err(format!("not all was stored: {line:?}").into());
-        }
-        println!("{:>9} {}", line.applied, line.kind);
-    }
-    Ok(())
-}
-
 impl Fleet {
+    pub(crate) fn new(matches: usize) -> Self {
+        Self { matches, sequences: vec![0; SERVERS], rng: Rng::with_seed(1) }
+    }
+
+    /// The last of them ends just before `until_us`.
+    pub(crate) fn store_matches(&mut self, engine: &Engine, until_us: i64) -> Result<()> {
+        let matches = self.matches;
+        for first in (0..matches).step_by(MATCHES_PER_COMMIT) {
+            let batches = (first..matches.min(first + MATCHES_PER_COMMIT)).map(|number| {
+                let time_us = until_us - (matches - number) as i64 * MATCH_US;
+                let match_reports = vec![MatchReport { time_us, json: self.report(number, time_us).to_string() }];
+                self.batch(number % SERVERS, &Records { match_reports, ..Records::default() })
+            });
+            apply(engine, batches.collect())?;
+        }
+        Ok(())
+    }
+
+    /// All of this is dated from now, and some pages show only the last few minutes of it.
+    pub(crate) fn store_the_rest(&mut self, engine: &Engine) -> Result<()> {
+        for server in 0..SERVERS {
+            let records = self.everything_else();
+            apply(engine, vec![self.batch(server, &records)])?;
+        }
+
+        // The first server has a day of heartbeats, and each of the others ten minutes. Each stretch is sealed by itself.
+        let ended_us = now_us();
+        for stretch in (0..144).rev() {
+            let batches = (0..if stretch == 0 { SERVERS } else { 1 }).map(|server| {
+                let times_us = (0..120).map(|index| ended_us - (stretch * 120 + index) * HEARTBEAT_US);
+                let heartbeats = times_us.map(|time_us| self.heartbeat(time_us)).collect();
+                self.batch(server, &Records { heartbeats, ..Records::default() })
+            });
+            apply(engine, batches.collect())?;
+            simulation::hasten_sealing(engine);
+            engine.maintain(now_us() / 1000)?;
+        }
+
+        for line in engine.ledger("default")? {
+            let lacks_matches = line.kind == "match_report" && line.applied != self.matches as u64;
+            if line.applied != line.recorded || lacks_matches {
+                return Err(format!("not all was stored: {line:?}").into());
+            }
+            println!("{:>9} {}", line.applied, line.kind);
+        }
+        Ok(())
+    }
+
     /// Its anchor is 1970, so that records' times are Unix microseconds.
     fn batch(&mut self, server: usize, records: &Records) -> Bytes {
         self.sequences[server] += 1;
@@ -217,6 +225,11 @@ impl Fleet {
     }
 }
 
-fn now_us() -> i64 {
+fn apply(engine: &Engine, batches: Vec<Bytes>) -> Result<()> {
+    engine.apply(&batches, now_us() / 1000)?;
+    Ok(())
+}
+
+pub(crate) fn now_us() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }

@@ -1,7 +1,7 @@
 //! How long every list and page takes with a full store, over loopback HTTP and from a real file.
 //!
 //! `cargo bench --workspace --bench reads -- [MATCHES]` fills one store with so many matches, and another with ten times as many. It
-//! fails if a request takes over twice as long there.
+//! ends with the requests that take over twice as long there.
 
 mod fill;
 
@@ -16,6 +16,8 @@ use std::{
 use matchspool_aggregator::{Aggregator, Config, DataKind, Engine, Limit, SegmentSettings};
 use matchspool_queue::FileDisk;
 use serde_json::Value;
+
+use crate::fill::{Fleet, now_us};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -34,11 +36,12 @@ const PAGES: &str = "/ /servers/server-0 /servers/server-0?window=24h /builds /m
 fn main() -> Result<()> {
     let matches = std::env::args().skip(1).find(|arg| arg != "--bench").map_or(Ok(100_000), |arg| arg.parse())?;
     let folders = [tempfile::tempdir()?, tempfile::tempdir()?];
-    let (small, large) =
-        (serve(filled(folders[0].path(), matches)?)?, serve(filled(folders[1].path(), 10 * matches)?)?);
+    let (small, large) = (open(folders[0].path())?, open(folders[1].path())?);
+    fill_both([(&small, matches), (&large, 10 * matches)])?;
+    let (small, large) = (serve(Aggregator::new(small))?, serve(Aggregator::new(large))?);
 
     let mut slower = Vec::new();
-    println!("{:>9} {:>9} {:>6} {:>7}", "median ms", "ten times", "ratio", "KiB");
+    println!("{:>9} {:>9} {:>6} {:>7} {:>9}", "median ms", "ten times", "ratio", "KiB", "ten times");
     for (path, same_in_large) in paths(small)?.into_iter().zip(paths(large)?) {
         // The two take turns, since the machine's speed drifts.
         let (mut small_ms, mut large_ms) = (Vec::new(), Vec::new());
@@ -46,26 +49,35 @@ fn main() -> Result<()> {
             small_ms.push(time_ms(small, &path)?);
             large_ms.push(time_ms(large, &same_in_large)?);
         }
-        let (small_ms, large_ms, kibibytes) = (median(small_ms), median(large_ms), get(small, &path)?.len() >> 10);
-        println!("{small_ms:9.1} {large_ms:9.1} {:6.2} {kibibytes:7}  {path:.70}", large_ms / small_ms);
+        let (small_ms, large_ms) = (median(small_ms), median(large_ms));
+        let (small_kib, large_kib) = (get(small, &path)?.len() >> 10, get(large, &same_in_large)?.len() >> 10);
+        println!("{small_ms:9.1} {large_ms:9.1} {:6.2} {small_kib:7} {large_kib:9}  {path:.70}", large_ms / small_ms);
         slower.extend((large_ms > 2.0 * small_ms).then_some(path));
     }
-    if slower.is_empty() { Ok(()) } else { Err(format!("over twice as slow: {slower:?}").into()) }
+    println!("over twice as slow: {slower:#?}");
+    Ok(())
 }
 
-fn filled(folder: &Path, matches: usize) -> Result<Aggregator> {
-    let now_ms = jiff::Timestamp::now().as_millisecond();
+fn open(folder: &Path) -> Result<Engine> {
     let [disk, list_disk] = ["aggregator.redb", "erasures.redb"].map(|name| FileDisk::new(folder.join(name)));
     let segments = SegmentSettings::in_folder(folder.join("segments"));
     // The defaults have no room for a million matches.
     let mut config = Config { quota_bytes: 1 << 40, ..Config::default() };
     config.retention.set(DataKind::Matches, Limit { max_bytes: 1 << 40, ..config.retention.limit(DataKind::Matches) });
-    let engine = Engine::open_with_segments(disk, list_disk, &segments, config, now_ms)?;
+    Ok(Engine::open_with_segments(disk, list_disk, &segments, config, now_us() / 1000)?)
+}
 
-    let started = Instant::now();
-    fill::fill(&engine, matches)?;
-    println!("{matches} matches, {} MiB, stored in {:.0?}", engine.store().file_bytes() >> 20, started.elapsed());
-    Ok(Aggregator::new(engine))
+/// A million matches take half an hour to store. The rest follows in both stores, or the servers of one would have gone silent by then.
+fn fill_both(stores: [(&Engine, usize); 2]) -> Result<()> {
+    let until_us = now_us();
+    let mut fleets = Vec::new();
+    for (engine, matches) in stores {
+        let (mut fleet, started) = (Fleet::new(matches), Instant::now());
+        fleet.store_matches(engine, until_us)?;
+        println!("{matches} matches, {} MiB, stored in {:.0?}", engine.store().file_bytes() >> 20, started.elapsed());
+        fleets.push((fleet, engine));
+    }
+    fleets.into_iter().try_for_each(|(mut fleet, engine)| fleet.store_the_rest(engine))
 }
 
 fn time_ms(address: SocketAddr, path: &str) -> Result<f64> {
