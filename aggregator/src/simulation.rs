@@ -71,6 +71,13 @@ pub fn maintain_once(engine: &Engine, now_ms: i64) -> Result<Option<Vec<Item>>> 
     engine.maintain_once(now_ms)
 }
 
+/// Has an engine that runs alone take a step in forgetting what is old. `meanwhile` happens between planning and committing it.
+pub fn age(engine: &Engine, now_ms: i64, meanwhile: impl FnOnce()) -> Result<()> {
+    let commands = engine.planner.ageing(now_ms)?;
+    meanwhile();
+    engine.commit(commands, now_ms).map(drop)
+}
+
 /// Like [`Aggregator::join`], for a test that hands over the log itself.
 pub fn join(aggregator: &Aggregator, id: u64) -> Replica {
     aggregator.join(id, Arc::new(NoCluster))

@@ -35,6 +35,7 @@ use crate::{
     },
     segments::shared,
     settings::Settings,
+    stamps,
     symbols::files::{self, Incomplete},
     views::crash_groups,
 };
@@ -229,6 +230,9 @@ impl<'a> Transaction<'a> {
                 self.position.partitions.insert(*partition, cursor.fenced_at(sequence));
             }
             (self.position.sequence, self.position.commands_applied) = (sequence, 0);
+            if self.position.log_version >= stamps::FIRST_LOG_VERSION {
+                self.position.stamps.note(sequence, queued.entry.now_ms);
+            }
         }
         Ok(applied)
     }
@@ -297,7 +301,7 @@ impl<'a> Transaction<'a> {
                 }
             }
             Command::PostponeMatch(postpone) => open_matches::postpone(self.txn, &postpone)?,
-            Command::Forget(forget) => forgetting::step(context, forget)?,
+            Command::Forget(forget) => forgetting::step(context, forget, &self.position)?,
             Command::Erase(erase) => return self.erase(erase, context.now_ms),
             Command::Correct(correct) => {
                 let verdict = corrections::correct(context, self.replays, correct, &mut self.results.items)?;

@@ -8,8 +8,7 @@ use prost::Message;
 use crate::{
     context::{Context, continue_if},
     ledger::Tally,
-    outbox::Outbox,
-    position::{LOCAL_TABLES, POSITION, Position},
+    position::{self, LOCAL_TABLES, POSITION, Position},
     recovered,
     segments::{identity, manifest},
     state::State,
@@ -72,7 +71,7 @@ impl Incoming {
     pub fn begin(state: &State) -> Result<Self> {
         state.store().write(|txn| {
             identity::void_changes_under_way(txn)?;
-            Position { is_partial: true, ..Position::default() }.save(txn)
+            position::begin_copy(txn)
         })?;
         clear_if_partial(state)?;
         Ok(Self { unread: BytesMut::new() })
@@ -94,13 +93,6 @@ impl Incoming {
             let position = Position::load(txn)?.unwrap_or_default();
             if !position.is_partial {
                 recovered::note(txn)?;
-            }
-            // A courier must forget what it has read. The copied edition could be the one that it knows, so it moves by
-            // an amount that is new with each copy.
-            let new_editions = position.sequence << 20;
-            for subscription in &state.settings().sinks {
-                let outbox = Outbox::of(&subscription.sink);
-                outbox.account(txn, |accounts| accounts.edition = accounts.edition.wrapping_add(new_editions))?;
             }
             Ok(!position.is_partial)
         })

@@ -12,6 +12,7 @@ use matchspool_queue::{Key, Read, Result, Timeline};
 use crate::{
     context::Context,
     intake::{held::UNKNOWN_KINDS, sources::SOURCES, upkeep},
+    position::Position,
     results::{
         keys::{EVENT_SCOPES, ITEM_KEYS},
         seen,
@@ -50,14 +51,18 @@ pub fn due(
                 max_rows: settings.budget.rows(),
                 from,
                 oldest_of_otlp_ms,
+                planned_at: Position::load(txn)?.map(|position| position.sequence),
             });
         }
     }
     Ok(steps)
 }
 
-pub(crate) fn step(context: Context<'_>, forget: Forget) -> Result<()> {
-    let (memory, Forget { oldest_ms, max_rows, from, oldest_of_otlp_ms, .. }) = (forget.memory(), forget);
+pub(crate) fn step(context: Context<'_>, forget: Forget, position: &Position) -> Result<()> {
+    let spared_from_ms = lowest_stamp_since_planned(context, &forget, position).unwrap_or(i64::MAX);
+    let oldest_ms = forget.oldest_ms.min(spared_from_ms);
+    let oldest_of_otlp_ms = forget.oldest_of_otlp_ms.map(|oldest_ms| oldest_ms.min(spared_from_ms));
+    let (memory, Forget { max_rows, from, .. }) = (forget.memory(), forget);
     if let Some(from) = from {
         Sweep::move_to(context, table(memory), from)?;
     }
@@ -75,6 +80,16 @@ pub(crate) fn step(context: Context<'_>, forget: Forget) -> Result<()> {
         }
         Memory::HeldBatches => upkeep::forget_held_batches(context, oldest_ms, max_rows),
     }
+}
+
+/// Between the planning of a step and its commit, a clock that is far behind can stamp new rows, which the step would take for old.
+fn lowest_stamp_since_planned(context: Context<'_>, forget: &Forget, position: &Position) -> Option<i64> {
+    if context.log_sequence != 0 {
+        return position.stamps.lowest_after(forget.planned_at?);
+    }
+    // Outside a log no replica has to agree, so the store's own timeline can tell.
+    let life_ms = life_ms(forget.memory(), &context.settings.retention);
+    Some(context.timeline.oldest_ms(life_ms.min(SHORTEST_ITEM_KEY_LIFE_MS)))
 }
 
 fn table(memory: Memory) -> &'static str {

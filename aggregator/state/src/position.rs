@@ -6,8 +6,13 @@ use matchspool_model::{Cursor, PARTITIONS};
 use matchspool_queue::{Key, Read, Result, Table, WriteTxn};
 use prost::Message;
 
+use crate::stamps::RecentStamps;
+
 /// It has one row, and none outside a cluster.
 pub(crate) const POSITION: Table<Position> = Table::new("cluster_position");
+
+/// It has at most one row.
+const COPIES_BEGUN: Table<u64> = Table::new("local/copies_begun");
 
 /// Starts the names of the tables that are about one aggregator, and so are not copied to another.
 pub(crate) const LOCAL_TABLES: &str = "local/";
@@ -41,6 +46,8 @@ pub struct Position {
     /// The outbox rows up to this number were waiting when the log began, and count as its first entry's.
     #[prost(uint64, tag = "9")]
     pub(crate) rows_before_log: u64,
+    #[prost(message, required, tag = "10")]
+    pub(crate) stamps: RecentStamps,
 }
 
 /// What the log has said about one sink.
@@ -85,4 +92,14 @@ impl Position {
     pub(crate) fn delivery(&self, sink: &str) -> DeliveryProgress {
         self.deliveries.get(sink).copied().unwrap_or_default()
     }
+}
+
+/// How often the store's data has been removed to make way for another replica's. A row's number means nothing across that.
+pub fn copies_begun(txn: &impl Read) -> Result<u64> {
+    Ok(COPIES_BEGUN.get(txn, &Key::default())?.unwrap_or(0))
+}
+
+pub(crate) fn begin_copy(txn: &WriteTxn<'_>) -> Result<()> {
+    COPIES_BEGUN.update(txn, &Key::default(), |copies| *copies += 1)?;
+    Position { is_partial: true, ..Position::default() }.save(txn)
 }

@@ -9,7 +9,7 @@ use matchspool_aggregator::{
 };
 use matchspool_queue::{Fault, MemoryDisk};
 
-use crate::{Rig, SMALLEST_STEPS, Source, duel, event, id, log};
+use crate::{DAY, Rig, SMALLEST_STEPS, Source, duel, event, id, log};
 
 /// The only replica of a log that the test writes.
 struct Member {
@@ -40,6 +40,10 @@ impl Member {
     fn erase(&mut self, name: &str) {
         self.append(simulation::erasure_entry(self.rig.engine(), &self.replica, "default", name, self.rig.now_ms));
         self.rig.wait(0);
+    }
+
+    fn take(&self, batch: &Bytes) {
+        self.append(self.step(partition_of(batch), std::slice::from_ref(batch)).unwrap());
     }
 
     /// Takes a whole duel, and returns its partition with the entry that scores it, which is yet to be appended.
@@ -105,4 +109,65 @@ fn an_entry_that_is_cut_short_leaves_its_batches_in_their_partition_and_goes_on_
     member.append(entry);
     assert_eq!((member.rig.ledger("event").applied, member.rig.ledger("event").duplicates), (50, 0));
     assert_eq!(member.replica.position().unwrap().cursor(partition).sequence, 50);
+}
+
+#[test]
+fn forgetting_spares_what_a_clock_far_behind_has_stamped_since_it_was_planned() {
+    let mut member = Member::new(Rig::new(Config::default()));
+    let [early, late] = [1, 2].map(|id| member.rig.batch(&mut Source::new(id, "s"), &event("e", 0)));
+    member.take(&early);
+    let forgetting = member.replica.ageing(member.rig.now_ms);
+
+    member.rig.now_ms -= 400 * DAY;
+    member.take(&late);
+    member.rig.now_ms += 400 * DAY;
+    member.append(forgetting);
+
+    member.take(&late);
+    assert_eq!((member.rig.ledger("event").applied, member.rig.ledger("event").duplicates), (2, 1));
+}
+
+#[test]
+fn an_aggregator_alone_spares_that_too() {
+    let rig = Rig::new(Config::default());
+    let [early, late] = [1, 2].map(|id| rig.batch(&mut Source::new(id, "s"), &event("e", 0)));
+    rig.apply(&early);
+    let take_late = || _ = rig.engine().apply(std::slice::from_ref(&late), rig.now_ms - 400 * DAY).unwrap();
+    simulation::age(rig.engine(), rig.now_ms, take_late).unwrap();
+
+    rig.apply(&late);
+    assert_eq!((rig.ledger("event").applied, rig.ledger("event").duplicates), (2, 1));
+}
+
+#[test]
+fn a_courier_sends_nothing_of_a_partial_copy_and_all_that_comes_after_it() {
+    let sink = Sink::new("hook", Target::Webhook(None), Default::default());
+    let member = Member::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
+    let (mut courier, store, now_ms) = (Courier::new(&sink), member.rig.engine().store(), member.rig.now_ms);
+    let mut deliver = || match courier.next(store, now_ms).unwrap() {
+        Next::Send(ticket, _) => {
+            courier.answer(ticket, Ok(Response::new(200)), now_ms);
+            true
+        }
+        _ => false,
+    };
+    member.append(member.score_duel().1);
+    let mut pieces = Vec::new();
+    let keep = |piece| {
+        pieces.push(piece);
+        true
+    };
+    member.replica.export(1, keep).unwrap();
+    assert!(deliver());
+
+    // The copy breaks off within its last row, before the courier has saved that delivery.
+    let mut import = member.replica.import().unwrap();
+    pieces[..pieces.len() - 1].iter().for_each(|piece| import.take(piece).unwrap());
+    assert!(!import.finish().unwrap());
+    assert!(!deliver());
+
+    // Another log then gives its first item the number that the delivered one had.
+    member.replica.adopt(2).unwrap();
+    member.append(member.score_duel().1);
+    assert!(deliver());
 }

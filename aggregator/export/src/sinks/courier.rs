@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use matchspool_model::{command::Settlement, outbox::Lane};
 use matchspool_queue::{Result, Store};
-use matchspool_state::outbox::{Accounts, Outbox};
+use matchspool_state::{
+    copies_begun,
+    outbox::{Accounts, Outbox},
+    segments::identity::is_being_copied,
+};
 
 use super::{
     bundle::{Blame, Bundle},
@@ -78,11 +82,12 @@ pub(super) struct Health {
     pub(super) is_disabled: bool,
 }
 
-/// When either of these changes, what was read of the outbox may no longer be true.
+/// When any of these changes, what was read of the outbox may no longer be true.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 struct Basis {
     store_openings: u64,
     outbox_edition: u64,
+    copies_begun: u64,
 }
 
 impl Courier {
@@ -190,6 +195,9 @@ impl Courier {
             self.basis = basis;
         }
         store.read(|txn| {
+            if is_being_copied(txn)? {
+                return Ok(None);
+            }
             for window in &mut self.windows {
                 if let Some(bundle) = window.take(txn, &self.outbox, &*self.protocol, now_ms)? {
                     return Ok(Some((window.lane(), bundle)));
@@ -304,8 +312,13 @@ impl Courier {
         let mut settled = self.windows.iter_mut().flat_map(Window::take_settled).peekable();
         while settled.peek().is_some() {
             let rows = settled.by_ref().take(MAX_SETTLEMENT_ROWS).collect();
-            let settlement =
-                Settlement { sink: self.sink.name.clone(), quota_bytes: self.sink.quota_bytes, edition, rows };
+            let settlement = Settlement {
+                sink: self.sink.name.clone(),
+                quota_bytes: self.sink.quota_bytes,
+                edition,
+                rows,
+                copies_begun: self.basis.copies_begun,
+            };
             matchspool_state::settle(store, settlement, now_ms)?;
         }
         Ok(())
@@ -313,8 +326,8 @@ impl Courier {
 
     fn current_basis(&self, store: &Store) -> Result<Basis> {
         // The read comes first, because a store that has failed is opened again by its next use.
-        let outbox_edition = store.read(|txn| self.outbox.edition(txn))?;
-        Ok(Basis { store_openings: store.openings(), outbox_edition })
+        let (outbox_edition, copies_begun) = store.read(|txn| Ok((self.outbox.edition(txn)?, copies_begun(txn)?)))?;
+        Ok(Basis { store_openings: store.openings(), outbox_edition, copies_begun })
     }
 
     /// Forgets what was read, and goes by the store again.

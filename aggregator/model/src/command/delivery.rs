@@ -85,6 +85,9 @@ pub struct Settlement {
     /// The rows.
     #[prost(message, repeated, tag = "4")]
     pub rows: Vec<SettledRow>,
+    /// How often the store's data had made way for another replica's when the rows were read.
+    #[prost(uint64, tag = "5")]
+    pub copies_begun: u64,
 }
 
 /// One row of an outbox, each of whose items was taken or refused.

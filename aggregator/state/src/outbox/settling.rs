@@ -5,11 +5,15 @@ use matchspool_queue::Result;
 use prost::Message;
 
 use super::{dead_letters, queue::Outbox};
-use crate::context::Context;
+use crate::{context::Context, position};
 
 /// In a cluster, a new dead letter waits apart until the log has given it to every replica.
 pub(crate) fn settle(context: Context<'_>, settlement: Settlement, is_in_cluster: bool) -> Result<()> {
     let (txn, outbox) = (context.txn, Outbox::of(&settlement.sink));
+    if settlement.copies_begun != position::copies_begun(txn)? {
+        // Its numbers may now be those of other rows. Any that are the same items are sent again.
+        return Ok(());
+    }
     let mut accounts = outbox.accounts(txn)?;
     let is_current = settlement.edition == Some(accounts.edition);
 

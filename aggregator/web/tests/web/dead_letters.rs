@@ -16,6 +16,7 @@ fn with_letters() -> Rig {
         rig.commit([Command::Settle(Settlement {
             sink: (*sink).into(),
             edition: Some(0),
+            copies_begun: 0,
             quota_bytes: 1 << 30,
             rows: vec![SettledRow { count: 1, refused: vec![letter], ..SettledRow::default() }],
         })]);
