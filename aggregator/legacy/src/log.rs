@@ -139,7 +139,7 @@ pub fn read_entry(encoded: Bytes, preparer: &Preparer) -> Result<Entry, DecodeEr
                 oldest_ms,
                 max_rows: SOURCES_PER_ENTRY,
                 from: None,
-                planned_at: None,
+                planned_after_sequence: None,
             })]
         }
         Some(OldBody::Delivery(OldDelivery { sink, settled_before, refusals })) => {

@@ -28,7 +28,7 @@ use crate::{
     position::Position,
     purge,
     purges::Purges,
-    ratings::{Refusal, inheritance::FIRST_LOG_VERSION, replay::Memories},
+    ratings::{Refusal, inheritance, replay::Memories},
     results::{
         corrections,
         stage::{Results, set_aside},
@@ -135,9 +135,9 @@ impl Queued {
         Self { sequence: Some(sequence), ..Self::own(entry) }
     }
 
-    /// The time with which its rows are stamped.
-    pub(crate) fn now_ms(&self) -> i64 {
-        self.entry.now_ms
+    /// The time with which its rows are stamped. A stray entry has no commands, and no clock has given it its time.
+    pub(crate) fn stamp_ms(&self) -> Option<i64> {
+        (!self.commands.is_empty()).then_some(self.entry.now_ms)
     }
 
     /// A write-off and a purge work on the ledger, which a transaction brings up to date only at its end.
@@ -208,7 +208,8 @@ impl<'a> Transaction<'a> {
             }
         }
 
-        self.results.rates_on_arrival = queued.sequence.is_some() && self.position.log_version < FIRST_LOG_VERSION;
+        self.results.rates_on_arrival =
+            queued.sequence.is_some() && self.position.log_version < inheritance::FIRST_LOG_VERSION;
         while let Some(command) = queued.commands.pop_front() {
             let Applied { tally, items, answer, .. } = &mut applied;
             let context = self.context(tally, queued.entry.now_ms, queued.sequence);

@@ -24,6 +24,8 @@ const TIMELINE: Table<Timeline> = Table::new("copied_timeline");
 #[derive(Debug)]
 pub struct Incoming {
     unread: BytesMut,
+    /// The row that makes the copy count. It is stored only together with all else that a whole copy needs.
+    position: Option<Change>,
 }
 
 /// Hands a snapshot to `send` in pieces of at most `piece_bytes`, for as long as `send` returns true. `fetch` gives a
@@ -74,7 +76,7 @@ impl Incoming {
             position::begin_copy(txn)
         })?;
         clear_if_partial(state)?;
-        Ok(Self { unread: BytesMut::new() })
+        Ok(Self { unread: BytesMut::new(), position: None })
     }
 
     /// Takes the next piece.
@@ -90,6 +92,7 @@ impl Incoming {
             state.adopt_timeline(txn, TIMELINE.get(txn, &Key::default())?)?;
             TIMELINE.remove(txn, &Key::default())?;
             manifest::recount(txn)?;
+            self.position.iter().try_for_each(|row| txn.apply(row))?;
             let position = Position::load(txn)?.unwrap_or_default();
             if !position.is_partial {
                 recovered::note(txn)?;
@@ -103,7 +106,11 @@ impl Incoming {
             let (mut rest, mut stored_bytes) = (&self.unread[..], 0);
             // Decoding fails at a row that has not come whole.
             while let Ok(row) = Change::decode_length_delimited(&mut rest) {
-                txn.apply(&row)?;
+                if row.table == POSITION.name() {
+                    self.position = Some(row);
+                } else {
+                    txn.apply(&row)?;
+                }
                 stored_bytes = self.unread.len() - rest.len();
             }
             self.unread.advance(stored_bytes);

@@ -51,7 +51,7 @@ pub fn due(
                 max_rows: settings.budget.rows(),
                 from,
                 oldest_of_otlp_ms,
-                planned_at: Position::load(txn)?.map(|position| position.sequence),
+                planned_after_sequence: Position::load(txn)?.map(|position| position.sequence),
             });
         }
     }
@@ -85,9 +85,10 @@ pub(crate) fn step(context: Context<'_>, forget: Forget, position: &Position) ->
 /// Between the planning of a step and its commit, a clock that is far behind can stamp new rows, which the step would take for old.
 fn lowest_stamp_since_planned(context: Context<'_>, forget: &Forget, position: &Position) -> Option<i64> {
     if context.log_sequence != 0 {
-        return position.stamps.lowest_after(forget.planned_at?);
+        return position.stamps.lowest_after(forget.planned_after_sequence?);
     }
-    // Outside a log no replica has to agree, so the store's own timeline can tell.
+    // Outside a log no replica has to agree, so the store's own timeline can tell. A step is committed long before the shortest
+    // of these lives is over, and looking back no further than that spares nothing that is really old.
     let life_ms = life_ms(forget.memory(), &context.settings.retention);
     Some(context.timeline.oldest_ms(life_ms.min(SHORTEST_ITEM_KEY_LIFE_MS)))
 }

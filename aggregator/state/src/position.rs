@@ -11,7 +11,7 @@ use crate::stamps::RecentStamps;
 /// It has one row, and none outside a cluster.
 pub(crate) const POSITION: Table<Position> = Table::new("cluster_position");
 
-/// It has at most one row.
+/// It has at most one row. Unlike the generation of the segments, it does not count purges, after which a courier need resend nothing.
 const COPIES_BEGUN: Table<u64> = Table::new("local/copies_begun");
 
 /// Starts the names of the tables that are about one aggregator, and so are not copied to another.
@@ -46,6 +46,7 @@ pub struct Position {
     /// The outbox rows up to this number were waiting when the log began, and count as its first entry's.
     #[prost(uint64, tag = "9")]
     pub(crate) rows_before_log: u64,
+    /// The times of the latest entries.
     #[prost(message, required, tag = "10")]
     pub(crate) stamps: RecentStamps,
 }

@@ -108,7 +108,7 @@ impl State {
     pub fn commit(&self, queue: &mut VecDeque<Queued>, now_ms: i64) -> Result<Vec<Applied>> {
         let timeline = {
             let mut timeline = self.timeline.lock();
-            queue.iter().map(Queued::now_ms).chain([now_ms]).for_each(|stamp_ms| timeline.note(stamp_ms));
+            queue.iter().filter_map(Queued::stamp_ms).chain([now_ms]).for_each(|stamp_ms| timeline.note(stamp_ms));
             timeline.clone()
         };
         let Self { store, erasure_list, replays, .. } = self;

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use matchspool_aggregator::{
     Config,
     replica::{Input, Replica, partition_of},
-    simulation,
+    simulation::{self, Budget},
     sinks::{Courier, Next, Response, Sink, Target},
 };
 use matchspool_queue::{Fault, MemoryDisk};
@@ -22,6 +22,13 @@ impl Member {
         let replica = simulation::join(&rig.aggregator, 1);
         replica.adopt(1).unwrap();
         Self { rig, replica }
+    }
+
+    fn with_a_match_to_deliver() -> (Self, Courier) {
+        let sink = Sink::new("hook", Target::Webhook(None), Default::default());
+        let member = Self::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
+        member.append(member.score_duel().1);
+        (member, Courier::new(&sink))
     }
 
     /// The step that takes `batches`, which are all of one source. Without any, it closes that source's matches.
@@ -44,6 +51,32 @@ impl Member {
 
     fn take(&self, batch: &Bytes) {
         self.append(self.step(partition_of(batch), std::slice::from_ref(batch)).unwrap());
+    }
+
+    fn export(&self) -> Vec<u8> {
+        let mut copy = Vec::new();
+        let keep = |piece: Bytes| {
+            copy.extend(piece);
+            true
+        };
+        self.replica.export(1 << 20, keep).unwrap();
+        copy
+    }
+
+    /// Says whether the copy was whole.
+    fn import(&self, copy: &[u8]) -> bool {
+        let mut import = self.replica.import().unwrap();
+        import.take(copy).unwrap();
+        import.finish().unwrap()
+    }
+
+    /// Has the sink take the courier's next request, and says whether there was one.
+    fn deliver(&self, courier: &mut Courier) -> bool {
+        let Next::Send(ticket, _) = courier.next(self.rig.engine().store(), self.rig.now_ms).unwrap() else {
+            return false;
+        };
+        courier.answer(ticket, Ok(Response::new(200)), self.rig.now_ms);
+        true
     }
 
     /// Takes a whole duel, and returns its partition with the entry that scores it, which is yet to be appended.
@@ -71,10 +104,8 @@ fn a_score_is_void_after_the_erasure_of_one_of_its_players_and_of_nobody_else() 
 
 #[test]
 fn a_dead_letter_that_an_erasure_overtakes_comes_without_the_player() {
-    let sink = Sink::new("hook", Target::Webhook(None), Default::default());
-    let mut member = Member::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
-    member.append(member.score_duel().1);
-    let (mut courier, mut now_ms) = (Courier::new(&sink), member.rig.now_ms);
+    let (mut member, mut courier) = Member::with_a_match_to_deliver();
+    let mut now_ms = member.rig.now_ms;
     loop {
         match courier.next(member.rig.engine().store(), now_ms).unwrap() {
             Next::Send(ticket, _) => courier.answer(ticket, Ok(Response::new(422)), now_ms),
@@ -140,34 +171,66 @@ fn an_aggregator_alone_spares_that_too() {
 }
 
 #[test]
-fn a_courier_sends_nothing_of_a_partial_copy_and_all_that_comes_after_it() {
-    let sink = Sink::new("hook", Target::Webhook(None), Default::default());
-    let member = Member::new(Rig::new(Config { sinks: vec![sink.clone()], ..Config::default() }));
-    let (mut courier, store, now_ms) = (Courier::new(&sink), member.rig.engine().store(), member.rig.now_ms);
-    let mut deliver = || match courier.next(store, now_ms).unwrap() {
-        Next::Send(ticket, _) => {
-            courier.answer(ticket, Ok(Response::new(200)), now_ms);
-            true
+fn a_silent_source_is_forgotten_in_spite_of_a_stray_entry_and_of_those_that_overtake_the_step() {
+    let (mut member, mut silent) = (Member::new(Rig::new(Config::default())), Source::new(1, "s"));
+    let [_never_delivered, delivered] = [(); 2].map(|()| member.rig.batch(&mut silent, &event("e", 0)));
+    member.take(&delivered);
+    member.rig.wait(32 * DAY);
+    member.append(Bytes::new());
+
+    let forgetting = member.replica.ageing(member.rig.now_ms);
+    member.take(&member.rig.batch(&mut Source::new(2, "s"), &event("e", 0)));
+    member.append(forgetting);
+
+    member.take(&delivered);
+    assert_eq!(member.rig.ledger("event").dropped_by_reason, [("lost".into(), 1), ("too_old".into(), 1)].into());
+}
+
+#[test]
+fn a_courier_sends_nothing_of_a_partial_copy() {
+    let (member, mut courier) = Member::with_a_match_to_deliver();
+    assert!(!member.import(cut_short(&member.export())));
+    assert!(!member.deliver(&mut courier));
+}
+
+#[test]
+fn a_courier_forgets_what_it_had_read_and_not_yet_settled_before_a_copy() {
+    for is_whole in [true, false] {
+        let (member, mut courier) = Member::with_a_match_to_deliver();
+        let copy = member.export();
+        assert!(member.deliver(&mut courier));
+
+        // Either way, the outbox then has a waiting item under the number that the delivered one had.
+        assert_eq!(member.import(if is_whole { &copy } else { cut_short(&copy) }), is_whole);
+        if !is_whole {
+            member.replica.adopt(2).unwrap();
+            member.append(member.score_duel().1);
         }
-        _ => false,
-    };
-    member.append(member.score_duel().1);
-    let mut pieces = Vec::new();
-    let keep = |piece| {
-        pieces.push(piece);
-        true
-    };
-    member.replica.export(1, keep).unwrap();
-    assert!(deliver());
+        assert!(member.deliver(&mut courier), "{is_whole}");
+    }
+}
 
-    // The copy breaks off within its last row, before the courier has saved that delivery.
-    let mut import = member.replica.import().unwrap();
-    pieces[..pieces.len() - 1].iter().for_each(|piece| import.take(piece).unwrap());
-    assert!(!import.finish().unwrap());
-    assert!(!deliver());
+#[test]
+fn a_copy_does_not_count_until_its_timeline_is_taken_over() {
+    let copy = Member::with_a_match_to_deliver().0.export();
+    for writes in 0.. {
+        let disk = MemoryDisk::default();
+        let member = Member::new(Rig::on(disk.clone(), Config::default(), Budget::default()));
+        let mut import = member.replica.import().unwrap();
+        import.take(&copy).unwrap();
+        disk.inject(Fault::IoErrorAfter(writes));
+        let has_failed = import.finish().is_err();
+        disk.heal();
 
-    // Another log then gives its first item the number that the delivered one had.
-    member.replica.adopt(2).unwrap();
-    member.append(member.score_duel().1);
-    assert!(deliver());
+        let is_in_log = member.replica.position().unwrap().log != 0;
+        assert!(!is_in_log || member.rig.engine().store().table_bytes("copied_timeline") == 0, "{writes}");
+        if !has_failed {
+            return assert!(is_in_log && writes > 0);
+        }
+    }
+}
+
+/// It breaks off within its last row.
+fn cut_short(copy: &[u8]) -> &[u8] {
+    &copy[..copy.len() - 1]
 }

@@ -223,9 +223,9 @@ pub struct Forget {
     /// If OTLP's item keys crowd the store, the later time that holds for those. A release that ignores it only keeps them longer.
     #[prost(int64, optional, tag = "5")]
     pub oldest_of_otlp_ms: Option<i64>,
-    /// The last entry of the log that its author had applied. Its times say nothing of the rows that later entries have stamped.
+    /// The last entry of the log that its author had applied. The step spares the rows that later entries have stamped.
     #[prost(uint64, optional, tag = "6")]
-    pub planned_at: Option<u64>,
+    pub planned_after_sequence: Option<u64>,
 }
 
 /// What is remembered for a while, and must be the same on every replica.

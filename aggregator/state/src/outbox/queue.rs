@@ -80,7 +80,8 @@ impl Outbox {
         Ok(ACCOUNTS.get(txn, &Key::of(&self.name))?.unwrap_or_default())
     }
 
-    /// It changes when the rows change in such a way that a reader must forget what it has read.
+    /// It changes when the rows change in such a way that a reader must forget what it has read. A copy of another replica
+    /// shows in [`copies_begun`](crate::copies_begun) instead.
     pub fn edition(&self, txn: &impl Read) -> Result<u64> {
         Ok(self.accounts(txn)?.edition)
     }
