@@ -23,9 +23,8 @@ const WORK_PER_ROLLUP: u64 = 12;
 /// Takes a step through one segment, and says whether any was due.
 pub(crate) fn step(workshop: Workshop<'_>) -> Result<bool> {
     let Workshop { state, files, .. } = workshop;
-    // The timeline is taken after the manifest, so that it knows every clock that has stamped one of those segments.
-    let segments = workshop.manifest()?;
-    let (timeline, retention) = (state.timeline(), &state.settings().retention);
+    let (segments, timeline) = workshop.manifest_and_timeline()?;
+    let retention = &state.settings().retention;
     let oldest_ms =
         |project: &str| *timeline.stamps_within(retention.max_age_ms(project, DataKind::Heartbeats)).start();
     let is_old = |it: &Segment| it.is_expired || it.stored_ms < oldest_ms(&it.project);

@@ -8,7 +8,7 @@ use matchspool_model::{
     command::Command,
     segments::{Home, Replace, Segment, SegmentChange, SegmentFile, SegmentKind, SegmentStep},
 };
-use matchspool_queue::Read;
+use matchspool_queue::{Read, Timeline};
 use matchspool_segments::{Files, OpenFile};
 use matchspool_state::{
     State,
@@ -70,6 +70,12 @@ impl<'a> Workshop<'a> {
         let mut segments = self.state.store().read(|txn| manifest::shared(txn))?;
         segments.retain(|segment| segment.partition.is_some_and(|partition| partitions.contains(partition)));
         Ok(segments)
+    }
+
+    /// For judging the entries' ages. The timeline is taken second, so that it knows every clock that has stamped one of them.
+    pub(crate) fn manifest_and_timeline(&self) -> Result<(Vec<Segment>, Timeline)> {
+        let segments = self.manifest()?;
+        Ok((segments, self.state.timeline()))
     }
 
     pub(crate) fn cluster_folder(&self) -> Option<&'a str> {

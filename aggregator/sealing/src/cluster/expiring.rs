@@ -25,9 +25,8 @@ struct Holding {
 
 /// Gives up some segments, and says whether any was due.
 pub(super) fn step(workshop: Workshop<'_>) -> Result<bool> {
-    // The timeline is taken after the manifest, so that it knows every clock that has stamped one of those segments.
-    let segments = workshop.manifest()?;
-    let (retention, timeline) = (&workshop.state.settings().retention, workshop.state.timeline());
+    let (segments, timeline) = workshop.manifest_and_timeline()?;
+    let retention = &workshop.state.settings().retention;
     let expired = SegmentKind::ALL.into_iter().flat_map(|kind| expired(&segments, kind, retention, &timeline));
     let steps = Vec::from_iter(expired.take(MAX_EXPIRED).map(|segment| {
         let stays = segment.once_expired();
