@@ -1,4 +1,4 @@
-//! What happens between the making of an entry and its turn in a cluster's log.
+//! What happens between the making of an entry and its turn in a cluster's log, and when a copy replaces a replica's data.
 
 use bytes::Bytes;
 use matchspool_aggregator::{
@@ -156,18 +156,6 @@ fn forgetting_spares_what_a_clock_far_behind_has_stamped_since_it_was_planned() 
 
     member.take(&late);
     assert_eq!((member.rig.ledger("event").applied, member.rig.ledger("event").duplicates), (2, 1));
-}
-
-#[test]
-fn an_aggregator_alone_spares_that_too() {
-    let rig = Rig::new(Config::default());
-    let [early, late] = [1, 2].map(|id| rig.batch(&mut Source::new(id, "s"), &event("e", 0)));
-    rig.apply(&early);
-    let take_late = || _ = rig.engine().apply(std::slice::from_ref(&late), rig.now_ms - 400 * DAY).unwrap();
-    simulation::age(rig.engine(), rig.now_ms, take_late).unwrap();
-
-    rig.apply(&late);
-    assert_eq!((rig.ledger("event").applied, rig.ledger("event").duplicates), (2, 1));
 }
 
 #[test]

@@ -96,6 +96,18 @@ fn a_forgotten_source_counts_its_gaps_as_lost_and_cannot_count_twice() {
 }
 
 #[test]
+fn forgetting_spares_what_a_clock_far_behind_has_stamped_since_it_was_planned() {
+    let rig = Rig::new(Config::default());
+    let [early, late] = [1, 2].map(|id| rig.batch(&mut Source::new(id, "s"), &event("e", 0)));
+    rig.apply(&early);
+    let take_late = || _ = rig.engine().apply(std::slice::from_ref(&late), rig.now_ms - 400 * DAY).unwrap();
+    simulation::age(rig.engine(), rig.now_ms, take_late).unwrap();
+
+    rig.apply(&late);
+    assert_eq!((rig.ledger("event").applied, rig.ledger("event").duplicates), (2, 1));
+}
+
+#[test]
 fn past_its_size_a_kind_spares_the_project_that_stores_little() {
     let mut config = Config::default();
     for kind in [DataKind::Events, DataKind::Diagnostics] {
