@@ -62,7 +62,7 @@ impl Recorder {
         }
     }
 
-    /// Sets the number of players that heartbeats report.
+    /// Sets the number of players that heartbeats report for as long as this recorder lives.
     pub fn set_player_count(&mut self, players: u32) {
         if let Some(live) = self.live() {
             live.lane.player_count.store(players.into(), Relaxed);

@@ -128,11 +128,16 @@ fn a_second_loop_is_marked_and_stays_out_of_the_first_ones_figures() {
             let game = main.start_match(MatchSetup::new("GT_TEAM", "pit"));
             worker.enter(game);
             worker.set_player_count(7);
+            // A worker whose tick is read before any of an older loop's is the main loop for that moment.
+            main.tick(0.01);
+            telemetry.flush(crate::PATIENCE).unwrap();
             for _ in 0..200 {
                 main.tick(0.01);
                 worker.tick(0.25);
             }
             main.end_match(game);
+            // A player count goes with its recorder, so the worker has to outlast the main loop's last heartbeat.
+            drop(main);
             telemetry.flush(crate::PATIENCE).unwrap();
         },
     );
@@ -146,8 +151,24 @@ fn a_second_loop_is_marked_and_stays_out_of_the_first_ones_figures() {
     let main = records.heartbeats.iter().find(|heartbeat| !heartbeat.secondary).unwrap();
     assert_eq!((&*main.map, &*main.mode, main.player_count), ("pit", "GT_TEAM", Some(7)));
     let run_frames = records.runs.last().unwrap().frame_time.as_ref().unwrap();
-    assert_eq!((run_frames.count(), run_frames.max_seconds), (200, 0.01));
+    assert_eq!((run_frames.count(), run_frames.max_seconds), (201, 0.01));
     assert_eq!((records.sessions.last().unwrap().tick_rate_hz, details(&records).count()), (100.0, 0));
+}
+
+#[test]
+fn a_player_count_goes_with_the_recorder_that_set_it() {
+    let records = recorded(
+        |config| config.heartbeat_interval(Duration::from_secs(3600)),
+        |telemetry| {
+            let (mut main, mut worker) = (telemetry.recorder(), telemetry.recorder());
+            main.tick(0.01);
+            worker.set_player_count(7);
+            drop(worker);
+            telemetry.flush(crate::PATIENCE).unwrap();
+        },
+    );
+    let counts: Vec<_> = records.heartbeats.iter().map(|it| (it.recorder, it.player_count)).collect();
+    assert_eq!(counts, [(1, Some(7)), (0, None)]);
 }
 
 #[test]
