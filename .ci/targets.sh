@@ -72,7 +72,8 @@ with_qemu() {
 
 # with_wine: has Cargo run programs for Windows under Wine, and puts that on the PATH as `wine64`.
 with_wine() {
-  debian gcc-mingw-w64-x86-64-posix wine64
+  # Without the preloader, a process now and then fails to start, since its heap lies where Wine must map a page.
+  debian gcc-mingw-w64-x86-64-posix wine64 wine64-preloader
   PATH=$PATH:/usr/lib/wine
   # Without its debugger, a program that crashes ends at once.
   export CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=wine64 WINEPREFIX=$PEERS/wine WINEDEBUG=-all \
