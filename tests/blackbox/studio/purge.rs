@@ -85,6 +85,9 @@ fn nothing_of_it_is_left_and_the_others_keep_all() {
     eventually("its files to go", || files(&segments).iter().all(|path| !path.contains("doomed")).then_some(()));
     assert!(files(&segments).iter().any(|path| path.contains("kept")));
 
+    // The sealer deletes a file before it removes the file's row, and has done both by the time that it seals again.
+    studio.send("kept", &events("later", 1));
+    studio.pipeline.await_sealed();
     studio.pipeline.aggregator.kill();
     assert_eq!(Vec::from_iter(tables_with(&studio, "doomed")), ["audit_log", "purges"]);
     assert!(tables_with(&studio, "kept").len() > 20);
